@@ -1,0 +1,40 @@
+valgrind = dependency('valgrind', required: get_option('valgrind'))
+
+# The tests build these sources again, with a substitute OS layer or their own instrumentation.
+os_source = files('os.c')
+core_sources = files(
+  'arena.c', 'block.c', 'cache.c', 'checked.c', 'cleanup.c', 'format.c', 'inline.c', 'lane.c',
+  'mapping.c', 'options.c', 'pool.c', 'ranges.c', 'resize.c', 'shared.c', 'shared_life.c',
+  'stats.c', 'text.c', 'thread.c', 'watch.c',
+)
+private_include = include_directories('.')
+core_deps = [ck, threads, valgrind.partial_dependency(compile_args: true, includes: true)]
+core_args = ['-DGSV_VALGRIND=@0@'.format(valgrind.found().to_int())]
+
+# nodelete: a thread that exits after dlclose still runs the library's thread-exit destructor.
+symbols = meson.current_source_dir() / 'gsvheap.map'
+link_args = ['-Wl,-z,nodelete', '-Wl,--version-script=' + symbols]
+speed_args = ['-fno-plt', '-fno-semantic-interposition']
+
+libgsvheap = library('gsvheap', core_sources, os_source,
+  include_directories: public_include,
+  dependencies: core_deps,
+  c_args: core_args + speed_args + (get_option('checked') ? ['-DGSV_CHECKED=1'] : []),
+  link_args: link_args,
+  link_depends: symbols,
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+gsvheap_dep = declare_dependency(
+  link_with: libgsvheap,
+  include_directories: public_include,
+  dependencies: threads,
+)
+meson.override_dependency('gsvheap', gsvheap_dep)
+
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(libgsvheap, description: 'Arena allocators for servers')
+
+subdir('rcu')

@@ -1,0 +1,11 @@
+add_languages('cpp', native: false)
+cmocka = dependency('cmocka')
+
+subdir('unit')
+subdir('rolling')
+subdir('integration')
+subdir('install')
+subdir('interleave')
+subdir('freeze')
+subdir('faults')
+subdir('mutants')
