@@ -1,6 +1,7 @@
 add_languages('cpp', native: false)
 cmocka = dependency('cmocka')
 
+subdir('support')
 subdir('unit')
 subdir('rolling')
 subdir('integration')
