@@ -1,0 +1,25 @@
+urcu = dependency('liburcu-bp', version: '>=0.13', required: get_option('rcu'))
+if not urcu.found()
+  gsvheap_rcu_dep = dependency('', required: false)
+  subdir_done()
+endif
+
+rcu_sources = files('generation.c', 'grace.c', 'rolling.c')
+
+libgsvheap_rcu = library('gsvheap-rcu', rcu_sources,
+  dependencies: [gsvheap_dep, urcu],
+  c_args: speed_args,
+  link_args: link_args,
+  link_depends: symbols,
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+gsvheap_rcu_dep = declare_dependency(link_with: libgsvheap_rcu, dependencies: gsvheap_dep)
+meson.override_dependency('gsvheap-rcu', gsvheap_rcu_dep)
+
+pkgconfig.generate(libgsvheap_rcu,
+  description: 'An arena that can be reset under live traffic',
+  requires: libgsvheap,
+)

@@ -1,0 +1,111 @@
+/* Read sections and grace periods: everything that touches liburcu. A NULL flavour is the library's
+ * own use of liburcu's bp flavour, for which this module also makes fork and exit safe. */
+#ifndef GSV_GRACE_H
+#define GSV_GRACE_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <urcu/urcu-bp.h>
+
+typedef struct rcu_flavor_struct gsv_flavor;
+
+/* How deep this thread is in places where waiting for a grace period could deadlock. liburcu cannot
+ * tell us: a qsbr thread is "reading" whenever it is online. */
+typedef struct gsv_depths {
+    unsigned own_sections;
+    unsigned hosted_sections;
+    unsigned callbacks;
+} gsv_depths;
+
+/* Only glibc can dlopen a library that uses the fast thread-local model. */
+#ifdef __GLIBC__
+#define GSV_GRACE_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define GSV_GRACE_LOCAL _Thread_local
+#endif
+
+extern __attribute__((visibility("hidden"))) GSV_GRACE_LOCAL gsv_depths gsv_grace_depths;
+
+/* ThreadSanitizer sees neither liburcu's ordering nor, when only the program is instrumented, ours.
+ * These are NULL in a program without it. */
+__attribute__((weak)) void __tsan_acquire(void *token);
+__attribute__((weak)) void __tsan_release(void *token);
+
+static inline void gsv_annotate_acquire(void *token)
+{
+    if (__builtin_expect(__tsan_acquire != NULL, 0))
+        __tsan_acquire(token);
+}
+
+static inline void gsv_annotate_release(void *token)
+{
+    if (__builtin_expect(__tsan_release != NULL, 0))
+        __tsan_release(token);
+}
+
+/* Released by each leave, and acquired only after a grace period, so that skipping one shows. */
+extern char gsv_grace_token;
+
+static inline void gsv_grace_enter(const gsv_flavor *flavor)
+{
+    if (flavor) {
+        gsv_grace_depths.hosted_sections++;
+        flavor->read_lock();
+    } else {
+        gsv_grace_depths.own_sections++;
+        urcu_bp_read_lock();
+    }
+}
+
+static inline void gsv_grace_leave(const gsv_flavor *flavor)
+{
+    gsv_annotate_release(&gsv_grace_token);
+    if (flavor) {
+        gsv_grace_depths.hosted_sections--;
+        flavor->read_unlock();
+    } else {
+        gsv_grace_depths.own_sections--;
+        urcu_bp_read_unlock();
+    }
+}
+
+/* A thread cancelled while it waits would keep liburcu's lock for good. */
+static inline int gsv_cancel_disable(void)
+{
+    int previous;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous);
+    return previous;
+}
+
+static inline void gsv_cancel_restore(int previous)
+{
+    pthread_setcancelstate(previous, &previous);
+}
+
+/* Work to do after a grace period. */
+typedef struct gsv_deferred {
+    struct rcu_head head;
+    void (*run)(struct gsv_deferred *deferred);
+    bool hosted;
+    unsigned gaps_closed;
+} gsv_deferred;
+
+/* Installs the fork handlers that this flavour needs, once. Returns 0 or ENOMEM. */
+int gsv_grace_prepare(const gsv_flavor *flavor);
+
+/* Never 0, and different in the child of a fork. */
+unsigned gsv_grace_process(void);
+
+bool gsv_grace_would_deadlock(const gsv_flavor *flavor);
+
+void gsv_grace_defer(const gsv_flavor *flavor, gsv_deferred *deferred,
+                     void (*run)(gsv_deferred *deferred));
+
+/* These three block, and need cancellation disabled. */
+void gsv_grace_wait(const gsv_flavor *flavor);
+void gsv_grace_finish_deferred(const gsv_flavor *flavor);
+void gsv_grace_nap(void);
+
+#endif
