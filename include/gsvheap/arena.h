@@ -20,6 +20,7 @@ typedef struct gsv_detail_rules {
     bool linear;
     bool small_start;
     bool secret;
+    unsigned char red_zone; /* bytes to leave after each object, for a sanitizer */
 } gsv_detail_rules;
 
 /* Public so that it can be embedded. Do not copy or move one that is in use. */

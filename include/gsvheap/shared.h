@@ -37,8 +37,8 @@ GSV_API int gsv_shared_reset(gsv_shared *shared);
 /* The sum of the blocks' sizes. */
 GSV_API size_t gsv_shared_total_size(const gsv_shared *shared);
 
-/* Why the first allocation to fail since the last reset did so, or GSV_OK. Includes lanes that it
- * could not refill. */
+/* Why the first allocation to fail since the last reset did so, or GSV_OK. Includes its lanes'
+ * allocations. */
 GSV_API gsv_failure gsv_shared_failure(const gsv_shared *shared);
 
 /* Always adds up, and is exact when no allocation overlaps. What an attached lane holds counts as

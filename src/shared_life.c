@@ -1,0 +1,169 @@
+/* A shared arena's creation, references, reset and statistics. */
+#include "shared.h"
+
+#include "cleanup.h"
+#include "options.h"
+
+#include <string.h>
+
+#define FIRST_HEADER round_up(sizeof(gsv_shared_block) + sizeof(gsv_shared), CACHE_LINE - 1)
+
+static gsv_block *first_block(gsv_shared *shared)
+{
+    return &((gsv_shared_block *)(void *)shared - 1)->header;
+}
+
+static size_t start_of(const gsv_block *block, size_t mask)
+{
+    return first_offset(block, block->older ? sizeof(gsv_shared_block) : FIRST_HEADER, mask);
+}
+
+static size_t fill_of(gsv_block *block)
+{
+    return min_size(load_relaxed(&as_shared(block)->cursor), block->size);
+}
+
+static void start_cycle(gsv_shared *shared)
+{
+    gsv_block *first = first_block(shared);
+
+    store_relaxed(&as_shared(first)->cursor, start_of(first, shared->head.mask));
+    store_relaxed(&shared->newest, first);
+    store_relaxed(&shared->failure, GSV_OK);
+    store_relaxed(&shared->joined, 0);
+    store_relaxed(&shared->wasted, 0);
+    shared->headroom = NULL;
+}
+
+gsv_shared *gsv_shared_create(const gsv_options *options)
+{
+    if (unlikely(options && gsv_shared_options_error(options)))
+        return fail_with(GSV_INVALID);
+
+    gsv_rules rules;
+    size_t mask = make_rules(&rules, options);
+    gsv_failure why;
+    gsv_block *first = gsv_block_obtain(&rules, NULL, (gsv_need){.size = FIRST_HEADER}, &why);
+    if (!first)
+        return fail_with(why);
+    hold_pool(rules.pool);
+
+    gsv_shared *shared = (gsv_shared *)(void *)(as_shared(first) + 1);
+    if (rules.red_zone)
+        gsv_watch_reveal(first + 1, FIRST_HEADER - sizeof *first);
+    memset(shared, 0, sizeof *shared);
+    shared->head.mask = mask;
+    shared->rules = rules;
+    atomic_init(&shared->holders, 1);
+    atomic_init(&shared->os_calls, first->fresh);
+    start_cycle(shared);
+    return shared;
+}
+
+/* Gives back every block that is newer than `last_kept`. `rules` must not be inside one. */
+static void release_down_to(const gsv_rules *rules, gsv_block *block, const gsv_block *last_kept)
+{
+    tick_pool(rules->pool);
+    for (gsv_block *older; block != last_kept; block = older) {
+        older = block->older;
+        block->fill = fill_of(block);
+        /* Installs look only on the shelves, so only a first block goes to this thread's slot. */
+        gsv_block_release(rules, block, older != NULL);
+    }
+}
+
+gsv_shared *gsv_shared_ref(gsv_shared *shared)
+{
+    add_relaxed(&shared->holders, 1);
+    return shared;
+}
+
+void gsv_shared_drop(gsv_shared *shared, uint64_t count)
+{
+    echo_release(&shared->holders);
+    /* Release and acquire pair with each other here, and the release with the acquire in
+     * gsv_shared_reset: whoever frees the memory has seen every other holder's last use of it. */
+    if (atomic_fetch_sub_explicit(&shared->holders, count, memory_order_acq_rel) != count)
+        return;
+    echo_acquire(&shared->holders);
+
+    store_relaxed(&shared->holders, 1); /* so that a cleanup can take a reference and drop it */
+    run_shared_cleanups(shared);
+
+    gsv_rules rules = shared->rules;
+    release_down_to(&rules, load_relaxed(&shared->newest), NULL);
+    drop_pool(rules.pool);
+}
+
+void gsv_shared_unref(gsv_shared *shared)
+{
+    if (shared)
+        gsv_shared_drop(shared, 1);
+}
+
+int gsv_shared_reset(gsv_shared *shared)
+{
+    /* Acquire: pairs with the release in gsv_shared_drop, by which each lane left. */
+    if (atomic_load_explicit(&shared->holders, memory_order_acquire) >= ONE_LANE)
+        return EBUSY;
+    echo_acquire(&shared->holders);
+    run_shared_cleanups(shared);
+
+    gsv_stats stats = gsv_shared_stats(shared);
+    shared->peak = stats.peak;
+    shared->head_starts = load_relaxed(&shared->joined);
+    shared->head_start = shared->head_starts ? stats.used / 4 / shared->head_starts : 0;
+
+    gsv_block *first = first_block(shared);
+    gsv_ranges_clear(shared);
+    release_down_to(&shared->rules, load_relaxed(&shared->newest), first);
+    scrub(&shared->rules, (char *)first + FIRST_HEADER, (char *)first + fill_of(first));
+    start_cycle(shared);
+    return 0;
+}
+
+size_t gsv_shared_total_size(const gsv_shared *shared)
+{
+    return newest_block(shared)->total;
+}
+
+gsv_failure gsv_shared_failure(const gsv_shared *shared)
+{
+    return (gsv_failure)load_relaxed(&shared->failure);
+}
+
+bool gsv_shared_owns(const gsv_shared *shared, const void *pointer)
+{
+    return gsv_block_chain_owns(newest_block(shared), pointer);
+}
+
+gsv_stats gsv_shared_stats(const gsv_shared *shared)
+{
+    gsv_range_totals ranges = gsv_ranges_total(shared);
+    size_t lost = load_relaxed(&shared->wasted) + ranges.bookkeeping;
+    gsv_block *newest = newest_block(shared);
+    gsv_stats stats = {
+        .held = newest->total,
+        .peak = max_size(shared->peak, newest->total),
+        .os_calls = load_relaxed(&shared->os_calls),
+    };
+    size_t claimed = 0;
+
+    for (gsv_block *block = newest; block; block = block->older) {
+        size_t fill = fill_of(block);
+
+        claimed += fill - start_of(block, shared->head.mask);
+        if (block == newest->current)
+            stats.available = block->size - fill;
+        stats.blocks++;
+    }
+
+    /* Read at different moments, so each part is clamped to what the others leave. */
+    size_t unused = min_size(ranges.unused, claimed);
+    size_t abandoned = min_size(ranges.abandoned, claimed - unused);
+    stats.slack = unused + abandoned;
+    stats.used = excess(claimed - stats.slack, lost);
+    stats.available += unused;
+    stats.wasted = stats.held - stats.used - stats.available;
+    return stats;
+}

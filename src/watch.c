@@ -1,0 +1,49 @@
+#include "watch.h"
+
+#if GSV_VALGRIND
+#include <memcheck.h>
+#else
+#define RUNNING_ON_VALGRIND 0
+#define VALGRIND_MAKE_MEM_NOACCESS(memory, size) 0
+#define VALGRIND_MAKE_MEM_UNDEFINED(memory, size) 0
+#endif
+
+#define RED_ZONE 16
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak)) void __asan_poison_memory_region(const volatile void *memory, size_t size);
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *memory, size_t size);
+__attribute__((weak)) void __lsan_register_root_region(const void *memory, size_t size);
+__attribute__((weak)) void __lsan_unregister_root_region(const void *memory, size_t size);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+unsigned char gsv_watch_red_zone(void)
+{
+    return __asan_poison_memory_region || RUNNING_ON_VALGRIND ? RED_ZONE : 0;
+}
+
+void gsv_watch_hide(const void *memory, size_t size)
+{
+    if (__asan_poison_memory_region)
+        __asan_poison_memory_region(memory, size);
+    (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
+}
+
+void gsv_watch_reveal(const void *memory, size_t size)
+{
+    if (__asan_unpoison_memory_region)
+        __asan_unpoison_memory_region(memory, size);
+    (void)VALGRIND_MAKE_MEM_UNDEFINED(memory, size);
+}
+
+void gsv_watch_add_root(const void *memory, size_t size)
+{
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(memory, size);
+}
+
+void gsv_watch_remove_root(const void *memory, size_t size)
+{
+    if (__lsan_unregister_root_region)
+        __lsan_unregister_root_region(memory, size);
+}

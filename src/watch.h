@@ -1,0 +1,53 @@
+/* Describes arena memory to AddressSanitizer, LeakSanitizer, ThreadSanitizer and Valgrind. They
+ * are found at run time, so the ordinary library serves an instrumented program. */
+#ifndef GSV_WATCH_H
+#define GSV_WATCH_H
+
+#include "base.h"
+
+/* How many bytes to leave hidden after each object: 0 unless a tool checks accesses. */
+unsigned char gsv_watch_red_zone(void);
+
+/* Accesses to hidden memory are reported. Revealed memory counts as uninitialised. */
+void gsv_watch_hide(const void *memory, size_t size);
+void gsv_watch_reveal(const void *memory, size_t size);
+
+/* Between these, the leak checker follows pointers that are stored in the memory. */
+void gsv_watch_add_root(const void *memory, size_t size);
+void gsv_watch_remove_root(const void *memory, size_t size);
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak)) void __tsan_acquire(void *address);
+__attribute__((weak)) void __tsan_release(void *address);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* For ordering that ThreadSanitizer can never see: Concurrency Kit's assembly. */
+static inline void tell_tsan_acquire(void *address)
+{
+    if (unlikely(__tsan_acquire))
+        __tsan_acquire(address);
+}
+
+static inline void tell_tsan_release(void *address)
+{
+    if (unlikely(__tsan_release))
+        __tsan_release(address);
+}
+
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define TSAN_SEES_ATOMICS 1
+#endif
+#endif
+
+/* For the library's own atomics. When it is instrumented these say nothing, so that they cannot
+ * cover for an ordering that is too weak. */
+#if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
+#define echo_acquire(address) ((void)0)
+#define echo_release(address) ((void)0)
+#else
+#define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
+#define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
+#endif
+
+#endif
