@@ -1,0 +1,44 @@
+/* gsvheap's parser hooks, on a bound arena. */
+#include "gsv_options.h"
+
+#include <gsvheap/hooks.h>
+
+typedef gsv_arena arena;
+typedef gsv_arena *way;
+
+INLINE void prepare(void)
+{
+    choose_options();
+}
+INLINE void create(arena *self)
+{
+    gsv_arena_init(self, options);
+}
+INLINE void reset(arena *self)
+{
+    gsv_arena_reset(self);
+}
+INLINE void destroy(arena *self)
+{
+    gsv_arena_destroy(self);
+}
+
+/* The way is the arena that was bound before. */
+INLINE way join(arena *self, UNUSED size_t seat)
+{
+    return gsv_hook_bind(self);
+}
+INLINE void leave(way before)
+{
+    gsv_hook_bind(before);
+}
+INLINE void *allocate(UNUSED way from, size_t size)
+{
+    return gsv_hook_malloc(size);
+}
+
+#define ZERO(from, size) ((void)(from), gsv_hook_calloc(1, size))
+#define RESIZE(from, object, old_size, new_size) gsv_hook_realloc(object, new_size)
+#define MORE_OPERATIONS(X) X(resize)
+
+#include "loops.h"

@@ -1,0 +1,51 @@
+/* gsvheap's rolling arena. A reset waits for the grace period or, with the setting "deferred",
+ * swaps and leaves the release to liburcu's thread. */
+#include "gsv_options.h"
+
+#include <gsvheap/rolling.h>
+
+#include <errno.h>
+
+typedef gsv_rolling *arena;
+typedef gsv_shared *way;
+
+static gsv_rolling *rolling; /* the workloads for this adapter have one arena */
+
+INLINE void prepare(void)
+{
+    choose_options();
+}
+INLINE void create(arena *self)
+{
+    *self = rolling = gsv_rolling_create(options);
+}
+INLINE void destroy(arena *self)
+{
+    gsv_rolling_destroy(*self);
+}
+
+INLINE void reset(arena *self)
+{
+    int error =
+        setting_is("deferred") ? gsv_rolling_swap(*self, NULL, NULL) : gsv_rolling_reset(*self);
+
+    if (error && error != EBUSY)
+        fail("cannot roll: %s", strerror(error));
+}
+
+INLINE way join(arena *self, UNUSED size_t seat)
+{
+    return gsv_rolling_enter(*self);
+}
+INLINE void leave(UNUSED way from)
+{
+    gsv_rolling_leave(rolling);
+}
+INLINE void *allocate(way from, size_t size)
+{
+    return gsv_shared_alloc(from, size);
+}
+
+#define RESETS_UNDER_TRAFFIC
+
+#include "loops.h"

@@ -1,0 +1,28 @@
+/* A shared arena's life, for the adapters of its three ways in. */
+#ifndef GSV_SHARED_H
+#define GSV_SHARED_H
+
+#include "gsv_options.h"
+
+typedef gsv_shared *arena;
+
+INLINE void prepare(void)
+{
+    choose_options();
+}
+INLINE void create(arena *self)
+{
+    *self = gsv_shared_create(options);
+}
+INLINE void destroy(arena *self)
+{
+    gsv_shared_unref(*self);
+}
+
+INLINE void reset(arena *self)
+{
+    if (gsv_shared_reset(*self) != 0)
+        fail("the reset was refused");
+}
+
+#endif

@@ -1,0 +1,210 @@
+/* The workloads, written once. Each adapter includes this last, as C or C++, so that its
+ * allocator's inline paths are compiled into the loops. Before that it defines:
+ *
+ *   arena                          the type of one arena
+ *   way                            a pointer through which one thread allocates from it
+ *   prepare()                      once in the process, before the clock starts
+ *   create(arena *), reset(arena *), destroy(arena *)
+ *   join(arena *, seat), leave(way)   around a thread's allocations in each cycle. No two ways in
+ *                                     use at once have the same seat
+ *   allocate(way, size)
+ */
+#ifndef LOOPS_H
+#define LOOPS_H
+
+#include "operations.h"
+
+enum { BATCH = 16 };
+
+static arena *arenas;
+
+static void begin_empty(void)
+{
+    prepare_strings();
+    prepare();
+    arenas = (arena *)map_pages(job.arenas * sizeof(arena));
+}
+
+static void begin(void)
+{
+    begin_empty();
+    for (size_t i = 0; i < job.arenas; i++)
+        create(&arenas[i]);
+}
+
+/* `next` runs on from cycle to cycle, so that each cycle has other sizes than the last. */
+INLINE void repeat(operation *step, way from, size_t *next, size_t count)
+{
+    for (size_t end = *next + count; *next != end; ++*next)
+        step(from, job.sizes[*next % SIZE_COUNT]);
+}
+
+INLINE void visit(operation *step, arena *one, size_t seat, size_t *next, size_t count)
+{
+    way from = join(one, seat);
+    repeat(step, from, next, count);
+    leave(from);
+}
+
+INLINE size_t first_size(size_t thread)
+{
+    return thread * 997;
+}
+
+INLINE void reset_together(size_t thread)
+{
+    if (job.threads == 1) {
+        reset(arenas);
+        return;
+    }
+    wait_for_all();
+    if (thread == 0)
+        reset(arenas);
+    wait_for_all();
+}
+
+/* All threads work in one arena, and then it is reset. */
+INLINE void cycle(operation *step, size_t thread, size_t cycles)
+{
+    for (size_t next = first_size(thread); cycles; cycles--) {
+        visit(step, arenas, thread, &next, job.count);
+        reset_together(thread);
+    }
+}
+
+/* The same, with the allocations timed in batches: one alone is shorter than reading the clock. */
+static void timed_cycle(size_t thread, size_t cycles)
+{
+    for (size_t next = first_size(thread); cycles; cycles--) {
+        way from = join(arenas, thread);
+        for (size_t done = 0; done < job.count; done += BATCH) {
+            uint64_t start = nanoseconds();
+            repeat(do_alloc, from, &next, BATCH);
+            record_latency(thread, nanoseconds() - start);
+        }
+        leave(from);
+        reset_together(thread);
+    }
+}
+
+/* Each thread creates, fills and destroys arenas of its own. */
+static void lifetime(size_t thread, size_t cycles)
+{
+    arena own OWN_LINES;
+
+    for (size_t next = first_size(thread); cycles; cycles--) {
+        create(&own);
+        visit(do_alloc, &own, thread, &next, job.count);
+        destroy(&own);
+    }
+}
+
+/* One thread allocates from each arena in turn, and then resets them all. */
+static void many(UNUSED size_t thread, size_t cycles)
+{
+    static way ways[MOST_SEATS];
+    const size_t count = job.arenas;
+
+    for (size_t next = 0; cycles; cycles--) {
+        for (size_t i = 0; i < count; i++)
+            ways[i] = join(&arenas[i], i);
+        for (size_t turn = 0; turn < job.count; turn++)
+            for (size_t i = 0; i < count; i++)
+                repeat(do_alloc, ways[i], &next, 1);
+        for (size_t i = 0; i < count; i++) {
+            leave(ways[i]);
+            reset(&arenas[i]);
+        }
+    }
+}
+
+/* Creates arenas and fills them, and nothing is freed. */
+static void fresh(size_t thread, UNUSED size_t cycles)
+{
+    size_t next = first_size(thread);
+
+    for (size_t i = 0; i < job.arenas; i++) {
+        if (thread == 0)
+            create(&arenas[i]);
+        wait_for_all();
+        visit(do_alloc_for_good, &arenas[i], thread, &next, job.count);
+    }
+}
+
+static void spike(size_t thread, size_t cycles)
+{
+    cycle(do_alloc, thread, cycles);
+}
+
+/* Not a measurement: fails unless objects are aligned and keep their contents, across resets. */
+static void verify(size_t thread, size_t cycles)
+{
+    unsigned char **objects = (unsigned char **)map_pages(job.count * sizeof *objects);
+
+    for (cycles = 3; cycles; cycles--) {
+        way from = join(arenas, thread);
+        for (size_t i = 0; i < job.count; i++) {
+            size_t size = job.sizes[i % SIZE_COUNT];
+            objects[i] = (unsigned char *)memset(allocate(from, size), (int)(i + thread), size);
+            keep(from, objects[i]);
+        }
+        wait_for_all();
+        for (size_t i = 0; i < job.count; i++)
+            for (size_t byte = 0; byte < job.sizes[i % SIZE_COUNT]; byte++)
+                if ((uintptr_t)objects[i] % ALIGNMENT || objects[i][byte] != (i + thread) % 256)
+                    fail("object %zu is misaligned or was overwritten", i);
+        leave(from);
+        reset_together(thread);
+    }
+}
+
+#ifdef RESETS_UNDER_TRAFFIC
+/* Threads come and go, and each resets the arena now and then without waiting for the others. */
+INLINE void sections(bool timed, size_t thread, size_t cycles)
+{
+    for (size_t next = first_size(thread); cycles; cycles--) {
+        for (size_t done = 0; done < job.count; done++) {
+            uint64_t start = timed ? nanoseconds() : 0;
+            visit(do_alloc, arenas, thread, &next, BATCH);
+            if (timed)
+                record_latency(thread, nanoseconds() - start);
+        }
+        reset(arenas);
+    }
+}
+
+static void untimed_sections(size_t thread, size_t cycles)
+{
+    sections(false, thread, cycles);
+}
+
+static void timed_sections(size_t thread, size_t cycles)
+{
+    sections(true, thread, cycles);
+}
+#endif
+
+#define DEFINE_CYCLE(name)                                                                         \
+    static void cycle_##name(size_t thread, size_t cycles)                                         \
+    {                                                                                              \
+        cycle(do_##name, thread, cycles);                                                          \
+    }
+#define LIST_CYCLE(name) {#name, begin, cycle_##name, false},
+
+EVERY_OPERATION(DEFINE_CYCLE)
+
+const struct workload workloads[] = {
+    {"latency", begin, timed_cycle, false},
+    {"lifetime", begin_empty, lifetime, false},
+    {"many", begin, many, false},
+    {"fresh", begin_empty, fresh, true},
+    {"spike", begin, spike, true},
+    {"verify", begin, verify, true},
+#ifdef RESETS_UNDER_TRAFFIC
+    {"sections", begin, untimed_sections, false},
+    {"section-latency", begin, timed_sections, false},
+#endif
+    EVERY_OPERATION(LIST_CYCLE){NULL, NULL, NULL, false},
+};
+
+#endif

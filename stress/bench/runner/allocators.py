@@ -1,0 +1,70 @@
+"""The allocators in the benchmark, and which of them are each other's peers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+TCMALLOC = "libtcmalloc_minimal.so.4"
+
+
+@dataclass(frozen=True)
+class Allocator:
+    name: str
+    program: str
+    preload: str = ""  # the library that replaces malloc
+    setting: str = ""
+    block: int = 0  # 0 for the allocator's default
+    takes_block: bool = False  # whether to look for its best block size
+
+    def given(self, setting: str, block: int = 0) -> Allocator:
+        return replace(self, setting=setting, block=block)
+
+    def built_as(self, variant: str) -> Allocator:
+        return replace(self, program=f"{self.program}-{variant}")
+
+
+Peers = tuple[Allocator, ...]
+
+
+def on_both_mallocs(name: str, program: str, takes_block: bool = True) -> Peers:
+    return (
+        Allocator(name, program, takes_block=takes_block),
+        Allocator(f"{name} on tcmalloc", program, TCMALLOC, takes_block=takes_block),
+    )
+
+
+def mallocs(program: str) -> Peers:
+    return (
+        Allocator("glibc", program),
+        Allocator("jemalloc", program, "libjemalloc.so.2"),
+        Allocator("tcmalloc", program, TCMALLOC),
+    )
+
+
+ARENA = Allocator("gsv_arena", "gsv-arena")
+SHARED = Allocator("gsv_shared", "gsv-shared")
+LANES = Allocator("gsv lanes", "gsv-lane")
+DIRECT = Allocator("gsv_shared_alloc_direct", "gsv-direct")
+HOOKS = Allocator("gsv hooks", "gsv-hooks")
+PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse")
+RESOURCE = Allocator("gsv::arena", "gsv-pmr")
+SHARED_RESOURCE = Allocator("gsv::shared", "gsv-pmr-shared")
+ROLLING = Allocator("gsv_rolling", "gsv-rolling")
+
+FLOOR = Allocator("floor", "floor")
+FETCH_ADD = Allocator("fetch-add", "fetch-add")
+
+MALLOCS = mallocs("malloc")
+MIMALLOC = (Allocator("mimalloc heap", "mimalloc"), Allocator("mimalloc", "mimalloc-free"))
+OBSTACK = on_both_mallocs("obstack", "obstack")
+APR = on_both_mallocs("APR", "apr", takes_block=False)
+PMR = on_both_mallocs("pmr", "pmr")
+PMR_VIRTUAL = on_both_mallocs("pmr", "pmr-virtual")
+PMR_POOL = on_both_mallocs("pmr synchronized pool", "pmr-pool", takes_block=False)
+PROTOBUF = on_both_mallocs("protobuf", "protobuf")
+FOLLY = on_both_mallocs("folly", "folly")
+RWLOCK = (Allocator("pthread_rwlock", "rwlock"),)
+
+# A shared arena competes with what threads can share; the single-threaded one, with everything.
+THREAD_SAFE = MALLOCS + MIMALLOC + PROTOBUF + FOLLY
+EVERY_PEER = THREAD_SAFE + OBSTACK + APR + PMR

@@ -1,0 +1,67 @@
+"""Gets the packages and the peers, and builds the benchmark's programs."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Optional, Union
+
+BENCH = Path(__file__).resolve().parents[1]
+ROOT = BENCH.parents[1]
+CXX = {"gcc": "g++", "clang": "clang++"}
+
+
+def run(*command: Union[str, Path], env: Optional[dict[str, str]] = None) -> str:
+    """Returns the command's output, and shows it only if the command fails."""
+    done = subprocess.run(command, env=env, text=True, stdout=subprocess.PIPE)
+    if done.returncode:
+        sys.exit(f"{done.stdout}bench: {command[0]} failed")
+    return done.stdout
+
+
+def install_packages() -> None:
+    run(ROOT / ".ci/need", *(BENCH / "packages").read_text().split())
+
+
+def conda_prefix(prefix: Path) -> Optional[Path]:
+    """Makes the prefix unless it exists. Without one, its three peers are reported as absent."""
+    if prefix.exists():
+        return prefix
+    if not shutil.which("micromamba"):
+        print("No micromamba: mimalloc, protobuf and folly will be absent.", file=sys.stderr)
+        return None
+    print(f"Installing mimalloc, protobuf and folly in {prefix}", file=sys.stderr)
+    done = subprocess.run(["micromamba", "create", "-y", "-q", "-p", str(prefix),
+                           "-c", "conda-forge", "mimalloc>=3.2", "libprotobuf", "folly"])
+    if done.returncode:
+        print("micromamba failed: those three will be absent.", file=sys.stderr)
+        shutil.rmtree(prefix, ignore_errors=True)
+        return None
+    return prefix
+
+
+def build(directory: Path, compiler: str, prefix: Optional[Path],
+          wanted: set[str]) -> dict[str, Path]:
+    """Builds those of the wanted programs that can be built, and returns their paths."""
+    peers = f"-Dbench_peers={prefix or ''}"
+    configured = directory / "bench-options"
+    if not (configured.exists() and configured.read_text() == peers):
+        shutil.rmtree(directory, ignore_errors=True)
+        run("meson", "setup", directory, ROOT, "-Dbench=true", "-Dstress=disabled", peers,
+            env={**os.environ, "CC": compiler, "CXX": CXX[compiler]})
+        configured.write_text(peers)
+
+    print(f"Building with {compiler}", file=sys.stderr)
+    run("ninja", "-C", directory, "build.ninja")
+    programs = {
+        target["name"]: Path(target["filename"][0])
+        for target in json.loads(run("meson", "introspect", "--targets", directory))
+        if target["name"] in wanted and Path(target["defined_in"]).parent == BENCH
+    }
+    if programs:
+        run("ninja", "-C", directory, *(path.relative_to(directory) for path in programs.values()))
+    return programs
