@@ -133,16 +133,17 @@ void gsv_pool_sweep_if_due(gsv_pool *pool)
 
 /* Charged before it is mapped, so that the limit holds under any number of threads (I5). Kept
  * blocks make way, unless even that could not be enough. */
-static bool charge(gsv_pool *pool, size_t size)
+static bool charge(gsv_pool *pool, gsv_order order)
 {
-    size_t limit = pool->options.limit;
+    size_t size = order.size, limit = pool->options.limit;
 
     if (limit == NO_LIMIT)
         return true;
     while (!add_within(&pool->charged, size, limit)) {
         size_t in_use = excess(load_relaxed(&pool->charged), gsv_cache_kept(&pool->cache));
 
-        if (!retry_stuck(pool) && (size > limit - in_use || !evict_one(pool)))
+        if (!retry_stuck(pool) &&
+            (order.ahead_of_need || size > limit - in_use || !evict_one(pool)))
             return add_within(&pool->charged, size, limit);
     }
     return true;
@@ -153,7 +154,8 @@ static gsv_block *map(gsv_pool *pool, gsv_order order)
 {
     gsv_block *block = gsv_mapping_create(pool, order.size, order.secret);
 
-    if (!block && order.size <= gsv_cache_kept(&pool->cache) && gsv_pool_trim(pool, 0))
+    if (!block && !order.ahead_of_need && order.size <= gsv_cache_kept(&pool->cache) &&
+        gsv_pool_trim(pool, 0))
         block = gsv_mapping_create(pool, order.size, order.secret);
     return block;
 }
@@ -161,7 +163,7 @@ static gsv_block *map(gsv_pool *pool, gsv_order order)
 gsv_block *gsv_pool_take_new(gsv_pool *pool, gsv_order order, gsv_failure *why)
 {
     *why = GSV_POOL_LIMIT;
-    if (!charge(pool, order.size))
+    if (!charge(pool, order))
         return NULL;
 
     *why = GSV_NO_MEMORY;

@@ -33,6 +33,7 @@ typedef struct gsv_order {
     bool or_larger;
     bool secret;
     bool reentrant;
+    bool ahead_of_need; /* for the cache itself, so no kept block makes way for it */
 } gsv_order;
 
 /* A block with its size and origin set, or NULL and the reason. */

@@ -100,7 +100,8 @@ int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
     gsv_cache *cache = &pool->cache;
     if (block_size > cache->shelf_count * GSV_BLOCK_SIZE)
         return EINVAL;
-    gsv_order order = {.size = round_up(max_size(block_size, 1), GSV_BLOCK_SIZE - 1)};
+    gsv_order order = {.size = round_up(max_size(block_size, 1), GSV_BLOCK_SIZE - 1),
+                       .ahead_of_need = true};
     if (count > cache->keep / order.size)
         return EINVAL;
 
