@@ -78,9 +78,14 @@ gsv_block *gsv_lane_obtain(gsv_arena *lane, gsv_need need, gsv_failure *why)
 {
     bool ordinary = need.size <= MAX_RANGE / 4 || need.as_current;
     gsv_block *block = take_spare(lane, &lane->spares[!ordinary], need.size);
+    size_t wanted = wanted_size(lane, need.size, ordinary);
 
+    /* A shared arena gives an oversize request only the least that it asks for. Without room to
+     * spare, each large reservation would take another block. */
+    if (!block && need.as_current)
+        block = take_piece(lane, 2 * need.size, wanted, why);
     if (!block)
-        block = take_piece(lane, need.size, wanted_size(lane, need.size, ordinary), why);
+        block = take_piece(lane, need.size, wanted, why);
     /* Near a limit, a spare of the other kind is better than a refusal. */
     if (!block)
         block = take_spare(lane, &lane->spares[ordinary], need.size);
