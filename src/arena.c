@@ -287,7 +287,8 @@ int gsv_arena_set_limit(gsv_arena *arena, size_t limit)
 {
     size_t total = gsv_arena_total_size(arena);
     bool whole_blocks = !arena->shared && !arena->rules.small_start;
-    size_t least = total || !whole_blocks ? total : arena->rules.min_size;
+    size_t least_block = whole_blocks ? arena->rules.min_size : MIN_BUFFER;
+    size_t least = total ? total : least_block;
 
     if (!arena->rules.pool || (limit && limit < least))
         return EINVAL;
