@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 
 subdir('support')
 subdir('unit')
+subdir('fuzz')
 subdir('rolling')
 subdir('integration')
 subdir('install')

@@ -64,6 +64,12 @@ void fake_os_observe(fake_os_observer *observer)
     STORE(current_observer, observer);
 }
 
+void fake_os_restore(void)
+{
+    fake_os_heal();
+    fake_os_observe(NULL);
+}
+
 static size_t whole_pages(size_t size)
 {
     size_t mask = getauxval(AT_PAGESZ) - 1;

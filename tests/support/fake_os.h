@@ -35,4 +35,7 @@ void fake_os_advance(uint64_t milliseconds);
 typedef void fake_os_observer(unsigned kind, void *memory, size_t size);
 void fake_os_observe(fake_os_observer *observer);
 
+/* Heals, and stops observing. */
+void fake_os_restore(void);
+
 #endif

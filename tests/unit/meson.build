@@ -1,0 +1,86 @@
+unit_args = ['-DPROJECT_VERSION="@0@"'.format(meson.project_version())]
+unit_dep = declare_dependency(
+  link_whole: static_library('unit', 'unit.c', 'subject.c',
+    include_directories: public_include,
+    dependencies: [cmocka, support_dep],
+  ),
+  dependencies: [cmocka, support_dep, valgrind.partial_dependency(includes: true)],
+)
+subject_source = files('subject.c')
+model_sources = files('model.c', 'ledger.c')
+
+on_fake_os = [
+  'alloc', 'cleanups', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
+  'resize', 'secrets', 'shared', 'start', 'text',
+]
+on_real_os = ['threads']
+# Sanitizers and emulators have memory of their own, and sanitizers do not follow swapcontext.
+if not sanitized and not meson.is_cross_build()
+  on_real_os += 'memory'
+endif
+if not sanitized and cc.has_function('makecontext')
+  on_real_os += 'fibers'
+endif
+
+foreach name : on_fake_os + on_real_os
+  program = executable(name, name + '.c', name == 'property' ? model_sources : [],
+    c_args: unit_args,
+    dependencies: [unit_dep, name in on_fake_os ? fake_core_dep : gsvheap_dep],
+  )
+  test(name, program, suite: 'unit', timeout: 180)
+endforeach
+
+if get_option('default_library') != 'both'
+  subdir_done()
+endif
+shared_core = libgsvheap.get_shared_lib()
+
+unload = executable('unload', 'unload.c',
+  include_directories: public_include,
+  dependencies: [support_dep, dependency('dl')],
+)
+test('unload', unload, args: shared_core, suite: 'unit')
+
+if sanitized
+  subdir_done()
+endif
+include_directory = meson.project_source_root() / 'include'
+test('exports', find_program('exports.sh'), suite: 'unit',
+  args: [include_directory, shared_core, libgsvheap.get_static_lib()],
+)
+foreach language, name : {'c': 'c', 'cpp': 'c++'}
+  test('headers as ' + name, find_program('headers.sh'), suite: 'unit', timeout: 180,
+    args: [include_directory, name, meson.get_compiler(language).cmd_array()],
+  )
+endforeach
+
+# The debugging tools watch the ordinary library: only the program is instrumented. They need glibc
+# and a real processor.
+if meson.is_cross_build() or cc.get_define('__GLIBC__', prefix: '#include <stdint.h>') == ''
+  subdir_done()
+endif
+checked_core = static_library('checked_core', core_sources, os_source,
+  c_args: core_args + ['-DGSV_CHECKED=1'],
+  include_directories: public_include,
+  dependencies: core_deps,
+)
+probes = {
+  'asan': [shared_core, ['-fsanitize=address']],
+  'asan-static': [libgsvheap.get_static_lib(), ['-fsanitize=address']],
+  'tsan': [shared_core, ['-fsanitize=thread']],
+  'valgrind': [shared_core, []],
+  'checked': [checked_core, []],
+}
+foreach name, recipe : probes
+  probe = executable('probe-' + name, 'probe.c', subject_source,
+    c_args: recipe[1],
+    link_args: recipe[1],
+    link_with: recipe[0],
+    include_directories: public_include,
+    dependencies: [support_dep, dependency('dl')],
+    export_dynamic: true,
+  )
+  test('reports from ' + name, find_program('reports.sh'), suite: 'unit', timeout: 180,
+    args: [name.split('-')[0], probe],
+  )
+endforeach

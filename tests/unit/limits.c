@@ -1,0 +1,163 @@
+/* Limits on arenas, lanes and pools, and the memory of a failure. */
+#include "fake_os.h"
+#include "unit.h"
+
+TEST(an_arena_can_use_all_of_its_limit_and_no_more, ON_ALL)
+{
+    static const size_t limits[] = {64 * KIB, 100000, 320 * KIB, 3 * MIB + 1};
+
+    for (size_t i = 0; i < 2 * COUNT_OF(limits); i++) {
+        size_t limit = limits[i / 2];
+        size_t whole_blocks = limit - limit % GSV_BLOCK_SIZE;
+        subject *arena = OPEN(.limit = limit, .growth = i % 2 ? GSV_LINEAR : GSV_BOOST);
+        assert_at_least(exhaust(arena, 256) * 256, whole_blocks / 4 * 3);
+        assert_int_equal(errno, ENOMEM);
+        assert_int_equal(subject_total(arena), whole_blocks);
+        assert_int_equal(subject_failure(arena), GSV_ARENA_LIMIT);
+    }
+}
+
+TEST(fault_a_refusal_stays_charged, ON_ALL)
+{
+    for (int of_pool = 0; of_pool < 2; of_pool++) {
+        subject *arena = of_pool ? OPEN(.pool = OPEN_POOL(.limit = MIB)) : OPEN(.limit = MIB);
+        for (int i = 0; i < 100; i++)
+            assert_refused(subject_alloc(arena, 2 * MIB), ENOMEM);
+        assert_int_equal(subject_failure(arena), of_pool ? GSV_POOL_LIMIT : GSV_ARENA_LIMIT);
+        filled(arena, KIB, 0);
+        filled(arena, 800 * KIB, 0);
+    }
+}
+
+TEST(fault_refused_requests_wrap_the_free_pointer, ON_ALL)
+{
+    subject *arena = OPEN(.limit = 64 * KIB);
+    char *kept = filled(arena, 20 * KIB, 7);
+    exhaust(arena, 16);
+    size_t calls = fake_os_calls(FAKE_ANY);
+
+    for (int i = 0; i < 5000; i++)
+        assert_refused(subject_alloc(arena, MIB), ENOMEM);
+    for (int i = 0; i < 8; i++)
+        assert_refused(subject_alloc(arena, (size_t)1 << 62), ENOMEM);
+    for (int i = 0; i < 200000; i++) /* small enough to reach the fetch-add; more than 4 GiB */
+        assert_null(subject_alloc(arena, 30 * KIB));
+    assert_refused(subject_alloc(arena, 16), ENOMEM);
+    assert_filled(kept, 20 * KIB, 7);
+    assert_true(adds_up(subject_stats(arena)));
+    assert_int_equal(fake_os_calls(FAKE_ANY), calls);
+}
+
+TEST(a_refused_request_leaves_the_rest_of_the_block_usable, ON_ALL)
+{
+    subject *arena = OPEN(.limit = 64 * KIB);
+    filled(arena, 40 * KIB, 0);
+    assert_refused(subject_alloc(arena, 30 * KIB), ENOMEM);
+    filled(arena, 10 * KIB, 0);
+}
+
+TEST(the_first_failure_is_remembered_until_a_reset, ON_ALL)
+{
+    subject *arena = OPEN(.limit = MIB);
+
+    assert_int_equal(subject_failure(arena), GSV_OK);
+    assert_null(subject_alloc(arena, 2 * MIB));
+    assert_null(CALL(arena, alloc_aligned, 1, 3));
+    filled(arena, 1, 0);
+    assert_int_equal(subject_failure(arena), GSV_ARENA_LIMIT);
+    subject_reset(arena);
+    assert_int_equal(subject_failure(arena), GSV_OK);
+}
+
+TEST(a_shared_arena_remembers_its_lanes_failures, ON_LANE)
+{
+    subject *lane = OPEN(.limit = 64 * KIB);
+    exhaust(lane, 100);
+    gsv_arena_reset(&lane->arena);
+    assert_int_equal(gsv_arena_failure(&lane->arena), GSV_OK);
+    assert_int_equal(gsv_shared_failure(lane->shared), GSV_ARENA_LIMIT);
+}
+
+TEST(a_limit_can_be_set_raised_and_removed, ON_ARENAS)
+{
+    subject *it = OPEN(0);
+    gsv_arena *arena = &it->arena;
+
+    assert_int_equal(gsv_arena_set_limit(arena, 1), EINVAL);
+    for (size_t limit = 128 * KIB; limit <= 512 * KIB; limit += 192 * KIB) {
+        assert_int_equal(gsv_arena_set_limit(arena, limit), 0);
+        exhaust(it, 100);
+        assert_in_range(gsv_arena_total_size(arena), limit - 4 * KIB, limit);
+    }
+    assert_int_equal(gsv_arena_failure(arena), GSV_ARENA_LIMIT);
+    assert_int_equal(gsv_arena_set_limit(arena, 256 * KIB), EINVAL);
+    assert_int_equal(gsv_arena_set_limit(arena, 0), 0);
+    filled(it, MIB, 0);
+}
+
+TEST(a_spare_block_gives_way_to_a_request_within_the_limit, ON_SINGLE)
+{
+    subject *it = OPEN(.limit = 256 * KIB);
+    filled(it, 1, 0);
+    gsv_mark mark = gsv_arena_mark(&it->arena);
+
+    grow(it);
+    gsv_arena_rewind(&it->arena, mark);
+    filled(it, 190 * KIB, 0);
+    assert_int_equal(subject_total(it), 256 * KIB);
+}
+
+TEST(a_recycled_block_is_never_larger_than_the_limit_allows, ON_ALL)
+{
+    filled(OPEN(0), 1200 * KIB, 0);
+    subject *arena = OPEN(.limit = MIB + 128 * KIB);
+    filled(arena, MIB, 0);
+    assert_at_most(subject_total(arena), MIB + 128 * KIB);
+}
+
+TEST(a_pools_limit_covers_all_of_its_arenas, ON_ALL)
+{
+    gsv_pool *pool = OPEN_POOL(.limit = MIB);
+    subject *arena = OPEN(.pool = pool);
+    subject neighbour;
+
+    assert_true(subject_open(&neighbour, arena->kind, &(gsv_options){.pool = pool}));
+    filled(&neighbour, 400 * KIB, 0);
+    exhaust(arena, 100);
+    assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
+    assert_int_equal(subject_total(arena) + subject_total(&neighbour), MIB);
+    assert_refused(gsv_shared_create(&(gsv_options){.pool = pool}), ENOMEM);
+
+    subject_close(&neighbour);
+    filled(arena, 200 * KIB, 0);
+    assert_int_equal(gsv_pool_stats(pool).peak, MIB);
+}
+
+TEST(kept_blocks_give_way_to_a_request_within_the_pools_limit, ON_ALL)
+{
+    gsv_pool *pool = OPEN_POOL(.limit = MIB);
+
+    exhaust(OPEN(.pool = pool, .growth = GSV_LINEAR), 1000);
+    filled(OPEN(.pool = pool), 900 * KIB, 0);
+    assert_at_most(gsv_pool_stats(pool).peak, MIB);
+}
+
+TEST(a_tenant_is_bound_by_its_own_limit_and_its_parents, ON_ALL)
+{
+    gsv_pool *parent = OPEN_POOL(.limit = MIB);
+
+    for (size_t limit = 512 * KIB; limit <= 2 * MIB; limit *= 4) {
+        gsv_pool *tenant = gsv_pool_create(&(gsv_pool_options){.parent = parent, .limit = limit});
+        subject *arena = OPEN(.pool = tenant);
+        exhaust(arena, 100);
+        assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
+        assert_int_equal(subject_total(arena), limit < MIB ? limit : MIB);
+        assert_int_equal(gsv_pool_stats(tenant).used, subject_total(arena));
+        assert_int_equal(gsv_pool_stats(parent).used, subject_total(arena));
+        close_arena();
+        assert_int_equal(gsv_pool_stats(tenant).held, 0);
+        assert_int_equal(gsv_pool_stats(parent).used, 0);
+        assert_at_least(gsv_pool_stats(parent).kept, 512 * KIB);
+        gsv_pool_destroy(tenant);
+    }
+}

@@ -1,0 +1,213 @@
+/* What the kernel sees: resident memory, huge pages, core dumps and system calls. */
+#include "unit.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MANY 10000
+
+static gsv_arena arenas[MANY];
+
+/* Resident bytes for each of `count` arenas that hold `objects` objects of 64 bytes. */
+static size_t cost_of_small_arenas(size_t count, int objects, bool small_start)
+{
+    memset(arenas, 0, sizeof arenas);
+    size_t before = resident_bytes();
+
+    for (size_t i = 0; i < count; i++) {
+        gsv_arena_init(&arenas[i], &(gsv_options){.small_start = small_start});
+        for (int j = 0; j < objects; j++)
+            assert_non_null(gsv_alloc_zero(&arenas[i], 1, 64));
+    }
+    size_t cost = (resident_bytes() - before) / count + sizeof(gsv_arena);
+    for (size_t i = 0; i < count; i++)
+        gsv_arena_destroy(&arenas[i]);
+    print_message("%zu arenas: %zu resident bytes each\n", count, cost);
+    return cost;
+}
+
+TEST(ten_thousand_small_arenas_cost_a_page_each, ONCE)
+{
+    skip_if_watched();
+    size_t before = resident_bytes() + sizeof arenas;
+
+    assert_at_most(cost_of_small_arenas(MANY, 9, false), (size_t)getpagesize() + 512);
+    gsv_pool_trim(NULL, 0);
+    assert_at_most(resident_bytes(), before + 256 * KIB);
+}
+
+TEST(with_the_small_start_they_cost_under_1_kib, ONCE)
+{
+    skip_if_watched();
+    assert_at_most(cost_of_small_arenas(MANY, 9, true), KIB);
+}
+
+TEST(fault_huge_pages_inflate_small_arenas, ONCE)
+{
+    skip_if_watched();
+    assert_at_most(cost_of_small_arenas(256, 16, false), (size_t)getpagesize() + 512);
+}
+
+static size_t fill_with_mixed_sizes(subject *arena, size_t bytes)
+{
+    uint64_t random = test_seed();
+    size_t total = 0;
+
+    while (total < bytes) {
+        size_t size = 8 + 8 * random_below(&random, 64);
+        filled(arena, size, 1);
+        total += size;
+    }
+    return total;
+}
+
+TEST(two_hundred_megabytes_cost_under_1_percent_more, ON_ALL)
+{
+    skip_if_watched();
+    size_t before = resident_bytes();
+    size_t asked = fill_with_mixed_sizes(OPEN(.align = 8), 200000000);
+    size_t cost = resident_bytes() - before;
+
+    print_message("%.2f%% overhead\n", 100.0 * ((double)cost / (double)asked - 1));
+    assert_in_range(cost, asked - MIB, asked + asked / 100 + 2 * MIB);
+}
+
+static void assert_spike_subsides(subject *arena, size_t before, size_t cap)
+{
+    subject_reset(arena);
+    print_message("%zu KiB resident after the reset\n", (resident_bytes() - before) / KIB);
+    assert_at_most(resident_bytes(), before + cap + MIB);
+
+    for (int tries = 0; tries < 2000 && resident_bytes() > before + MIB; tries++) {
+        for (int i = 0; i < 100; i++) {
+            filled(arena, KIB, 1);
+            subject_reset(arena);
+        }
+        usleep(10000);
+    }
+    assert_at_most(resident_bytes(), before + MIB);
+}
+
+TEST(a_700_mib_spike_subsides, ON_SINGLE | ON_SHARED)
+{
+    skip_if_watched();
+    size_t before = resident_bytes();
+    subject *arena = OPEN(0);
+
+    fill_with_mixed_sizes(arena, 700 * MIB);
+    assert_at_least(resident_bytes(), 700 * MIB);
+    assert_spike_subsides(arena, before, 64 * MIB);
+}
+
+TEST(fault_memory_only_ratchets_up, ON_ALL)
+{
+    skip_if_watched();
+    size_t before = resident_bytes();
+    subject *arena = OPEN(.pool = OPEN_POOL(.idle_ms = 20));
+
+    filled(arena, 40 * MIB, 1);
+    assert_spike_subsides(arena, before, 64 * MIB);
+}
+
+TEST(prefaulting_makes_blocks_resident, ON_OWNERS)
+{
+    skip_if_watched();
+    size_t before = resident_bytes();
+    gsv_pool *pool = OPEN_POOL(.prefault = true);
+
+    assert_non_null(subject_alloc(OPEN(.pool = pool, .min_size = MIB), 1));
+    assert_at_least(resident_bytes(), before + MIB);
+    assert_int_equal(gsv_pool_prefault(NULL, 4 * MIB, 2), 0);
+    assert_at_least(resident_bytes(), before + 9 * MIB);
+}
+
+/* Whether the kernel lists `flag` for the mapping that holds `pointer`. */
+static bool has_flag(const void *pointer, const char *flag)
+{
+    FILE *file = fopen("/proc/self/smaps", "re");
+    char line[4096], *end;
+    bool inside = false;
+
+    do {
+        assert_non_null(fgets(line, sizeof line, file));
+        uintptr_t start = strtoul(line, &end, 16);
+        if (*end == '-')
+            inside = start <= (uintptr_t)pointer && (uintptr_t)pointer < strtoul(end + 1, NULL, 16);
+    } while (!inside || strncmp(line, "VmFlags:", 8) != 0);
+    fclose(file);
+    return strstr(line, flag);
+}
+
+TEST(only_blocks_of_2_mib_and_more_get_huge_pages, ON_OWNERS)
+{
+    if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0)
+        skip();
+    assert_false(has_flag(filled(OPEN(0), 1, 0), " hg"));
+    assert_false(has_flag(filled(OPEN(.min_size = 2 * MIB - 64 * KIB), 1, 0), " hg"));
+    assert_true(has_flag(filled(OPEN(0), 5 * MIB, 0), " hg"));
+
+    char *first = filled(OPEN(.min_size = 2 * MIB), 1, 0);
+    assert_true(has_flag(first, " hg"));
+    assert_at_most((uintptr_t)first % (2 * MIB), 4 * KIB);
+
+    gsv_pool *pool = OPEN_POOL(.no_huge_pages = true);
+    assert_true(has_flag(filled(OPEN(.pool = pool), 5 * MIB, 0), " nh"));
+}
+
+TEST(only_secrets_stay_out_of_core_dumps, ON_ALL)
+{
+    for (int round = 0; round < 4; round++) {
+        bool secret = round % 2;
+        subject *arena = OPEN(.secret = secret);
+        assert_int_equal(has_flag(filled(arena, 1, 0), " dd"), secret);
+        assert_int_equal(has_flag(filled(arena, MIB, 0) + MIB - 1, " dd"), secret);
+        subject_reset(arena);
+        assert_int_equal(has_flag(filled(arena, 1, 0), " dd"), secret);
+    }
+}
+
+static void forbid_system_calls(void)
+{
+    struct sock_filter only_exit[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+    };
+    struct sock_fprog program = {COUNT_OF(only_exit), only_exit};
+
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
+/* Whether a child survives cycles in which any system call would kill it. */
+static bool survives(int warming_cycles)
+{
+    int status;
+    pid_t child = fork();
+
+    for (int cycle = 0; child == 0; cycle++) {
+        if (cycle == warming_cycles)
+            forbid_system_calls();
+        if (cycle == 20)
+            _exit(0);
+        subject *arena = OPEN(0);
+        fill_with_mixed_sizes(arena, 3 * MIB);
+        subject_reset(arena);
+        fill_with_mixed_sizes(arena, 10 * KIB);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return status == 0;
+}
+
+TEST(a_warm_cycle_makes_no_system_call, ON_ALL)
+{
+    skip_if_watched();
+    assert_true(survives(1));
+    assert_false(survives(0));
+}

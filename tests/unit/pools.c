@@ -1,0 +1,249 @@
+/* What pools keep, what they give back, and where they get it. */
+#include "fake_os.h"
+#include "unit.h"
+
+/* Leaves `count` blocks of 64 KiB to the pool. */
+static void use_blocks(gsv_pool *pool, size_t count)
+{
+    subject *arena = OPEN(.pool = pool, .growth = GSV_LINEAR);
+    while (subject_total(arena) < count * 64 * KIB)
+        assert_non_null(subject_alloc(arena, 8 * KIB));
+    close_arena();
+}
+
+static size_t kept(const gsv_pool *pool)
+{
+    gsv_pool_statistics stats = gsv_pool_stats(pool);
+    assert_true(pool_adds_up(stats));
+    return stats.kept;
+}
+
+TEST(the_default_pool_keeps_at_most_64_mib, ON_OWNERS)
+{
+    use_blocks(NULL, 1200);
+    assert_in_range(kept(NULL), 48 * MIB, 64 * MIB);
+    assert_int_equal(kept(gsv_pool_default()), kept(NULL));
+}
+
+TEST(a_pool_keeps_what_it_is_told_to, ON_OWNERS)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = MIB);
+    use_blocks(pool, 40);
+    assert_in_range(kept(pool), MIB - 128 * KIB, MIB);
+
+    pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
+    use_blocks(pool, 40);
+    assert_int_equal(gsv_pool_stats(pool).held, 0);
+}
+
+TEST(trimming_gives_back_all_but_what_is_asked, ONCE)
+{
+    gsv_pool *pool = OPEN_POOL(0);
+    use_blocks(pool, 32);
+    size_t mapped = fake_os_mapped();
+
+    assert_int_equal(gsv_pool_trim(pool, SIZE_MAX), 0);
+    assert_int_equal(gsv_pool_trim(pool, MIB + 1), MIB);
+    assert_int_equal(kept(pool), MIB);
+    assert_int_equal(gsv_pool_trim(pool, 0), MIB);
+    assert_int_equal(mapped - fake_os_mapped(), 2 * MIB);
+}
+
+static void light_traffic(gsv_pool *pool, uint64_t milliseconds)
+{
+    for (int i = 0; i < 10; i++) {
+        fake_os_advance(milliseconds / 10);
+        use_blocks(pool, 2);
+    }
+}
+
+TEST(unused_blocks_go_back_after_the_idle_time, ON_OWNERS)
+{
+    for (size_t idle_ms = 0; idle_ms <= 5000; idle_ms += 5000) {
+        size_t period = idle_ms ? idle_ms : 1000;
+        gsv_pool *pool = OPEN_POOL(.idle_ms = idle_ms);
+        use_blocks(pool, 32);
+        light_traffic(pool, period - 10);
+        assert_int_equal(kept(pool), 2 * MIB);
+        light_traffic(pool, period + period / 2);
+        assert_in_range(kept(pool), 128 * KIB, 256 * KIB);
+    }
+}
+
+TEST(resets_alone_give_back_unused_blocks, ON_OWNERS)
+{
+    use_blocks(NULL, 32);
+    subject *arena = OPEN(0);
+    for (int i = 0; i < 3000; i++) {
+        fake_os_advance(1);
+        filled(arena, 100, 0);
+        subject_reset(arena);
+    }
+    assert_at_most(kept(NULL), 64 * KIB);
+}
+
+TEST(a_pool_can_keep_idle_blocks, ONCE)
+{
+    gsv_pool *pool = OPEN_POOL(.idle_ms = GSV_KEEP_IDLE);
+    use_blocks(pool, 32);
+    light_traffic(pool, 100000000);
+    assert_int_equal(kept(pool), 2 * MIB);
+}
+
+TEST(blocks_of_many_sizes_are_recycled, ON_OWNERS)
+{
+    size_t calls = 0;
+    for (int cycle = 0; cycle < 2; cycle++) {
+        calls = fake_os_calls(FAKE_ANY);
+        for (size_t size = 100 * KIB; size < 12 * MIB; size += size / 3)
+            assert_non_null(subject_alloc(OPEN(0), size));
+    }
+    assert_int_equal(fake_os_calls(FAKE_ANY), calls);
+}
+
+TEST(prefaulted_blocks_serve_arenas_without_the_os, ON_OWNERS)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = MIB);
+
+    assert_int_equal(gsv_pool_prefault(pool, 1, 8), 0);
+    assert_int_equal(kept(pool), 512 * KIB);
+    size_t calls = gsv_pool_stats(pool).os_calls;
+    use_blocks(pool, 8);
+    assert_int_equal(gsv_pool_stats(pool).os_calls, calls);
+}
+
+TEST(prefaulting_reports_what_it_cannot_do, ONCE)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = MIB, .limit = 512 * KIB);
+
+    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 0), 0);
+    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 17), EINVAL);
+    assert_int_equal(gsv_pool_prefault(pool, SIZE_MAX, 1), EINVAL);
+    assert_int_equal(gsv_pool_prefault(NULL, 64 * KIB, SIZE_MAX / (64 * KIB) + 2), EINVAL);
+    assert_int_equal(kept(pool), 0);
+    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 1), 0);
+    fake_os_fail(FAKE_MAP, 2, FAKE_FOR_GOOD);
+    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 4), ENOMEM);
+    assert_int_equal(kept(pool), 192 * KIB);
+    fake_os_heal();
+    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 7), ENOMEM);
+    assert_int_equal(kept(pool), 512 * KIB);
+}
+
+TEST(fault_munmap_fails, ON_OWNERS)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
+    use_blocks(pool, 4);
+    size_t mapped = fake_os_mapped();
+
+    fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
+    filled(OPEN(.pool = pool), MIB, 0);
+    use_blocks(pool, 4);
+    assert_int_equal(gsv_pool_trim(pool, 0), 0);
+    gsv_pool_statistics stats = gsv_pool_stats(pool);
+    assert_true(pool_adds_up(stats));
+    assert_int_equal(stats.stuck, fake_os_mapped() - mapped);
+    assert_int_equal(stats.held, stats.stuck);
+
+    fake_os_heal();
+    assert_int_equal(gsv_pool_trim(pool, 0), stats.stuck);
+    assert_int_equal(fake_os_mapped(), mapped);
+}
+
+TEST(a_pools_statistics_match_the_oss, ON_ALL)
+{
+    use_blocks(OPEN_POOL(0), 8);
+    gsv_pool *pool = OPEN_POOL(.keep = 256 * KIB);
+    size_t calls = fake_os_calls(FAKE_ANY), mapped = fake_os_mapped();
+
+    filled(OPEN(.pool = pool), 4 * MIB, 0);
+    use_blocks(pool, 8);
+    gsv_pool_statistics stats = gsv_pool_stats(pool);
+    assert_int_equal(stats.held, fake_os_mapped() - mapped);
+    assert_int_equal(stats.os_calls, fake_os_calls(FAKE_ANY) - calls);
+    assert_int_equal(stats.blocks, stats.held / (64 * KIB));
+    assert_at_least(stats.peak, 4 * MIB);
+}
+
+/* A block source on malloc. */
+static struct heap {
+    size_t held;
+    bool full, unwilling;
+} heap;
+
+static void *acquire(void *context, size_t size)
+{
+    assert_ptr_equal(context, &heap);
+    errno = EDOM;
+    if (heap.full)
+        return NULL;
+    heap.held += size;
+    return malloc(size);
+}
+
+static int release(void *context, void *block, size_t size)
+{
+    assert_ptr_equal(context, &heap);
+    if (heap.unwilling)
+        return -1;
+    heap.held -= size;
+    free(memset(block, 0, size));
+    return 0;
+}
+
+TEST(a_source_replaces_the_os, ON_ALL)
+{
+    heap = (struct heap){0};
+    gsv_pool *pool = OPEN_POOL(.source = {acquire, release, &heap}, .prefault = true);
+    subject *arena = OPEN(.pool = pool, .align = 64);
+
+    assert_aligned(filled(arena, 4 * MIB, 0), 64);
+    assert_aligned(filled(arena, 10, 0), 64);
+    assert_int_equal(heap.held, subject_total(arena));
+    heap.full = true;
+    assert_refused(subject_alloc(arena, MIB), ENOMEM);
+    assert_int_equal(subject_failure(arena), GSV_NO_MEMORY);
+
+    close_arena();
+    heap.unwilling = true;
+    assert_int_equal(gsv_pool_trim(pool, 0), 0);
+    assert_int_equal(gsv_pool_stats(pool).stuck, heap.held);
+    heap.unwilling = false;
+    OPEN_POOL(0);
+    assert_int_equal(heap.held, 0);
+}
+
+TEST(a_destroyed_pool_lasts_as_long_as_its_arenas_and_tenants, ON_ALL)
+{
+    heap = (struct heap){0};
+    gsv_pool *parent = gsv_pool_create(&(gsv_pool_options){.source = {acquire, release, &heap}});
+    gsv_pool *tenant = gsv_pool_create(&(gsv_pool_options){.parent = parent});
+    subject *arena = OPEN(.pool = tenant);
+
+    gsv_pool_destroy(parent);
+    gsv_pool_destroy(tenant);
+    filled(arena, MIB, 0);
+    subject_reset(arena);
+    filled(arena, 2 * MIB, 0);
+    assert_at_least(heap.held, 2 * MIB);
+    close_arena();
+    assert_int_equal(heap.held, 0);
+}
+
+TEST(pools_can_be_created_without_end, ONCE)
+{
+    use_blocks(OPEN_POOL(0), 4);
+    size_t mapped = fake_os_mapped();
+
+    for (int i = 0; i < 3000; i++)
+        use_blocks(OPEN_POOL(0), 4);
+    assert_int_equal(fake_os_mapped(), mapped);
+}
+
+TEST(the_default_pool_cannot_be_destroyed, ONCE)
+{
+    use_blocks(NULL, 4);
+    gsv_pool_destroy(NULL);
+    gsv_pool_destroy(gsv_pool_default());
+    assert_int_equal(kept(NULL), 256 * KIB);
+}

@@ -1,0 +1,244 @@
+/* Right and wrong uses of the library, for reports.sh to run under the debugging tools.
+ * Usage: probe CASE KIND */
+#include "subject.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Exported, so that main can find it by name. */
+#define CASE(name)                                                                                 \
+    void name(void);                                                                               \
+    void name(void)
+
+static subject arena;
+static arena_kind kind;
+
+static volatile char *take(size_t size)
+{
+    char *object = subject_alloc(&arena, size);
+    REQUIRE(object);
+    return memset(object, 1, size);
+}
+
+CASE(overrun)
+{
+    volatile char *object = take(13);
+    object[13] = 0;
+}
+
+CASE(overrun_into_neighbour)
+{
+    volatile char *object = take(32);
+    take(32);
+    object[32] = 0;
+}
+
+CASE(overrun_large)
+{
+    volatile char *object = take(MIB);
+    object[MIB] = 0;
+}
+
+CASE(use_after_shrink)
+{
+    volatile char *object = CALL(&arena, resize, subject_alloc(&arena, 100), 100, 10);
+    object[50] = 0;
+}
+
+CASE(use_after_reset)
+{
+    volatile char *object = take(32);
+    subject_reset(&arena);
+    printf("%d\n", object[0]);
+}
+
+CASE(use_after_rewind)
+{
+    take(32);
+    gsv_mark mark = gsv_arena_mark(&arena.arena);
+    volatile char *object = take(32);
+    gsv_arena_rewind(&arena.arena, mark);
+    printf("%d\n", object[0]);
+}
+
+CASE(use_after_destroy)
+{
+    volatile char *object = take(32);
+    subject_close(&arena);
+    printf("%d\n", object[0]);
+}
+
+CASE(use_uninitialised)
+{
+    take(32);
+    subject_reset(&arena);
+    puts(*(char *)subject_alloc(&arena, 32) ? "set" : "clear");
+}
+
+static void store_heap_pointer(__attribute__((unused)) void *context,
+                               __attribute__((unused)) size_t index)
+{
+    void *pointer = malloc(100);
+    REQUIRE(CALL(&arena, alloc_copy, &pointer, sizeof pointer));
+}
+
+/* On a thread, so that no copy of the pointer is left in a register or on the stack. */
+CASE(reachable_from_arena)
+{
+    run_threads(1, store_heap_pointer, NULL);
+}
+
+CASE(leak_after_reset)
+{
+    reachable_from_arena();
+    subject_reset(&arena);
+}
+
+static void use_correctly(subject *it)
+{
+    char *grown = NULL;
+
+    for (size_t size = 1, old_size = 0; size < 300 * KIB; old_size = size, size += 1 + size / 2) {
+        grown = CALL(it, resize, grown, old_size, size);
+        REQUIRE(all_bytes_are(grown, old_size, 1));
+        memset(grown, 1, size);
+        memset(subject_alloc(it, size), 2, size);
+        REQUIRE(all_bytes_are(CALL(it, alloc_zero, 1, size), size, 0));
+        REQUIRE(strlen(CALL(it, printf, "%*d", (int)size, 1)) == size);
+    }
+    REQUIRE(CALL(it, add_cleanup, free, malloc(10)));
+    REQUIRE(gsv_strdup(subject_child(it, NULL), "child"));
+    if (has_arena(it)) {
+        GSV_SCOPE(&it->arena);
+        gsv_space space = gsv_reserve(&it->arena, 100 * KIB);
+        memset(space.data, 3, space.size);
+        gsv_text text = gsv_text_start(&it->arena);
+        gsv_text_append(&text, gsv_commit(&it->arena, space, 3), 3);
+        REQUIRE(strcmp(gsv_text_finish(&text), "\3\3\3") == 0);
+    }
+}
+
+/* Blocks pass between threads through the pool, and through unmapping and mapping again. */
+static void use_own_and_common_arenas(__attribute__((unused)) void *context, size_t index)
+{
+    for (size_t round = 0; round < 6; round++) {
+        char buffer[500];
+        gsv_options options = {.align = 1, .secret = round == 1};
+        subject own;
+        if (kind == SINGLE && round >= 4)
+            options = (gsv_options){.buffer = buffer, .buffer_size = 500, .small_start = index % 2};
+        REQUIRE(subject_open(&own, kind, &options));
+        use_correctly(&own);
+        subject_reset(&own);
+        use_correctly(&own);
+        subject_close(&own);
+        memset(buffer, 0, sizeof buffer);
+        __asm__ volatile("" : : "r"(buffer) : "memory");
+        if (round % 2)
+            gsv_pool_trim(NULL, 0);
+    }
+    if (arena.shared) {
+        subject way_in;
+        subject_join(&way_in, kind, arena.shared);
+        use_correctly(&way_in);
+        subject_close(&way_in);
+    }
+}
+
+static void write_then_unref(void *shared, __attribute__((unused)) size_t index)
+{
+    REQUIRE(gsv_shared_alloc_zero(shared, 1, 100));
+    gsv_shared_unref(shared);
+    shared = gsv_shared_create(NULL);
+    REQUIRE(gsv_shared_alloc_zero(shared, 1, 30 * KIB));
+    gsv_shared_unref(shared);
+}
+
+CASE(correct)
+{
+    run_threads(3, use_own_and_common_arenas, NULL);
+    for (int round = 0; round < 10; round++)
+        run_threads(2, write_then_unref, gsv_shared_ref(gsv_shared_create(NULL)));
+    subject_close(&arena);
+}
+
+static void write_object(void *object, size_t index)
+{
+    *(size_t *)object = index;
+}
+
+CASE(race_on_object)
+{
+    run_threads(2, write_object, subject_alloc(&arena, sizeof(size_t)));
+}
+
+CASE(mark_after_reset)
+{
+    take(32);
+    gsv_mark mark = gsv_arena_mark(&arena.arena);
+    gsv_arena_reset(&arena.arena);
+    take(100);
+    gsv_arena_rewind(&arena.arena, mark);
+}
+
+CASE(mark_after_outer_rewind)
+{
+    take(32);
+    gsv_mark outer = gsv_arena_mark(&arena.arena);
+    take(32);
+    gsv_mark inner = gsv_arena_mark(&arena.arena);
+    gsv_arena_rewind(&arena.arena, outer);
+    take(100);
+    gsv_arena_rewind(&arena.arena, inner);
+}
+
+CASE(mark_of_another_arena)
+{
+    subject other;
+    REQUIRE(subject_open(&other, kind, NULL) && subject_alloc(&other, 32));
+    take(100);
+    gsv_arena_mark(&arena.arena);
+    gsv_arena_rewind(&arena.arena, gsv_arena_mark(&other.arena));
+}
+
+static void allocate(__attribute__((unused)) void *context, __attribute__((unused)) size_t index)
+{
+    subject_alloc(&arena, 1);
+}
+
+/* A block source, which has another thread use the arena while this one is inside it. */
+static void *acquire_and_intrude(__attribute__((unused)) void *context, size_t size)
+{
+    if (size > MIB)
+        run_threads(1, allocate, NULL);
+    return malloc(size);
+}
+
+static int release(__attribute__((unused)) void *context, void *block,
+                   __attribute__((unused)) size_t size)
+{
+    free(block);
+    return 0;
+}
+
+CASE(two_threads_at_once)
+{
+    gsv_pool *pool = gsv_pool_create(&(gsv_pool_options){.source = {acquire_and_intrude, release}});
+    REQUIRE(subject_open(&arena, kind, &(gsv_options){.pool = pool}));
+    take(2 * MIB);
+}
+
+int main(int argc, char **argv)
+{
+    static const char *const kinds[] = {"single", "lane", "shared", "direct"};
+
+    REQUIRE(argc == 3);
+    void (*run)(void) = __extension__(void (*)(void)) dlsym(RTLD_DEFAULT, argv[1]);
+    REQUIRE(run);
+    while (strcmp(argv[2], kinds[kind]) != 0)
+        REQUIRE(++kind < COUNT_OF(kinds));
+    REQUIRE(subject_open(&arena, kind, NULL));
+    run();
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* Seeded random programs, checked against the model. */
+#include "model.h"
+#include "unit.h"
+
+TEST(the_library_agrees_with_the_model, ONCE)
+{
+    size_t programs = test_long() ? 20000 : 300, calls = 0;
+    uint64_t random = test_seed(), program[512];
+
+    for (size_t done = 0; done < programs; done++) {
+        for (size_t i = 0; i < COUNT_OF(program); i++)
+            program[i] = random_next(&random);
+        calls += model_run((const uint8_t *)program, sizeof program);
+    }
+    print_message("%zu programs, %zu calls\n", programs, calls);
+    assert_at_least(calls, 100 * programs);
+}

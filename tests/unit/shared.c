@@ -1,0 +1,250 @@
+/* References, lanes, and the ranges that threads reserve in a shared arena. */
+#include "unit.h"
+
+#include <pthread.h>
+
+static void count(void *counter)
+{
+    ++*(int *)counter;
+}
+
+TEST(the_last_reference_frees_everything, ONCE)
+{
+    gsv_shared *shared = gsv_shared_create(NULL);
+    gsv_arena lane;
+    int ended = 0;
+
+    assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
+    assert_true(gsv_shared_owns(shared, gsv_shared_add_cleanup(shared, count, &ended)));
+    assert_ptr_equal(gsv_shared_ref(shared), shared);
+    gsv_arena_attach(&lane, shared);
+    gsv_shared_unref(shared);
+    gsv_shared_unref(shared);
+    gsv_shared_unref(NULL);
+    assert_non_null(gsv_alloc_zero(&lane, 1, MIB));
+    assert_int_equal(ended, 0);
+    gsv_arena_destroy(&lane);
+    assert_int_equal(ended, 1);
+    assert_int_equal(gsv_pool_stats(NULL).used, 0);
+}
+
+TEST(reset_does_nothing_while_a_lane_is_attached, ON_LANE)
+{
+    subject *lane = OPEN(0);
+    char *kept = filled(lane, 100, 7);
+    static int ended;
+
+    gsv_shared_add_cleanup(lane->shared, count, &ended);
+    assert_int_equal(gsv_shared_reset(lane->shared), EBUSY);
+    assert_int_equal(ended, 0);
+    assert_filled(kept, 100, 7);
+    gsv_arena_destroy(&lane->arena);
+    assert_int_equal(gsv_shared_reset(lane->shared), 0);
+    assert_int_equal(ended, 1);
+}
+
+TEST(a_reset_lane_uses_its_memory_again, ON_LANE)
+{
+    subject *lane = OPEN(0);
+    size_t total = 0;
+
+    for (int cycle = 0; cycle < 50; cycle++) {
+        for (size_t size = 1; size < 400 * KIB; size += 1 + size / 8)
+            assert_non_null(subject_alloc(lane, size));
+        gsv_arena_reset(&lane->arena);
+        assert_int_equal(gsv_arena_stats(&lane->arena).used, 0);
+        if (cycle == 1)
+            total = subject_total(lane);
+    }
+    assert_int_equal(subject_total(lane), total);
+}
+
+TEST(a_lane_starts_with_a_few_kib, ON_LANE)
+{
+    subject *lane = OPEN(0);
+
+    assert_int_equal(gsv_arena_total_size(&lane->arena), 0);
+    filled(lane, 16, 0);
+    assert_in_range(gsv_arena_total_size(&lane->arena), 16, 8 * KIB);
+    assert_at_least(gsv_shared_stats(lane->shared).used, gsv_arena_total_size(&lane->arena));
+}
+
+TEST(fault_a_threads_range_outlives_its_arena, ON_SHARED)
+{
+    subject *arena = OPEN(0);
+
+    for (int cycle = 0; cycle < 20; cycle++) {
+        gsv_shared *before = arena->shared;
+        for (int i = 0; i < cycle * 150; i++)
+            filled(arena, 64, 0);
+        if (cycle % 2)
+            subject_reset(arena);
+        else
+            arena = OPEN(0);
+        if (cycle == 0)
+            assert_ptr_equal(arena->shared, before);
+
+        char *object = filled(arena, 16, 7);
+        assert_true(subject_owns(arena, object));
+        for (int i = 0; i < 4000; i++)
+            memset(gsv_shared_alloc_direct(arena->shared, 64), 8, 64);
+        assert_filled(object, 16, 7);
+    }
+}
+
+/* Threads that are all alive at once, so that none inherits another's range. */
+static pthread_barrier_t together;
+
+static void take_16_bytes(void *shared, __attribute__((unused)) size_t index)
+{
+    REQUIRE(gsv_shared_alloc(shared, 16));
+    pthread_barrier_wait(&together);
+}
+
+static void run_together(unsigned threads, void (*work)(void *, size_t), void *context)
+{
+    pthread_barrier_init(&together, NULL, threads);
+    run_threads(threads, work, context);
+    pthread_barrier_destroy(&together);
+}
+
+TEST(fault_per_thread_ranges_strand_memory, ON_SHARED)
+{
+    gsv_shared *shared = OPEN(0)->shared;
+
+    run_together(64, take_16_bytes, shared);
+    assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
+    assert_at_most(gsv_shared_stats(shared).slack, 64 * (16 / 2 + 256));
+}
+
+/* The waste bound. `allocated` is the most that was allocated in this cycle or the last. The second
+ * check does not take the arena's word for its slack: the rest of what it wastes is headers, the
+ * ends of blocks and the records of threads. */
+static void assert_waste_is_bounded(gsv_shared *shared, size_t allocated, size_t threads)
+{
+    gsv_stats stats = gsv_shared_stats(shared);
+
+    assert_true(adds_up(stats));
+    assert_at_most(stats.slack, allocated / 2 + 256 * threads);
+    assert_at_most(stats.wasted, allocated + 512 * threads + 8 * KIB);
+}
+
+typedef size_t size_pattern(size_t step, uint64_t *random);
+
+static size_t tiny(__attribute__((unused)) size_t step, __attribute__((unused)) uint64_t *random)
+{
+    return 1;
+}
+
+static size_t rising(size_t step, __attribute__((unused)) uint64_t *random)
+{
+    return step * step % 20000 + 1;
+}
+
+static size_t tiny_then_large(size_t step, __attribute__((unused)) uint64_t *random)
+{
+    return step % 2 ? (size_t)100 << step / 2 % 8 : 1;
+}
+
+static size_t any_magnitude(__attribute__((unused)) size_t step, uint64_t *random)
+{
+    return 1 + random_below(random, (size_t)1 << random_below(random, 15));
+}
+
+TEST(waste_is_bounded_after_every_request_of_any_pattern, ON_SHARED)
+{
+    static size_pattern *const patterns[] = {tiny, rising, tiny_then_large, any_magnitude};
+    uint64_t random = test_seed();
+
+    skip_if_watched();
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        subject *arena = OPEN(.align = 1);
+        size_t last_cycle = 0;
+        for (size_t cycle = 0; cycle < 6; cycle++) {
+            size_t allocated = 0;
+            for (size_t step = 0; step < (cycle % 3 ? 10 : 3000); step++) {
+                size_t size = patterns[i](step, &random);
+                assert_non_null(subject_alloc(arena, size));
+                allocated += size;
+                assert_waste_is_bounded(arena->shared,
+                                        allocated > last_cycle ? allocated : last_cycle, 1);
+            }
+            assert_int_equal(subject_stats(arena).used, allocated);
+            last_cycle = allocated;
+            subject_reset(arena);
+        }
+    }
+}
+
+TEST(waste_is_bounded_when_each_request_just_misses_the_range, ON_SHARED)
+{
+    skip_if_watched();
+    subject *arena = OPEN(.align = 1);
+    size_t allocated = 0, slack = 0;
+
+    while (allocated < 64 * MIB) {
+        size_t before = slack;
+        assert_non_null(subject_alloc(arena, 1));
+        slack = subject_stats(arena).slack;
+        size_t miss = (slack > before ? slack - before : slack % (64 * KIB)) + 1;
+        assert_non_null(subject_alloc(arena, miss));
+        allocated += 1 + miss;
+        assert_waste_is_bounded(arena->shared, allocated, 1);
+    }
+}
+
+TEST(no_range_exceeds_64_kib, ON_SHARED)
+{
+    subject *arena = OPEN(.min_size = 64 * MIB, .align = 64);
+    for (int i = 0; i < 100000; i++) {
+        char *in_range = subject_alloc(arena, 256);
+        char *beyond = gsv_shared_alloc_direct(arena->shared, 1);
+        if (i % 1000 == 0)
+            assert_at_most(subject_stats(arena).slack, 64 * KIB + (size_t)i * 8);
+        assert_true(in_range && beyond);
+    }
+}
+
+TEST(waste_is_bounded_when_one_thread_serves_many_arenas, ONCE)
+{
+    gsv_shared *arenas[300];
+
+    skip_if_watched();
+    for (size_t i = 0; i < COUNT_OF(arenas); i++)
+        arenas[i] = gsv_shared_create(NULL);
+    for (size_t round = 1; round <= 200; round++) {
+        for (size_t i = 0; i < COUNT_OF(arenas); i++) {
+            assert_non_null(gsv_shared_alloc(arenas[i], 48));
+            assert_waste_is_bounded(arenas[i], 48 * round, 1);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(arenas); i++)
+        gsv_shared_unref(arenas[i]);
+}
+
+TEST(waste_is_bounded_when_many_threads_visit_a_busy_arena, ON_SHARED)
+{
+    skip_if_watched();
+    subject *arena = OPEN(0);
+
+    for (size_t busy = 0; busy <= 4 * MIB; busy = busy * 8 + 8 * KIB) {
+        for (size_t done = 0; done < busy; done += 64)
+            assert_non_null(subject_alloc(arena, 64));
+        run_together(100, take_16_bytes, arena->shared);
+        assert_waste_is_bounded(arena->shared, busy + 1600, 101);
+        subject_reset(arena);
+        run_together(100, take_16_bytes, arena->shared);
+        assert_waste_is_bounded(arena->shared, busy + 1600, 101);
+        subject_reset(arena);
+    }
+}
+
+TEST(threads_that_come_and_go_share_one_range, ON_SHARED)
+{
+    gsv_shared *shared = OPEN(0)->shared;
+
+    for (int i = 0; i < 500; i++)
+        run_together(1, take_16_bytes, shared);
+    assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
+    assert_at_most(gsv_shared_stats(shared).slack, 500 * 16 / 2 + 256);
+}
