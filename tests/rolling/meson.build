@@ -1,0 +1,60 @@
+if not gsvheap_rcu_dep.found()
+  subdir_done()
+endif
+
+rolling_deps = [gsvheap_rcu_dep, urcu, cmocka, support_dep]
+rolling_args = ['-Wno-unused-parameter']
+rolling_test = {'suite': 'rolling', 'timeout': 120}
+fixture_dep = declare_dependency(
+  link_with: static_library('fixture', 'fixture.c', dependencies: rolling_deps),
+  compile_args: rolling_args,
+  dependencies: rolling_deps,
+)
+
+programs = {
+  'generations': [],
+  'grace': [],
+  'traffic': [],
+  'flavors': [dependency('liburcu-memb'), dependency('liburcu-qsbr')],
+  'exit': [],
+}
+# The sanitizers' own locks do not survive a fork of several threads.
+if not sanitized
+  programs += {'fork': []}
+endif
+foreach name, extra : programs
+  test('rolling-' + name, executable(name, name + '.c', dependencies: [fixture_dep, extra]),
+    kwargs: rolling_test,
+  )
+endforeach
+
+test('rolling-intern',
+  executable('intern', '../../docs/examples/intern.c', dependencies: gsvheap_rcu_dep),
+  kwargs: rolling_test,
+)
+
+if get_option('default_library') != 'static'
+  unload = executable('unload', 'unload.c',
+    include_directories: public_include,
+    dependencies: [support_dep, dependency('dl')],
+  )
+  test('rolling-unload', unload, args: libgsvheap_rcu, kwargs: rolling_test)
+endif
+
+# An ordinary build instruments only these programs, as a user of the installed library would.
+tsan = '-fsanitize=thread'
+if get_option('b_sanitize') == 'thread' or (not sanitized and not meson.is_cross_build()
+                                            and cc.has_link_argument(tsan))
+  instrumented = {'c_args': [tsan, rolling_args], 'link_args': tsan, 'dependencies': rolling_deps}
+  race = executable('race', 'race.c', 'fixture.c', kwargs: instrumented)
+  tsan_test = rolling_test + {'suite': ['rolling', 'tsan']}
+  test('rolling-tsan-wait', race, args: 'wait', kwargs: tsan_test)
+  test('rolling-tsan-release', race, args: 'release', kwargs: tsan_test)
+  test('rolling-tsan-skip', find_program('expect-race'), args: [race, 'skip'], kwargs: tsan_test)
+  if not sanitized
+    test('rolling-tsan-traffic',
+      executable('traffic-tsan', 'traffic.c', 'fixture.c', kwargs: instrumented),
+      kwargs: tsan_test,
+    )
+  endif
+endif

@@ -1,0 +1,68 @@
+/* What the rolling arena's tests share. */
+#ifndef TEST_ROLLING_FIXTURE_H
+#define TEST_ROLLING_FIXTURE_H
+
+#include "support.h"
+
+#include <gsvheap/gsvheap.h>
+#include <gsvheap/rolling.h>
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+/* The context of build_numbered. */
+struct history {
+    size_t built; /* plain, so that ThreadSanitizer checks that builds are ordered */
+    atomic_size_t recycled;
+    int refusal; /* what the next builds return */
+};
+
+/* A generation's root. Its cleanup sets `number` to 0. */
+typedef struct numbered {
+    size_t number; /* from 1 */
+    struct history *history;
+} numbered;
+
+gsv_rolling_build_fn build_numbered;
+
+/* Completes the options with build_numbered. */
+gsv_rolling *create_numbered(struct history *history, gsv_rolling_options options);
+size_t number_of(const gsv_shared *generation);
+size_t current_number(gsv_rolling *rolling);
+
+/* Allocates until the generation refuses. */
+void fill(gsv_shared *generation);
+
+void sleep_ms(long milliseconds);
+
+/* The test's time limit catches a condition that never comes true. */
+#define AWAIT(condition)                                                                           \
+    while (!(condition))                                                                           \
+    sleep_ms(1)
+
+pthread_t start_thread(void *(*run)(void *), void *argument);
+void *join_thread(pthread_t thread);
+
+/* A thread's body that resets `rolling`. */
+void *reset_arena(void *rolling);
+
+/* A thread that stays inside a read section until resumed, and then checks its generation. */
+typedef struct stalled_reader {
+    gsv_rolling *rolling;
+    pthread_t thread;
+    atomic_bool inside, resumed;
+} stalled_reader;
+
+void stall_reader(stalled_reader *reader, gsv_rolling *rolling);
+void resume_reader(stalled_reader *reader);
+
+/* Changes when a grace period of the bp flavour starts to wait for the readers. */
+unsigned long grace_phase(void);
+
+#endif

@@ -1,0 +1,94 @@
+/* A host that brings its own liburcu flavour. */
+#include "fixture.h"
+
+#include <urcu/urcu-bp.h>
+
+/* liburcu's headers declare only the first flavour that a file includes. */
+extern const struct rcu_flavor_struct urcu_memb_flavor, urcu_qsbr_flavor;
+
+static const struct rcu_flavor_struct *flavor;
+
+static void *registered_reset(void *rolling)
+{
+    flavor->register_thread();
+    reset_arena(rolling);
+    flavor->unregister_thread();
+    return NULL;
+}
+
+/* The host's own sections, which are not gsv_rolling_enter's, hold up recycling too. */
+static void check_grace_periods(gsv_rolling *rolling, struct history *history)
+{
+    flavor->read_lock();
+    pthread_t waiter = start_thread(registered_reset, rolling);
+    AWAIT(current_number(rolling) == 2);
+    AWAIT(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+    sleep_ms(50);
+    REQUIRE(history->recycled == 0);
+    flavor->read_unlock();
+
+    flavor->thread_offline();
+    AWAIT(history->recycled == 2);
+    join_thread(waiter);
+    flavor->thread_online();
+}
+
+static void check_waits(gsv_rolling *rolling)
+{
+    gsv_rolling_enter(rolling);
+    assert_int_equal(gsv_rolling_wait(rolling), EDEADLK);
+    gsv_rolling_leave(rolling);
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+
+    if (flavor == &urcu_qsbr_flavor) {
+        assert_true(flavor->read_ongoing());
+        flavor->thread_offline();
+        assert_int_equal(gsv_rolling_wait(rolling), 0);
+        assert_false(flavor->read_ongoing());
+        flavor->thread_online();
+    } else {
+        flavor->read_lock();
+        assert_int_equal(gsv_rolling_wait(rolling), EDEADLK);
+        flavor->read_unlock();
+    }
+}
+
+static void check_flavor(const struct rcu_flavor_struct *chosen)
+{
+    struct history history = {0};
+
+    flavor = chosen;
+    flavor->register_thread();
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.flavor = flavor});
+    check_grace_periods(rolling, &history);
+    check_waits(rolling);
+    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    assert_int_equal(gsv_rolling_destroy(rolling), 0);
+    assert_int_equal(history.recycled, history.built);
+    flavor->unregister_thread();
+}
+
+static void memb(void **state)
+{
+    check_flavor(&urcu_memb_flavor);
+}
+
+static void qsbr(void **state)
+{
+    check_flavor(&urcu_qsbr_flavor);
+}
+
+static void bp(void **state)
+{
+    check_flavor(&urcu_bp_flavor);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(memb),
+        cmocka_unit_test(qsbr),
+        cmocka_unit_test(bp),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

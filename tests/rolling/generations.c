@@ -1,0 +1,240 @@
+/* Options, roots, swaps, limits and lifetimes. */
+#include "fixture.h"
+
+#include <string.h>
+
+static void defaults_give_a_working_arena(void **state)
+{
+    gsv_rolling *rolling = gsv_rolling_create(NULL);
+    gsv_shared *generation = gsv_rolling_enter(rolling);
+
+    assert_string_equal(gsv_shared_strdup(generation, "hello"), "hello");
+    assert_null(gsv_rolling_root(generation));
+    gsv_rolling_leave(rolling);
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+    gsv_rolling_release(rolling, NULL);
+    assert_int_equal(gsv_rolling_destroy(rolling), 0);
+    assert_int_equal(gsv_rolling_destroy(NULL), 0);
+    assert_int_equal(gsv_pool_stats(NULL).used, 0);
+}
+
+static void a_plain_shared_arena_has_no_root(void **state)
+{
+    gsv_shared *shared = gsv_shared_create(NULL);
+
+    assert_null(gsv_rolling_root(shared));
+    gsv_shared_unref(shared);
+}
+
+static void bad_options_are_explained(void **state)
+{
+    static const struct {
+        gsv_rolling_options options;
+        const char *cause;
+    } cases[] = {
+        {{.arena.align = 3}, "align"},
+        {{.reserved[3] = 1}, "reserved"},
+        {{.arena.reserved[0] = 1}, "reserved"},
+        {{.arena.limit = 64 * KIB}, "half of limit"},
+        {{.arena = {.limit = MIB, .min_size = MIB}}, "half of limit"},
+        {{.generation_limit = KIB}, "smaller than the first block"},
+        {{.arena.limit = MIB, .generation_limit = MIB}, "cannot roll"},
+        {{.arena.limit = MIB, .generation_limit = MIB - KIB}, "cannot roll"},
+        {{.arena.limit = MIB, .generation_limit = SIZE_MAX}, "cannot roll"},
+    };
+
+    assert_null(gsv_rolling_options_error(NULL));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *error = gsv_rolling_options_error(&cases[i].options);
+        assert_non_null(error);
+        assert_non_null(strstr(error, cases[i].cause));
+        assert_null(gsv_rolling_create_with(&cases[i].options));
+        assert_int_equal(errno, EINVAL);
+    }
+}
+
+static void every_generation_gets_the_options(void **state)
+{
+    gsv_rolling *rolling = gsv_rolling_create(&(gsv_options){.min_size = 256 * KIB, .align = 512});
+
+    for (int round = 0; round < 2; round++) {
+        gsv_shared *generation = gsv_rolling_enter(rolling);
+        assert_int_equal((uintptr_t)gsv_shared_alloc(generation, 1) % 512, 0);
+        assert_int_equal(gsv_shared_total_size(generation), 256 * KIB);
+        gsv_rolling_leave(rolling);
+        assert_int_equal(gsv_rolling_reset(rolling), 0);
+    }
+    gsv_rolling_destroy(rolling);
+}
+
+static void an_inner_section_sees_the_newer_root(void **state)
+{
+    struct history history = {0};
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_shared *outer = gsv_rolling_enter(rolling), *retired;
+
+    assert_int_equal(gsv_rolling_swap(rolling, outer, &retired), 0);
+    assert_ptr_equal(retired, outer);
+    assert_int_equal(current_number(rolling), 2);
+    assert_int_equal(number_of(outer), 1);
+    gsv_rolling_leave(rolling);
+
+    assert_int_equal(gsv_rolling_wait(rolling), 0);
+    assert_int_equal(history.recycled, 0);
+    gsv_shared_unref(retired);
+    assert_int_equal(history.recycled, 1);
+    gsv_rolling_destroy(rolling);
+    assert_int_equal(history.recycled, 2);
+}
+
+static void a_stale_swap_builds_nothing(void **state)
+{
+    struct history history = {0};
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_shared *seen = gsv_rolling_enter(rolling), *retired = seen;
+
+    assert_int_equal(gsv_rolling_swap(rolling, seen, NULL), 0);
+    assert_int_equal(gsv_rolling_swap(rolling, seen, &retired), EALREADY);
+    assert_null(retired);
+    assert_int_equal(history.built, 2);
+    assert_int_equal(gsv_rolling_stats(rolling).swaps, 1);
+    gsv_rolling_leave(rolling);
+    gsv_rolling_destroy(rolling);
+    assert_int_equal(history.recycled, 2);
+}
+
+static void a_failed_build_changes_nothing(void **state)
+{
+    struct history history = {0};
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+
+    history.refusal = ENOSPC;
+    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), ENOSPC);
+    assert_int_equal(gsv_rolling_reset(rolling), ENOSPC);
+    assert_int_equal(current_number(rolling), 1);
+    assert_int_equal(history.recycled, 2);
+    gsv_rolling_statistics stats = gsv_rolling_stats(rolling);
+    assert_int_equal(stats.retired + stats.swaps, 0);
+    assert_int_equal(stats.generations, 1);
+
+    assert_null(gsv_rolling_create_with(
+        &(gsv_rolling_options){.build = build_numbered, .context = &history}));
+    assert_int_equal(errno, ENOSPC);
+
+    history.refusal = 0;
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+    gsv_rolling_destroy(rolling);
+    assert_int_equal(history.recycled, history.built);
+}
+
+static void the_users_pool_limits_it_too(void **state)
+{
+    struct history history = {0};
+    gsv_pool *pool = gsv_pool_create(&(gsv_pool_options){.limit = 64 * KIB});
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.pool = pool});
+
+    assert_null(gsv_rolling_create(&(gsv_options){.pool = pool}));
+    assert_int_equal(errno, ENOMEM);
+    assert_int_equal(gsv_rolling_reset(rolling), ENOMEM);
+    assert_int_equal(current_number(rolling), 1);
+    gsv_rolling_destroy(rolling);
+    assert_int_equal(gsv_pool_stats(pool).used, 0);
+    gsv_pool_destroy(pool);
+}
+
+static void a_full_generation_can_always_roll(void **state)
+{
+    static const size_t cases[][3] = {
+        /* limit, generation_limit, what one generation reaches */
+        {128 * KIB, 0, 64 * KIB},
+        {3 * MIB, 0, 1536 * KIB},
+        {MIB, 960 * KIB, 960 * KIB},
+        {0, 256 * KIB, 256 * KIB},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct history history = {0};
+        gsv_rolling_options options = {.arena.limit = cases[i][0], .generation_limit = cases[i][1]};
+        gsv_rolling *rolling = create_numbered(&history, options);
+
+        for (int round = 0; round < 3; round++) {
+            gsv_shared *generation = gsv_rolling_enter(rolling);
+            fill(generation);
+            assert_int_equal(gsv_shared_failure(generation), GSV_ARENA_LIMIT);
+            assert_int_equal(gsv_shared_total_size(generation), cases[i][2]);
+            gsv_rolling_leave(rolling);
+            assert_int_equal(gsv_rolling_reset(rolling), 0);
+        }
+        gsv_rolling_destroy(rolling);
+    }
+}
+
+static void a_stalled_reader_cannot_exhaust_memory(void **state)
+{
+    struct history history = {0};
+    gsv_rolling_options options = {.arena.limit = MIB, .generation_limit = 256 * KIB};
+    gsv_rolling *rolling = create_numbered(&history, options);
+    stalled_reader reader;
+    int error;
+
+    stall_reader(&reader, rolling);
+    do {
+        gsv_shared *generation = gsv_rolling_enter(rolling);
+        fill(generation);
+        error = gsv_rolling_swap(rolling, generation, NULL);
+        gsv_rolling_leave(rolling);
+    } while (!error && history.built < 10);
+    assert_int_equal(error, ENOMEM);
+
+    gsv_rolling_statistics stats = gsv_rolling_stats(rolling);
+    assert_int_equal(stats.held, MIB);
+    assert_int_equal(stats.peak, MIB);
+    assert_int_equal(stats.current, 256 * KIB);
+    assert_int_equal(stats.retired, 768 * KIB);
+    assert_int_equal(stats.generations, 4);
+    assert_int_equal(stats.swaps, 3);
+
+    resume_reader(&reader);
+    AWAIT(gsv_rolling_stats(rolling).retired == 0);
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+    gsv_rolling_destroy(rolling);
+}
+
+static void a_reference_outlives_resets_and_the_arena(void **state)
+{
+    struct history history = {0};
+    gsv_pool *pool = gsv_pool_create(NULL);
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.pool = pool});
+    gsv_shared *scanned = gsv_shared_ref(gsv_rolling_enter(rolling));
+
+    gsv_rolling_leave(rolling);
+    gsv_pool_destroy(pool);
+    for (int round = 0; round < 3; round++)
+        assert_int_equal(gsv_rolling_reset(rolling), 0);
+    assert_int_equal(gsv_rolling_stats(rolling).retired, 64 * KIB);
+    gsv_rolling_destroy(rolling);
+
+    assert_int_equal(history.recycled, 3);
+    assert_int_equal(number_of(scanned), 1);
+    assert_non_null(gsv_shared_alloc(scanned, MIB));
+    gsv_shared_unref(scanned);
+    assert_int_equal(history.recycled, 4);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(defaults_give_a_working_arena),
+        cmocka_unit_test(a_plain_shared_arena_has_no_root),
+        cmocka_unit_test(bad_options_are_explained),
+        cmocka_unit_test(every_generation_gets_the_options),
+        cmocka_unit_test(an_inner_section_sees_the_newer_root),
+        cmocka_unit_test(a_stale_swap_builds_nothing),
+        cmocka_unit_test(a_failed_build_changes_nothing),
+        cmocka_unit_test(the_users_pool_limits_it_too),
+        cmocka_unit_test(a_full_generation_can_always_roll),
+        cmocka_unit_test(a_stalled_reader_cannot_exhaust_memory),
+        cmocka_unit_test(a_reference_outlives_resets_and_the_arena),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,183 @@
+/* Nothing is recycled under a reader, and no wait deadlocks or is cancelled half done. */
+#include "fixture.h"
+
+#include <urcu/urcu-bp.h>
+
+static void *release_arena(void *rolling)
+{
+    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+    return NULL;
+}
+
+static void *swap_wait_and_unref(void *rolling)
+{
+    gsv_shared *retired;
+
+    REQUIRE(gsv_rolling_swap(rolling, NULL, &retired) == 0);
+    REQUIRE(gsv_rolling_wait(rolling) == 0);
+    gsv_shared_unref(retired);
+    return NULL;
+}
+
+static void *destroy_arena(void *rolling)
+{
+    REQUIRE(gsv_rolling_destroy(rolling) == 0);
+    return NULL;
+}
+
+/* The reader stays until a grace period is seen to be waiting for it, so a skipped one fails this
+ * however the threads are scheduled. */
+static void check_that_it_waits(void *(*retire)(void *rolling))
+{
+    struct history history = {0};
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+
+    gsv_rolling_enter(rolling);
+    current_number(rolling); /* an inner leave must not end the outer section */
+    unsigned long phase = grace_phase();
+    pthread_t thread = start_thread(retire, rolling);
+    AWAIT(grace_phase() != phase || history.recycled);
+    sleep_ms(30);
+    REQUIRE(history.recycled == 0);
+    gsv_rolling_leave(rolling);
+
+    AWAIT(history.recycled == 1);
+    join_thread(thread);
+    if (retire != destroy_arena)
+        gsv_rolling_destroy(rolling);
+}
+
+static void reset_waits_for_a_reader(void **state)
+{
+    check_that_it_waits(reset_arena);
+}
+
+static void wait_waits_for_a_reader(void **state)
+{
+    check_that_it_waits(swap_wait_and_unref);
+}
+
+static void release_waits_for_a_reader(void **state)
+{
+    check_that_it_waits(release_arena);
+}
+
+static void destroy_waits_for_a_reader(void **state)
+{
+    check_that_it_waits(destroy_arena);
+}
+
+static void require_deadlock_refused(void *rolling)
+{
+    REQUIRE(gsv_rolling_wait(rolling) == EDEADLK);
+    REQUIRE(gsv_rolling_reset(rolling) == EDEADLK);
+    REQUIRE(gsv_rolling_destroy(rolling) == EDEADLK);
+}
+
+static void waiting_inside_a_section_is_refused(void **state)
+{
+    gsv_rolling *rolling = gsv_rolling_create(NULL), *other = gsv_rolling_create(NULL);
+
+    gsv_rolling_enter(rolling);
+    require_deadlock_refused(rolling);
+    require_deadlock_refused(other);
+    gsv_rolling_leave(rolling);
+
+    urcu_bp_read_lock();
+    require_deadlock_refused(rolling);
+    urcu_bp_read_unlock();
+
+    assert_int_equal(gsv_rolling_stats(rolling).swaps, 0);
+    assert_int_equal(gsv_rolling_destroy(rolling), 0);
+    assert_int_equal(gsv_rolling_destroy(other), 0);
+}
+
+static int build_that_calls_back(gsv_shared *generation, void **root, void *context)
+{
+    gsv_rolling *rolling = *(gsv_rolling **)context;
+
+    if (rolling) {
+        require_deadlock_refused(rolling);
+        REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == EBUSY);
+        REQUIRE(gsv_rolling_enter(rolling) != generation);
+        gsv_rolling_leave(rolling);
+        *root = gsv_shared_add_cleanup(generation, require_deadlock_refused, rolling);
+    }
+    return 0;
+}
+
+static void waiting_inside_a_callback_is_refused(void **state)
+{
+    gsv_rolling *rolling = NULL;
+
+    rolling = gsv_rolling_create_with(
+        &(gsv_rolling_options){.build = build_that_calls_back, .context = &rolling});
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    AWAIT(gsv_rolling_stats(rolling).generations == 1);
+
+    assert_true(gsv_cleanup_cancel(gsv_rolling_root(gsv_rolling_enter(rolling))));
+    gsv_rolling_leave(rolling);
+    gsv_rolling_destroy(rolling);
+}
+
+static void a_cancelled_waiter_finishes_first(void **state)
+{
+    struct history history = {0};
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    stalled_reader reader;
+
+    stall_reader(&reader, rolling);
+    unsigned long phase = grace_phase();
+    pthread_t waiter = start_thread(reset_arena, rolling);
+    AWAIT(grace_phase() != phase);
+    pthread_cancel(waiter);
+    sleep_ms(30);
+    resume_reader(&reader);
+
+    assert_ptr_equal(join_thread(waiter), PTHREAD_CANCELED);
+    assert_int_equal(history.recycled, 1);
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+    gsv_rolling_destroy(rolling);
+}
+
+static int build_with_cancellation_point(gsv_shared *generation, void **root, void *context)
+{
+    pthread_testcancel();
+    return 0;
+}
+
+static void *swap_and_die_inside(void *rolling)
+{
+    pthread_cancel(pthread_self());
+    gsv_rolling_enter(rolling);
+    release_arena(rolling);
+    pthread_testcancel();
+    return NULL;
+}
+
+static void a_cancelled_builder_or_reader_holds_up_nobody(void **state)
+{
+    gsv_rolling *rolling =
+        gsv_rolling_create_with(&(gsv_rolling_options){.build = build_with_cancellation_point});
+
+    assert_ptr_equal(join_thread(start_thread(swap_and_die_inside, rolling)), PTHREAD_CANCELED);
+    assert_int_equal(gsv_rolling_stats(rolling).swaps, 1);
+    assert_int_equal(gsv_rolling_reset(rolling), 0);
+    gsv_rolling_destroy(rolling);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reset_waits_for_a_reader),
+        cmocka_unit_test(wait_waits_for_a_reader),
+        cmocka_unit_test(release_waits_for_a_reader),
+        cmocka_unit_test(destroy_waits_for_a_reader),
+        cmocka_unit_test(waiting_inside_a_section_is_refused),
+        cmocka_unit_test(waiting_inside_a_callback_is_refused),
+        cmocka_unit_test(a_cancelled_waiter_finishes_first),
+        cmocka_unit_test(a_cancelled_builder_or_reader_holds_up_nobody),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
