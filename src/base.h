@@ -23,6 +23,13 @@ _Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define OUT_OF_LINE __attribute__((noinline))
 
+/* Initial-exec access never allocates. musl's never does anyway, and cannot dlopen this model. */
+#ifdef __GLIBC__
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
+
 /* For counters, hints and flags through which no other memory is reached. They pair with nothing.
  * Every stronger ordering is written out, and names its partner. */
 #define load_relaxed(atomic) atomic_load_explicit(atomic, memory_order_relaxed)

@@ -4,13 +4,6 @@
 
 #include <pthread.h>
 
-/* Initial-exec access never allocates. musl's never does anyway, and cannot dlopen this model. */
-#ifdef __GLIBC__
-#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
-#else
-#define THREAD_LOCAL _Thread_local
-#endif
-
 #define WORD_BITS 64
 
 /* What the inline path reads: the index if it is small enough, or else 0. */

@@ -2,7 +2,6 @@
 
 #include <gsvheap/cleanup.h>
 
-#include <errno.h>
 #include <stdlib.h>
 
 static gsv_ledger *open_ledger(const gsv_options *options)
@@ -33,8 +32,7 @@ static gsv_ledger *join_ledger(const gsv_options *options, const gsv_shared *pre
 
     if (!ledger || ledger->process != gsv_grace_process())
         return open_ledger(options);
-    /* Relaxed: `previous` keeps the count above zero. */
-    atomic_fetch_add_explicit(&ledger->generations, 1, memory_order_relaxed);
+    add_relaxed(&ledger->generations, 1); /* `previous` keeps the count above zero */
     return ledger;
 }
 
@@ -42,8 +40,10 @@ static void leave_ledger(void *data)
 {
     gsv_ledger *ledger = data;
 
+    echo_release(ledger);
     /* Pairs with itself: the last to leave sees that the others have finished with the ledger. */
     if (atomic_fetch_sub_explicit(&ledger->generations, 1, memory_order_acq_rel) == 1) {
+        echo_acquire(ledger);
         gsv_pool_destroy(ledger->pool);
         free(ledger);
     }

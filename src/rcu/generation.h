@@ -7,10 +7,6 @@
 #include <gsvheap/pool.h>
 #include <gsvheap/rolling.h>
 
-#include <stdatomic.h>
-
-#define GSV_CACHE_LINE 64
-
 /* What one rolling arena's generations hold together. It lasts as long as any of them, which may be
  * longer than the arena. */
 typedef struct gsv_ledger {
@@ -21,7 +17,7 @@ typedef struct gsv_ledger {
 
 /* Every reader loads the root, so no object shares its cache line. */
 typedef struct gsv_generation {
-    _Alignas(GSV_CACHE_LINE) gsv_deferred release;
+    alignas(CACHE_LINE) gsv_deferred release;
     gsv_shared *shared;
     gsv_ledger *ledger;
     void *root;

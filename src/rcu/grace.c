@@ -1,11 +1,9 @@
 #include "grace.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <time.h>
 
-GSV_GRACE_LOCAL gsv_depths gsv_grace_depths;
+THREAD_LOCAL gsv_depths gsv_grace_depths;
 char gsv_grace_token;
 static char finished_token;
 
@@ -136,7 +134,7 @@ void gsv_grace_wait(const gsv_flavor *flavor)
         flavor->update_synchronize_rcu();
     else
         wait_without_gap();
-    gsv_annotate_acquire(&gsv_grace_token);
+    tell_tsan_acquire(&gsv_grace_token);
 }
 
 static struct call_rcu_data *start_worker(void)
@@ -158,14 +156,14 @@ static void run_deferred(struct rcu_head *head)
 {
     gsv_deferred *deferred = (gsv_deferred *)head;
 
-    gsv_annotate_acquire(deferred);
+    tell_tsan_acquire(deferred);
     if (!deferred->hosted && !no_gap_since(deferred->gaps_closed))
         wait_without_gap();
-    gsv_annotate_acquire(&gsv_grace_token);
+    tell_tsan_acquire(&gsv_grace_token);
     gsv_grace_depths.callbacks++;
     deferred->run(deferred);
     gsv_grace_depths.callbacks--;
-    gsv_annotate_release(&finished_token);
+    tell_tsan_release(&finished_token);
 }
 
 void gsv_grace_defer(const gsv_flavor *flavor, gsv_deferred *deferred,
@@ -174,7 +172,7 @@ void gsv_grace_defer(const gsv_flavor *flavor, gsv_deferred *deferred,
     deferred->run = run;
     deferred->hosted = flavor != NULL;
     deferred->gaps_closed = atomic_load(&gaps_closed);
-    gsv_annotate_release(deferred);
+    tell_tsan_release(deferred);
     if (flavor) {
         flavor->update_call_rcu(&deferred->head, run_deferred);
         return;
@@ -193,7 +191,7 @@ typedef struct marker {
 
 static void reach(gsv_deferred *deferred)
 {
-    gsv_annotate_release(&finished_token);
+    tell_tsan_release(&finished_token);
     /* Release, pairs with the load below: the earlier work is done. */
     atomic_store_explicit(&((marker *)deferred)->reached, true, memory_order_release);
 }
@@ -209,5 +207,5 @@ void gsv_grace_finish_deferred(const gsv_flavor *flavor)
         while (!atomic_load_explicit(&last.reached, memory_order_acquire))
             gsv_grace_nap();
     }
-    gsv_annotate_acquire(&finished_token);
+    tell_tsan_acquire(&finished_token);
 }

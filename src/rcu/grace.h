@@ -3,9 +3,9 @@
 #ifndef GSV_GRACE_H
 #define GSV_GRACE_H
 
+#include "../watch.h"
+
 #include <pthread.h>
-#include <stdbool.h>
-#include <stddef.h>
 
 #include <urcu/urcu-bp.h>
 
@@ -19,33 +19,10 @@ typedef struct gsv_depths {
     unsigned callbacks;
 } gsv_depths;
 
-/* Only glibc can dlopen a library that uses the fast thread-local model. */
-#ifdef __GLIBC__
-#define GSV_GRACE_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-#else
-#define GSV_GRACE_LOCAL _Thread_local
-#endif
+extern __attribute__((visibility("hidden"))) THREAD_LOCAL gsv_depths gsv_grace_depths;
 
-extern __attribute__((visibility("hidden"))) GSV_GRACE_LOCAL gsv_depths gsv_grace_depths;
-
-/* ThreadSanitizer sees neither liburcu's ordering nor, when only the program is instrumented, ours.
- * These are NULL in a program without it. */
-__attribute__((weak)) void __tsan_acquire(void *token);
-__attribute__((weak)) void __tsan_release(void *token);
-
-static inline void gsv_annotate_acquire(void *token)
-{
-    if (__builtin_expect(__tsan_acquire != NULL, 0))
-        __tsan_acquire(token);
-}
-
-static inline void gsv_annotate_release(void *token)
-{
-    if (__builtin_expect(__tsan_release != NULL, 0))
-        __tsan_release(token);
-}
-
-/* Released by each leave, and acquired only after a grace period, so that skipping one shows. */
+/* For ThreadSanitizer, which cannot see liburcu's ordering. Each leave releases it, and only the
+ * end of a grace period acquires it, so that skipping one shows. */
 extern char gsv_grace_token;
 
 static inline void gsv_grace_enter(const gsv_flavor *flavor)
@@ -61,7 +38,7 @@ static inline void gsv_grace_enter(const gsv_flavor *flavor)
 
 static inline void gsv_grace_leave(const gsv_flavor *flavor)
 {
-    gsv_annotate_release(&gsv_grace_token);
+    tell_tsan_release(&gsv_grace_token);
     if (flavor) {
         gsv_grace_depths.hosted_sections--;
         flavor->read_unlock();

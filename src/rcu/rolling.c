@@ -2,7 +2,6 @@
  * section and one builder at a time replaces. */
 #include "generation.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 struct gsv_rolling {
@@ -12,9 +11,9 @@ struct gsv_rolling {
     /* The process in which a thread is swapping, or 0: the child of a fork ignores an inherited
      * claim. Were all who notice a full generation to build one and race to publish it, the losers'
      * memory could push the winner over the limit. */
-    _Alignas(GSV_CACHE_LINE) atomic_uint builder;
-    atomic_size_t swaps;  /* relaxed: a statistic */
-    atomic_bool deferred; /* relaxed: read only by destroy, which the program orders */
+    alignas(CACHE_LINE) atomic_uint builder;
+    atomic_size_t swaps;
+    atomic_bool deferred; /* whether destroy has releases to wait for */
 };
 
 static const gsv_rolling_options defaults;
@@ -46,7 +45,7 @@ const char *gsv_rolling_options_error(const gsv_rolling_options *options)
 
 static void publish(gsv_rolling *rolling, gsv_shared *generation)
 {
-    gsv_annotate_release(&rolling->current);
+    echo_release(&rolling->current);
     /* Release, pairs with load_current: the generation and its root are complete. */
     atomic_store_explicit(&rolling->current, generation, memory_order_release);
 }
@@ -55,7 +54,7 @@ static inline gsv_shared *load_current(gsv_rolling *rolling)
 {
     gsv_shared *generation = atomic_load_explicit(&rolling->current, memory_order_acquire);
 
-    gsv_annotate_acquire(&rolling->current);
+    echo_acquire(&rolling->current);
     return generation;
 }
 
@@ -72,11 +71,9 @@ static int start(gsv_rolling *rolling)
 
 gsv_rolling *gsv_rolling_create_with(const gsv_rolling_options *options)
 {
-    if (gsv_rolling_options_error(options)) {
-        errno = EINVAL;
-        return NULL;
-    }
-    gsv_rolling *rolling = aligned_alloc(_Alignof(gsv_rolling), sizeof *rolling);
+    if (gsv_rolling_options_error(options))
+        return fail_with(GSV_INVALID);
+    gsv_rolling *rolling = aligned_alloc(alignof(gsv_rolling), sizeof *rolling);
     if (!rolling)
         return NULL;
     *rolling = (gsv_rolling){.options = options ? *options : defaults};
@@ -104,7 +101,7 @@ int gsv_rolling_destroy(gsv_rolling *rolling)
         return error;
 
     int cancel = gsv_cancel_disable();
-    if (atomic_load_explicit(&rolling->deferred, memory_order_relaxed))
+    if (load_relaxed(&rolling->deferred))
         gsv_grace_finish_deferred(rolling->options.flavor);
     gsv_shared_unref(load_current(rolling));
     free(rolling);
@@ -130,13 +127,13 @@ static bool claim(gsv_rolling *rolling)
     /* Acquire, pairs with unclaim: each builder sees what the one before it did. */
     if (atomic_exchange_explicit(&rolling->builder, process, memory_order_acquire) == process)
         return false;
-    gsv_annotate_acquire(&rolling->builder);
+    echo_acquire(&rolling->builder);
     return true;
 }
 
 static void unclaim(gsv_rolling *rolling)
 {
-    gsv_annotate_release(&rolling->builder);
+    echo_release(&rolling->builder);
     atomic_store_explicit(&rolling->builder, 0, memory_order_release);
 }
 
@@ -154,7 +151,7 @@ static int replace(gsv_rolling *rolling, gsv_shared **retired)
     if (error)
         return error;
     publish(rolling, next);
-    atomic_fetch_add_explicit(&rolling->swaps, 1, memory_order_relaxed);
+    add_relaxed(&rolling->swaps, 1);
     *retired = old;
     return 0;
 }
@@ -194,7 +191,7 @@ void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired)
 {
     if (!retired)
         return;
-    atomic_store_explicit(&rolling->deferred, true, memory_order_relaxed);
+    store_relaxed(&rolling->deferred, true);
     gsv_generation_release(rolling->options.flavor, retired);
 }
 
@@ -217,25 +214,20 @@ int gsv_rolling_reset(gsv_rolling *rolling)
     return error;
 }
 
-static size_t at_least(size_t value, size_t least)
-{
-    return value < least ? least : value;
-}
-
 gsv_rolling_statistics gsv_rolling_stats(gsv_rolling *rolling)
 {
     const gsv_shared *current = gsv_rolling_enter(rolling);
     gsv_ledger *ledger = gsv_generation_of(current)->ledger;
     gsv_rolling_statistics stats = {
         .current = gsv_shared_total_size(current),
-        .generations = atomic_load_explicit(&ledger->generations, memory_order_relaxed),
-        .swaps = atomic_load_explicit(&rolling->swaps, memory_order_relaxed),
+        .generations = load_relaxed(&ledger->generations),
+        .swaps = load_relaxed(&rolling->swaps),
     };
     gsv_pool_statistics pool = gsv_pool_stats(ledger->pool);
 
     gsv_rolling_leave(rolling);
-    stats.held = at_least(pool.used, stats.current);
+    stats.held = max_size(pool.used, stats.current);
     stats.retired = stats.held - stats.current;
-    stats.peak = at_least(pool.peak, stats.held);
+    stats.peak = max_size(pool.peak, stats.held);
     return stats;
 }

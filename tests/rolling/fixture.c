@@ -47,7 +47,7 @@ size_t current_number(gsv_rolling *rolling)
 void fill(gsv_shared *generation)
 {
     while (gsv_shared_alloc(generation, KIB))
-        continue;
+        REQUIRE(gsv_shared_total_size(generation) <= 16 * MIB);
 }
 
 void sleep_ms(long milliseconds)

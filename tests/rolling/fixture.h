@@ -36,7 +36,7 @@ gsv_rolling *create_numbered(struct history *history, gsv_rolling_options option
 size_t number_of(const gsv_shared *generation);
 size_t current_number(gsv_rolling *rolling);
 
-/* Allocates until the generation refuses. */
+/* Allocates until the generation, which must have a limit, refuses. */
 void fill(gsv_shared *generation);
 
 void sleep_ms(long milliseconds);

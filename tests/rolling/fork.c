@@ -74,8 +74,8 @@ static void a_host_keeps_its_own_fork_handlers(void **state)
     if (host == 0) {
         struct history history = {0};
         pthread_atfork(host_before_fork, host_after_fork_in_parent, host_after_fork_in_child);
-        gsv_rolling *rolling =
-            create_numbered(&history, (gsv_rolling_options){.flavor = &urcu_bp_flavor});
+        gsv_rolling *rolling = create_numbered(
+            &history, (gsv_rolling_options){.arena.limit = MIB, .flavor = &urcu_bp_flavor});
         REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
         fork_and_use(rolling, &history);
         use_and_exit(rolling, &history);
@@ -86,7 +86,7 @@ static void a_host_keeps_its_own_fork_handlers(void **state)
 static void the_child_does_not_wait_for_the_parents_readers(void **state)
 {
     struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.limit = MIB});
     stalled_reader reader;
 
     stall_reader(&reader, rolling);
