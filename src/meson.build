@@ -13,7 +13,8 @@ core_args = ['-DGSV_VALGRIND=@0@'.format(valgrind.found().to_int())]
 
 # nodelete: a thread that exits after dlclose still runs the library's thread-exit destructor.
 symbols = meson.current_source_dir() / 'gsvheap.map'
-link_args = ['-Wl,-z,nodelete', '-Wl,--version-script=' + symbols]
+nodelete = '-Wl,-z,nodelete'
+link_args = [nodelete, '-Wl,--version-script=' + symbols]
 speed_args = ['-fno-plt', '-fno-semantic-interposition']
 
 libgsvheap = library('gsvheap', core_sources, os_source,
@@ -29,12 +30,20 @@ libgsvheap = library('gsvheap', core_sources, os_source,
 )
 gsvheap_dep = declare_dependency(
   link_with: libgsvheap,
+  link_args: get_option('default_library') == 'static' ? nodelete : [],
   include_directories: public_include,
   dependencies: threads,
 )
 meson.override_dependency('gsvheap', gsvheap_dep)
 
 pkgconfig = import('pkgconfig')
-pkgconfig.generate(libgsvheap, description: 'Arena allocators for servers')
+# Given the target, Meson would make users install the headers that only this build needs.
+pkgconfig.generate(
+  name: 'gsvheap',
+  description: 'Arena allocators for servers',
+  libraries: ['-L${libdir}', '-lgsvheap'],
+  libraries_private: [nodelete, threads],
+)
 
+subdir('cmake')
 subdir('rcu')

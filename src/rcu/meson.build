@@ -21,5 +21,5 @@ meson.override_dependency('gsvheap-rcu', gsvheap_rcu_dep)
 
 pkgconfig.generate(libgsvheap_rcu,
   description: 'An arena that can be reset under live traffic',
-  requires: libgsvheap,
+  requires: 'gsvheap',
 )

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.19)
+project(user C)
+
+foreach(unmet 0.0.1...<0.1 0.999 999)
+  find_package(gsvheap ${unmet} QUIET)
+  if(gsvheap_FOUND)
+    message(FATAL_ERROR "gsvheap ${gsvheap_VERSION} was accepted as ${unmet}")
+  endif()
+endforeach()
+find_package(gsvheap QUIET COMPONENTS absent)
+if(gsvheap_FOUND)
+  message(FATAL_ERROR "a component that does not exist was found")
+endif()
+
+find_package(gsvheap 0.1...<999 REQUIRED)
+find_package(gsvheap 0.1 REQUIRED COMPONENTS rcu)
+
+add_executable(readme readme.c)
+target_link_libraries(readme PRIVATE gsvheap::gsvheap)
+add_executable(intern intern.c)
+target_link_libraries(intern PRIVATE gsvheap::rcu)
