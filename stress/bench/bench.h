@@ -13,8 +13,9 @@ extern "C" {
 
 #define INLINE static inline __attribute__((always_inline, unused))
 #define UNUSED __attribute__((unused))
-#define OWN_LINES __attribute__((aligned(128))) /* two, as processors fetch cache lines in pairs   \
-                                                 */
+#define OWN_LINES                                                                                  \
+    __attribute__((aligned(128))) /* two, as processors fetch cache lines in pairs                 \
+                                   */
 
 enum {
     ALIGNMENT = 8,

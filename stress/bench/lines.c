@@ -2,9 +2,9 @@
  * -fsanitize=thread, which calls a function at each access, and this is linked in place of the
  * sanitizer's runtime.
  *
- * A phase lasts from one barrier to the next. A write counts if a second thread reads or writes its
- * line at any time in the same phase. That is how many could collide if every thread had a core,
- * however few did here. The benchmark's own write to each object is included. */
+ * A write counts if a second thread reads or writes its line at any time between the same two
+ * resets. With the workload "lockstep", that is how many could collide if every thread had a core.
+ * The benchmark's own write to each object is included; the reset, on one thread, is not. */
 #include "bench.h"
 
 #include <pthread.h>
@@ -26,14 +26,16 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct line *lines;
 static size_t known_lines;
 static size_t shared_writes;
-static _Thread_local size_t phase = 1;
+static size_t phase = 1; /* changed only while the other threads wait at the barrier */
 
-void __real_wait_for_all(void);
+int __real_gsv_shared_reset(void *shared);
 
-void __wrap_wait_for_all(void)
+int __wrap_gsv_shared_reset(void *shared)
 {
-    __real_wait_for_all();
     phase++;
+    int error = __real_gsv_shared_reset(shared);
+    phase++;
+    return error;
 }
 
 __attribute__((destructor)) static void print_count(void)

@@ -72,19 +72,34 @@ INLINE void cycle(operation *step, size_t thread, size_t cycles)
     }
 }
 
-/* The same, with the allocations timed in batches: one alone is shorter than reading the clock. */
-static void timed_cycle(size_t thread, size_t cycles)
+/* The same in batches, which are either timed or run by all threads in step. */
+INLINE void cycle_in_batches(bool timed, size_t thread, size_t cycles)
 {
     for (size_t next = first_size(thread); cycles; cycles--) {
         way from = join(arenas, thread);
         for (size_t done = 0; done < job.count; done += BATCH) {
             uint64_t start = nanoseconds();
             repeat(do_alloc, from, &next, BATCH);
-            record_latency(thread, nanoseconds() - start);
+            if (timed)
+                record_latency(thread, nanoseconds() - start);
+            else
+                wait_for_all();
         }
         leave(from);
         reset_together(thread);
     }
+}
+
+/* One allocation alone is shorter than a reading of the clock. */
+static void latency(size_t thread, size_t cycles)
+{
+    cycle_in_batches(true, thread, cycles);
+}
+
+/* Interleaves the threads as if each had a core. */
+static void lockstep(size_t thread, size_t cycles)
+{
+    cycle_in_batches(false, thread, cycles);
 }
 
 /* Each thread creates, fills and destroys arenas of its own. */
@@ -136,23 +151,30 @@ static void spike(size_t thread, size_t cycles)
     cycle(do_alloc, thread, cycles);
 }
 
-/* Not a measurement: fails unless objects are aligned and keep their contents, across resets. */
-static void verify(size_t thread, size_t cycles)
+static bool intact(const unsigned char *object, size_t size, size_t fill)
 {
-    unsigned char **objects = (unsigned char **)map_pages(job.count * sizeof *objects);
+    for (size_t byte = sizeof(uint64_t); byte < size; byte++)
+        if (object[byte] != (unsigned char)fill)
+            return false;
+    return (uintptr_t)object % ALIGNMENT == 0 && *(const uint64_t *)(const void *)object == size;
+}
 
-    for (cycles = 3; cycles; cycles--) {
+/* Not a measurement: fails unless objects are aligned and keep their contents, across resets. */
+static void verify(size_t thread, UNUSED size_t cycles)
+{
+    void **objects = (void **)map_pages(job.count * sizeof *objects);
+
+    for (int round = 0; round < 3; round++) {
         way from = join(arenas, thread);
         for (size_t i = 0; i < job.count; i++) {
             size_t size = job.sizes[i % SIZE_COUNT];
-            objects[i] = (unsigned char *)memset(allocate(from, size), (int)(i + thread), size);
+            objects[i] = written(memset(allocate(from, size), (int)(i + thread), size), size);
             keep(from, objects[i]);
         }
         wait_for_all();
         for (size_t i = 0; i < job.count; i++)
-            for (size_t byte = 0; byte < job.sizes[i % SIZE_COUNT]; byte++)
-                if ((uintptr_t)objects[i] % ALIGNMENT || objects[i][byte] != (i + thread) % 256)
-                    fail("object %zu is misaligned or was overwritten", i);
+            if (!intact((unsigned char *)objects[i], job.sizes[i % SIZE_COUNT], i + thread))
+                fail("object %zu is misaligned or was overwritten", i);
         leave(from);
         reset_together(thread);
     }
@@ -194,7 +216,8 @@ static void timed_sections(size_t thread, size_t cycles)
 EVERY_OPERATION(DEFINE_CYCLE)
 
 const struct workload workloads[] = {
-    {"latency", begin, timed_cycle, false},
+    {"latency", begin, latency, false},
+    {"lockstep", begin, lockstep, false},
     {"lifetime", begin_empty, lifetime, false},
     {"many", begin, many, false},
     {"fresh", begin_empty, fresh, true},

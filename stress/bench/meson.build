@@ -51,7 +51,7 @@ bench_counted = declare_dependency(
     dependencies: core_deps,
     c_args: core_args + bench_counted_args,
   ),
-  link_args: '-Wl,--wrap=wait_for_all',
+  link_args: '-Wl,--wrap=gsv_shared_reset',
   include_directories: public_include,
 )
 foreach name : ['gsv-shared', 'gsv-lane', 'gsv-direct']

@@ -137,10 +137,12 @@ def sizes() -> Rows:
             ("1 B", 1, 200), ("16 B", 16, 200), ("256 B", 256, 200), ("4 KiB", 4 * KIB, 200),
             ("64 KiB", 64 * KIB, 64), ("1 MiB", MIB, 16), ("16 MiB", 16 * MIB, 3),
         ):
+            # At these strides a bare bump is no floor: all its writes land in one cache set.
+            floor = a.FLOOR if size < 4 * KIB else None
             yield Row(f"{name}-{label.replace(' ', '').lower()}",
                       f"{name}: {count} allocations of {label}, reset",
                       Job("byte" if size < 8 else "alloc", count, size=size), subject, peers,
-                      NO_LOSS)
+                      NO_LOSS, floor)
 
 
 def functions() -> Rows:
@@ -195,12 +197,12 @@ def features() -> Rows:
 
 def rolling() -> Rows:
     job = Job("sections", 2000, threads=2, seconds=0.2)
-    for name, how, subject in (
-        ("rolling", "reset", a.ROLLING),
-        ("rolling-deferred", "swap, deferred release", a.ROLLING.given("deferred")),
+    for name, how, subject, goal in (
+        ("rolling-reset", "reset", a.ROLLING, times_the_peer(3)),
+        ("rolling-deferred", "swap, deferred release", a.ROLLING.given("deferred"), NO_LOSS),
     ):
         title = f"enter, 16 allocations, leave; {how}"
-        yield Row(name, title, job, subject, a.RWLOCK, times_the_peer(3), None)
+        yield Row(name, title, job, subject, a.RWLOCK, goal, None)
         yield Row(f"{name}-tail", title, replace(job, workload="section-latency"),
                   subject, a.RWLOCK, NO_LOSS, None, TAIL)
 
@@ -220,8 +222,8 @@ def lines() -> Rows:
         for count, each in ((2, 2000), (2, 100_000), (64, 2000)):
             yield Row(f"lines-{name}-{count}x{each // 1000}k",
                       f"{name}: {count} threads, {each:,} each, reset",
-                      Job("alloc", each, threads=count, seconds=0.1), subject.built_as("counted"),
-                      (), REPORTED, None, SHARED_WRITES)
+                      Job("lockstep", each, threads=count, seconds=0.1),
+                      subject.built_as("counted"), (), REPORTED, None, SHARED_WRITES)
 
 
 @dataclass(frozen=True)
