@@ -29,7 +29,7 @@ static void start_in(gsv_arena *arena, gsv_block *block)
     move_next(arena, first_object(arena, block));
 }
 
-void gsv_arena_start(gsv_arena *arena)
+inline void gsv_arena_start(gsv_arena *arena)
 {
     arena->range = (gsv_detail_range){NULL, NULL};
     arena->newest = NULL;
@@ -59,7 +59,7 @@ static void start_in_buffer(gsv_arena *arena, char *buffer, size_t size)
 
 int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
 {
-    if (unlikely(options && gsv_arena_options_error(options))) {
+    if (unlikely(options && arena_options_error(options))) {
         *arena = (gsv_arena){0};
         return EINVAL;
     }
@@ -71,10 +71,11 @@ int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
     return 0;
 }
 
-static void release_spare(gsv_arena *arena)
+static inline void release_spare(gsv_arena *arena)
 {
-    if (arena->spares[0])
-        gsv_block_release(&arena->rules, arena->spares[0], false);
+    if (likely(!arena->spares[0]))
+        return;
+    gsv_block_release(&arena->rules, arena->spares[0], false);
     arena->spares[0] = NULL;
     arena->spare_size = 0;
 }
@@ -153,20 +154,38 @@ void *gsv_detail_refuse(gsv_arena *arena, gsv_failure why)
     return arena->shared ? gsv_detail_shared_refuse(arena->shared, why) : fail_with(why);
 }
 
-void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
+static OUT_OF_LINE void *take_or_refuse(gsv_arena *arena, size_t size, size_t align,
+                                        bool as_current)
 {
     gsv_failure why;
-    void *object = take(arena, size, align, false, &why);
+    void *object = take(arena, size, align, as_current, &why);
 
     return object ? object : gsv_detail_refuse(arena, why);
 }
 
+void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
+{
+    /* A new arena's first request, if it is sure to fit a first block. */
+    if (!gsv_arena_total_size(arena) && !arena->watched && check_request(size, align) == GSV_OK &&
+        (size | align | arena->mask) < GSV_BLOCK_SIZE / 4) {
+        gsv_block *block = take_first_block(&arena->rules);
+
+        if (likely(block)) {
+            char *object = align_up(block + 1, arena->mask | (align - 1));
+
+            arena->newest = block;
+            arena->peak = max_size(arena->peak, GSV_BLOCK_SIZE);
+            arena->range.next = object + round_up(max_size(size, 1), arena->mask);
+            arena->range.end = (char *)block + GSV_BLOCK_SIZE;
+            return object;
+        }
+    }
+    return take_or_refuse(arena, size, align, false);
+}
+
 void *gsv_detail_reserve(gsv_arena *arena, size_t size)
 {
-    gsv_failure why;
-    void *object = take(arena, size, 1, true, &why);
-
-    return object ? object : gsv_detail_refuse(arena, why);
+    return take_or_refuse(arena, size, 1, true);
 }
 
 /* A lane cannot give memory back, so it keeps every block. An arena keeps one, the oldest that it
@@ -189,7 +208,7 @@ static void retire(gsv_arena *arena, gsv_block *block)
     arena->spare_size += block->size;
 }
 
-static void retire_down_to(gsv_arena *arena, const gsv_block *last_kept)
+static inline void retire_down_to(gsv_arena *arena, const gsv_block *last_kept)
 {
     seal_current(arena);
     while (arena->newest != last_kept) {
@@ -200,7 +219,7 @@ static void retire_down_to(gsv_arena *arena, const gsv_block *last_kept)
     }
 }
 
-static void rewind_to(gsv_arena *arena, gsv_block *newest, char *next)
+static inline void rewind_to(gsv_arena *arena, gsv_block *newest, char *next)
 {
     gsv_block *current = chain_current(newest);
 
@@ -223,7 +242,7 @@ void gsv_detail_rewind(gsv_arena *arena, gsv_block *newest, char *next, gsv_clea
 }
 
 /* What reset and destroy both begin with. Returns false for an arena that is not initialised. */
-static inline bool end_cycle(gsv_arena *arena)
+static ALWAYS_INLINE bool end_cycle(gsv_arena *arena)
 {
     if (unlikely(!arena->rules.pool))
         return false;
@@ -277,7 +296,7 @@ void gsv_arena_destroy(gsv_arena *arena)
         if (block->borrowed)
             gsv_watch_reveal(block, block->size);
         else
-            gsv_block_release(&arena->rules, block, false);
+            release_block(&arena->rules, block);
     }
     drop_pool(arena->rules.pool);
     mark_destroyed(arena);

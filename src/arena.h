@@ -40,6 +40,7 @@ static inline void mark_destroyed(gsv_arena *arena)
     arena->spare_size = 0;
     arena->busy = 0;
     arena->rules.pool = NULL;
+    arena->rules.starts_in_slot = false;
     arena->shared = NULL;
 }
 

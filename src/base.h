@@ -21,6 +21,8 @@ _Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define INTERNAL __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define OUT_OF_LINE __attribute__((noinline))
 
 /* Initial-exec access never allocates. musl's never does anyway, and cannot dlopen this model. */

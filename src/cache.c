@@ -80,6 +80,7 @@ static gsv_block *unshelve(gsv_cache *cache, size_t shelf, unsigned age, bool se
     gsv_block *block = node->block;
     push(&cache->free_nodes, node);
     sub_relaxed(&cache->charged, (shelf + 1) * GSV_BLOCK_SIZE);
+    block->fresh = false;
     return block;
 }
 
@@ -103,6 +104,20 @@ bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
     if (!add_within(&cache->charged, block->size, cache->keep))
         return false;
     shelve(cache, block);
+    return true;
+}
+
+bool gsv_cache_put_in_slot(gsv_cache *cache, gsv_block *block)
+{
+    if (put_in_prepaid_slot(cache, block))
+        return true;
+
+    gsv_slot *slot =
+        fits_slot(block->size, block->secret) && thread_index() ? own_slot(cache) : NULL;
+    if (!slot || load_relaxed(&slot->block) ||
+        !add_within(&cache->charged, GSV_BLOCK_SIZE, cache->keep))
+        return false;
+    fill_slot(slot, block);
     return true;
 }
 

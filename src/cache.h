@@ -62,6 +62,9 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t size, size_t most, bool secre
 /* Returns false if there is no room for it. */
 bool gsv_cache_put(gsv_cache *cache, gsv_block *block);
 
+/* Returns false if the calling thread's slot cannot take it. Not for signal handlers. */
+bool gsv_cache_put_in_slot(gsv_cache *cache, gsv_block *block);
+
 /* A block that has not been used since the last turnover, or NULL. */
 gsv_block *gsv_cache_take_old(gsv_cache *cache);
 
@@ -70,10 +73,10 @@ void gsv_cache_turn_over(gsv_cache *cache);
 
 size_t gsv_cache_kept(const gsv_cache *cache);
 
-/* The calling thread's slot, or NULL. Not for signal handlers. */
+/* The calling thread's slot, or NULL if it has no index yet. Not for signal handlers. */
 static inline gsv_slot *own_slot(const gsv_cache *cache)
 {
-    size_t index = thread_index() - 1;
+    size_t index = gsv_detail_thread_index() - 1;
 
     return index < cache->slot_count ? &cache->slots[index] : NULL;
 }
@@ -94,6 +97,35 @@ static inline void fill_slot(gsv_slot *slot, gsv_block *block)
     echo_release(slot);
     /* Release: pairs with the acquire in empty_slot. */
     atomic_store_explicit(&slot->block, block, memory_order_release);
+}
+
+/* The two ends of a warm cycle, which together cost one read-modify-write. */
+
+static inline gsv_block *take_from_own_slot(gsv_cache *cache)
+{
+    gsv_slot *slot = own_slot(cache);
+    gsv_block *block = slot ? empty_slot(slot) : NULL;
+
+    if (likely(block)) {
+        store_relaxed(&slot->prepaid, true);
+        block->fresh = false;
+    }
+    return block;
+}
+
+static inline bool fits_slot(size_t size, bool secret)
+{
+    return size == GSV_BLOCK_SIZE && !secret;
+}
+
+static inline bool put_in_prepaid_slot(gsv_cache *cache, gsv_block *block)
+{
+    gsv_slot *slot = own_slot(cache);
+
+    if (unlikely(!slot || !fits_slot(block->size, block->secret) || !load_relaxed(&slot->prepaid)))
+        return false;
+    fill_slot(slot, block);
+    return true;
 }
 
 #endif

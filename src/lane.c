@@ -11,6 +11,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     lane->mask = shared->head.mask;
     lane->rules = shared->rules;
     lane->rules.limit = NO_LIMIT;
+    lane->rules.starts_in_slot = false;
     lane->rules.min_size = max_size(FIRST_BLOCK, join(shared));
     gsv_arena_start(lane);
     lane->shared = shared;

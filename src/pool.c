@@ -183,11 +183,6 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, gsv_order order, gsv_failure *why)
     return block;
 }
 
-static gsv_slot *slot_for(gsv_pool *pool, size_t size, bool secret, bool reentrant)
-{
-    return size == GSV_BLOCK_SIZE && !secret && !reentrant ? own_slot(&pool->cache) : NULL;
-}
-
 /* The default pool does not count blocks from malloc: every thread's small arenas would meet on
  * its counters. */
 static bool is_uncounted(const gsv_pool *pool, size_t size)
@@ -197,37 +192,29 @@ static bool is_uncounted(const gsv_pool *pool, size_t size)
 
 gsv_block *gsv_pool_take(gsv_pool *pool, gsv_order order, gsv_failure *why)
 {
-    gsv_slot *slot = slot_for(pool, order.size, order.secret, order.reentrant);
-    gsv_block *block = slot ? empty_slot(slot) : NULL;
+    gsv_block *block = NULL;
 
-    if (block) {
-        store_relaxed(&slot->prepaid, true);
-    } else if (is_uncounted(pool, order.size)) {
+    if (is_uncounted(pool, order.size)) {
         *why = GSV_NO_MEMORY;
         return gsv_mapping_create(pool, order.size, false);
-    } else if (order.size >= GSV_BLOCK_SIZE) {
+    }
+    if (!order.reentrant && fits_slot(order.size, order.secret))
+        block = take_from_own_slot(&pool->cache);
+    if (!block && order.size >= GSV_BLOCK_SIZE) {
         bool loose = order.or_larger && pool->options.limit == NO_LIMIT;
         size_t most = loose ? order.size + order.size / 2 : order.size;
 
         block = gsv_cache_take(&pool->cache, order.size, most, order.secret);
     }
-    if (!block)
-        return gsv_pool_take_new(pool, order, why);
-    block->fresh = false;
-    return block;
+    return block ? block : gsv_pool_take_new(pool, order, why);
 }
 
 /* The block just freed is the likeliest to be wanted next, so older ones make room for it. Each
  * retry follows an eviction by this thread. */
-static bool keep(gsv_pool *pool, gsv_block *block, gsv_slot *slot)
+static bool keep(gsv_pool *pool, gsv_block *block)
 {
     gsv_cache *cache = &pool->cache;
 
-    if (slot && !load_relaxed(&slot->block) &&
-        add_within(&cache->charged, GSV_BLOCK_SIZE, cache->keep)) {
-        fill_slot(slot, block);
-        return true;
-    }
     if (block->size < GSV_BLOCK_SIZE || block->size > cache->shelf_count * GSV_BLOCK_SIZE)
         return false;
     while (!gsv_cache_put(cache, block))
@@ -239,16 +226,17 @@ static bool keep(gsv_pool *pool, gsv_block *block, gsv_slot *slot)
 void gsv_pool_give(gsv_pool *pool, gsv_block *block, bool reentrant)
 {
     size_t size = block->size;
-    gsv_slot *slot = slot_for(pool, size, block->secret, reentrant);
 
-    if (slot && load_relaxed(&slot->prepaid)) {
-        fill_slot(slot, block);
-    } else if (pool->options.parent) {
+    if (pool->options.parent) {
         gsv_pool_give(pool->options.parent, block, reentrant);
         forget_block(pool, size);
     } else if (is_uncounted(pool, size)) {
         gsv_mapping_destroy(pool, block);
-    } else if (keep(pool, block, slot)) {
+    } else if (!reentrant && gsv_cache_put_in_slot(&pool->cache, block)) {
+        /* A single block is not worth reading the clock for at every reset. */
+        if (load_relaxed(&pool->cache.charged) > GSV_BLOCK_SIZE)
+            schedule_sweep(pool);
+    } else if (keep(pool, block)) {
         schedule_sweep(pool);
     } else {
         unmap(pool, block);

@@ -26,7 +26,7 @@ struct gsv_pool {
     _Atomic size_t stuck_size;
 };
 
-extern __attribute__((visibility("hidden"))) gsv_pool gsv_the_default_pool;
+extern INTERNAL gsv_pool gsv_the_default_pool;
 
 typedef struct gsv_order {
     size_t size; /* a multiple of 64 KiB, or less than that for a block from malloc */
@@ -63,6 +63,24 @@ static inline void drop_pool(gsv_pool *pool)
 {
     if (pool != &gsv_the_default_pool)
         gsv_pool_destroy(pool);
+}
+
+/* An arena's first block, linked, if this thread has one at hand that serves; or else NULL. A
+ * shortcut past gsv_block_obtain for arenas that live for one request. */
+static inline gsv_block *take_first_block(const gsv_rules *rules)
+{
+    gsv_block *block = rules->starts_in_slot ? take_from_own_slot(&rules->pool->cache) : NULL;
+
+    if (likely(block))
+        link_block(block, NULL, true);
+    return block;
+}
+
+/* The way back: gsv_block_release, with the same shortcut. */
+static inline void release_block(const gsv_rules *rules, gsv_block *block)
+{
+    if (unlikely(rules->red_zone || !put_in_prepaid_slot(&rules->pool->cache, block)))
+        gsv_block_release(rules, block, false);
 }
 
 /* Pushes a block that could not be unmapped. */

@@ -124,7 +124,8 @@ static void *start_record(gsv_shared *shared, size_t index, size_t size, size_t 
     return object;
 }
 
-static void *refill(gsv_shared *shared, record *own, size_t size, size_t align, size_t padding)
+static ALWAYS_INLINE void *refill(gsv_shared *shared, record *own, size_t size, size_t align,
+                                  size_t padding)
 {
     size_t remainder = gsv_detail_room(&own->range);
     size_t unused = load_relaxed(&own->abandoned) + remainder;
@@ -148,7 +149,8 @@ static void *refill(gsv_shared *shared, record *own, size_t size, size_t align, 
                        align);
 }
 
-void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
+static ALWAYS_INLINE void *try_range(gsv_shared *shared, size_t size, size_t align,
+                                     gsv_failure *why)
 {
     size_t mask = shared->head.mask;
     /* A sanitizer has to be told of each object, so there are no ranges under one. */
@@ -175,10 +177,17 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
     return object;
 }
 
+void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
+{
+    return try_range(shared, size, align, why);
+}
+
 void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
 {
     gsv_failure why;
-    void *object = gsv_shared_try(shared, size, align, &why);
+    /* The usual alignment gets a copy without the arithmetic for padding. */
+    void *object =
+        align == 1 ? try_range(shared, size, 1, &why) : gsv_shared_try(shared, size, align, &why);
 
     return likely(object) ? object : gsv_detail_shared_refuse(shared, why);
 }

@@ -9,7 +9,7 @@
 #define SMALL_REQUEST 1024
 
 /* The fetch-add. Its result alone decides who owns which bytes, so it needs no ordering (I2). */
-static inline gsv_span claim(gsv_shared *shared, gsv_block *block, size_t least, size_t most)
+static ALWAYS_INLINE gsv_span claim(gsv_shared *shared, gsv_block *block, size_t least, size_t most)
 {
     _Atomic size_t *cursor = &as_shared(block)->cursor;
 
@@ -52,8 +52,8 @@ static bool relink_oversize(gsv_shared *shared, gsv_block *block)
 
 /* The slow path. The installer takes its own bytes before anyone can see the block, so a
  * successful CAS always completes a call. */
-static OUT_OF_LINE gsv_span install(gsv_shared *shared, gsv_block *newest, size_t least,
-                                    size_t most, gsv_failure *why)
+static gsv_span install(gsv_shared *shared, gsv_block *newest, size_t least, size_t most,
+                        gsv_failure *why)
 {
     size_t mask = shared->head.mask;
     gsv_need need = {.size = block_need(sizeof(gsv_shared_block), least, mask), .reentrant = true};
@@ -80,19 +80,34 @@ static OUT_OF_LINE gsv_span install(gsv_shared *shared, gsv_block *newest, size_
 
 /* Each retry follows another thread's successful publish. A request is refused only if the chain
  * stood still throughout, so never because of an install that is under way. */
-static inline gsv_span reserve(gsv_shared *shared, size_t least, size_t most, gsv_failure *why)
+static OUT_OF_LINE gsv_span reserve_past(gsv_shared *shared, gsv_block *full, size_t least,
+                                         size_t most, gsv_failure *why)
 {
-    for (gsv_block *newest = newest_block(shared), *tried = NULL; newest != tried;) {
-        gsv_span span = claim(shared, newest->current, least, most);
+    for (;;) {
+        gsv_span span = {0};
 
-        if (unlikely(!span.start) && load_relaxed(&shared->newest) == newest)
-            span = install(shared, newest, least, most, why);
-        if (likely(span.start))
+        if (load_relaxed(&shared->newest) == full)
+            span = install(shared, full, least, most, why);
+        if (span.start)
             return span;
-        tried = newest;
-        newest = newest_block(shared);
+
+        gsv_block *newest = newest_block(shared);
+        if (newest == full)
+            return span;
+        span = claim(shared, newest->current, least, most);
+        if (span.start)
+            return span;
+        full = newest;
     }
-    return (gsv_span){0};
+}
+
+static ALWAYS_INLINE gsv_span reserve(gsv_shared *shared, size_t least, size_t most,
+                                      gsv_failure *why)
+{
+    gsv_block *newest = newest_block(shared);
+    gsv_span span = claim(shared, newest->current, least, most);
+
+    return likely(span.start) ? span : reserve_past(shared, newest, least, most, why);
 }
 
 gsv_span gsv_shared_reserve(gsv_shared *shared, size_t least, size_t most, gsv_failure *why)
@@ -100,16 +115,18 @@ gsv_span gsv_shared_reserve(gsv_shared *shared, size_t least, size_t most, gsv_f
     return reserve(shared, least, most, why);
 }
 
-static inline void *try_direct(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
+static ALWAYS_INLINE void *try_direct(gsv_shared *shared, size_t size, size_t align,
+                                      gsv_failure *why)
 {
-    *why = check_request(size, align);
-    if (*why != GSV_OK)
+    if (unlikely(check_request(size, align) != GSV_OK)) {
+        *why = check_request(size, align);
         return NULL;
+    }
 
     size_t mask = shared->head.mask;
     size_t taken = footprint(&shared->rules, size, mask) + ((align - 1) & ~mask);
     char *start = reserve(shared, taken, taken, why).start;
-    if (!start)
+    if (unlikely(!start))
         return NULL;
 
     char *object = align_up(start, align - 1);

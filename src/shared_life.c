@@ -8,6 +8,14 @@
 
 #define FIRST_HEADER round_up(sizeof(gsv_shared_block) + sizeof(gsv_shared), CACHE_LINE - 1)
 
+/* Compilers turn a memset of a few KiB into `rep stos`, which takes three times as long as the C
+ * library does. They cannot once the size is hidden from them. */
+static void clear_memory(void *memory, size_t size)
+{
+    __asm__("" : "+r"(size));
+    memset(memory, 0, size);
+}
+
 static gsv_block *first_block(gsv_shared *shared)
 {
     return &((gsv_shared_block *)(void *)shared - 1)->header;
@@ -43,15 +51,17 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_rules rules;
     size_t mask = make_rules(&rules, options);
     gsv_failure why;
-    gsv_block *first = gsv_block_obtain(&rules, NULL, (gsv_need){.size = FIRST_HEADER}, &why);
-    if (!first)
+    gsv_block *first = take_first_block(&rules);
+    if (!first && !(first = gsv_block_obtain(&rules, NULL, (gsv_need){.size = FIRST_HEADER}, &why)))
         return fail_with(why);
     hold_pool(rules.pool);
 
     gsv_shared *shared = (gsv_shared *)(void *)(as_shared(first) + 1);
     if (rules.red_zone)
         gsv_watch_reveal(first + 1, FIRST_HEADER - sizeof *first);
-    memset(shared, 0, sizeof *shared);
+    clear_memory(shared->head.ranges, sizeof shared->head.ranges);
+    clear_memory(&shared->more_ranges, sizeof *shared - offsetof(gsv_shared, more_ranges));
+    shared->head.generation = NULL;
     shared->head.mask = mask;
     shared->rules = rules;
     atomic_init(&shared->holders, 1);
@@ -68,7 +78,10 @@ static void release_down_to(const gsv_rules *rules, gsv_block *block, const gsv_
         older = block->older;
         block->fill = fill_of(block);
         /* Installs look only on the shelves, so only a first block goes to this thread's slot. */
-        gsv_block_release(rules, block, older != NULL);
+        if (older)
+            gsv_block_release(rules, block, true);
+        else
+            release_block(rules, block);
     }
 }
 
@@ -78,12 +91,20 @@ gsv_shared *gsv_shared_ref(gsv_shared *shared)
     return shared;
 }
 
+static uint64_t load_holders(gsv_shared *shared)
+{
+    /* Acquire: pairs with the release in gsv_shared_drop, by which the others left. */
+    return atomic_load_explicit(&shared->holders, memory_order_acquire);
+}
+
 void gsv_shared_drop(gsv_shared *shared, uint64_t count)
 {
     echo_release(&shared->holders);
     /* Release and acquire pair with each other here, and the release with the acquire in
-     * gsv_shared_reset: whoever frees the memory has seen every other holder's last use of it. */
-    if (atomic_fetch_sub_explicit(&shared->holders, count, memory_order_acq_rel) != count)
+     * load_holders: whoever frees the memory has seen every other holder's last use of it. A sole
+     * holder has nobody to tell. */
+    if (load_holders(shared) != count &&
+        atomic_fetch_sub_explicit(&shared->holders, count, memory_order_acq_rel) != count)
         return;
     echo_acquire(&shared->holders);
 
@@ -103,8 +124,7 @@ void gsv_shared_unref(gsv_shared *shared)
 
 int gsv_shared_reset(gsv_shared *shared)
 {
-    /* Acquire: pairs with the release in gsv_shared_drop, by which each lane left. */
-    if (atomic_load_explicit(&shared->holders, memory_order_acquire) >= ONE_LANE)
+    if (load_holders(shared) >= ONE_LANE)
         return EBUSY;
     echo_acquire(&shared->holders);
     run_shared_cleanups(shared);

@@ -17,9 +17,14 @@ __attribute__((weak)) void __lsan_register_root_region(const void *memory, size_
 __attribute__((weak)) void __lsan_unregister_root_region(const void *memory, size_t size);
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-unsigned char gsv_watch_red_zone(void)
+_Atomic bool gsv_watch_found_no_tool;
+
+unsigned char gsv_watch_look_for_tools(void)
 {
-    return __asan_poison_memory_region || RUNNING_ON_VALGRIND ? RED_ZONE : 0;
+    if (__asan_poison_memory_region || RUNNING_ON_VALGRIND)
+        return RED_ZONE;
+    store_relaxed(&gsv_watch_found_no_tool, true);
+    return 0;
 }
 
 void gsv_watch_hide(const void *memory, size_t size)

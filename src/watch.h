@@ -5,8 +5,15 @@
 
 #include "base.h"
 
+extern INTERNAL _Atomic bool gsv_watch_found_no_tool;
+
+unsigned char gsv_watch_look_for_tools(void);
+
 /* How many bytes to leave hidden after each object: 0 unless a tool checks accesses. */
-unsigned char gsv_watch_red_zone(void);
+static inline unsigned char red_zone(void)
+{
+    return likely(load_relaxed(&gsv_watch_found_no_tool)) ? 0 : gsv_watch_look_for_tools();
+}
 
 /* Accesses to hidden memory are reported. Revealed memory counts as uninitialised. */
 void gsv_watch_hide(const void *memory, size_t size);

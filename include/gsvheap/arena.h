@@ -20,6 +20,7 @@ typedef struct gsv_detail_rules {
     bool linear;
     bool small_start;
     bool secret;
+    bool starts_in_slot;    /* its first block is of the kind that each thread keeps one of */
     unsigned char red_zone; /* bytes to leave after each object, for a sanitizer */
 } gsv_detail_rules;
 
