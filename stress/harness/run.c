@@ -1,0 +1,201 @@
+#include "run.h"
+
+#include "audit.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { THOROUGH_EVERY = 16, TICK_US = 10000, TICKS_PER_PROGRESS_LINE = 20 };
+
+const struct scenario *const scenarios[] = {
+    &request_scenario,
+    &shared_scenario,
+    &storm_scenario,
+    &fanout_scenario,
+    &churn_scenario,
+    &features_scenario,
+    &limits_scenario,
+    &secrets_scenario,
+#if HAVE_ROLLING
+    &rolling_scenario,
+#endif
+    NULL,
+};
+
+/* `cycles` and `stop` are relaxed, and pair with nothing: any ordering between the workers would
+ * hide the library's races from ThreadSanitizer. */
+static size_t cycles_of(const struct worker *worker)
+{
+    return atomic_load_explicit(&worker->cycles, memory_order_relaxed);
+}
+
+void begin_cycle(struct worker *worker)
+{
+    size_t cycle = cycles_of(worker);
+
+    worker->thorough = worker->run->settings.thorough || cycle % THOROUGH_EVERY == 0;
+    atomic_store_explicit(&worker->cycles, cycle + 1, memory_order_relaxed);
+}
+
+bool next_cycle(struct worker *worker)
+{
+    if (cycles_of(worker) && atomic_load_explicit(&worker->run->stop, memory_order_relaxed))
+        return false;
+    begin_cycle(worker);
+    return true;
+}
+
+bool meet(struct run *run)
+{
+    return pthread_barrier_wait(&run->barrier) != 0;
+}
+
+static size_t default_threads(void)
+{
+    cpu_set_t cpus;
+
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0 || CPU_COUNT(&cpus) < 2)
+        return 2;
+    return (size_t)CPU_COUNT(&cpus);
+}
+
+static void complete_settings(struct run *run)
+{
+    struct settings *settings = &run->settings;
+
+    if (!run->result->scenario->has_generations)
+        settings->generations = 0;
+    if (run->result->scenario->adjust)
+        run->result->scenario->adjust(run);
+    if (!settings->threads)
+        settings->threads = default_threads();
+    if (!settings->seconds && !settings->generations)
+        settings->seconds = 1;
+    if (!settings->arena.align)
+        settings->arena.align = _Alignof(max_align_t);
+    sizes_draw(&run->sizes, settings->sizes ? settings->sizes : "mixed", settings->seed);
+    run->may_refuse |= !run->on_malloc && (settings->arena.limit || settings->failure_rate);
+}
+
+/* The default pool, unless the settings call for another. */
+static gsv_pool *open_pool(struct run *run)
+{
+    gsv_pool_options options = run->settings.pool;
+
+    if (run->settings.failure_rate && !options.keep)
+        options.keep = GSV_KEEP_NOTHING; /* a warm pool would never ask the source */
+    if (run->own_source || run->settings.failure_rate) {
+        run->source.seed = run->settings.seed;
+        run->source.failure_rate = run->settings.failure_rate;
+        run->source.limit = options.limit;
+        options.source = source_hooks(&run->source);
+    }
+    if (!options.keep && !options.no_huge_pages && !options.source.acquire)
+        return gsv_pool_default();
+    return needed(gsv_pool_create(&options));
+}
+
+static void *work(void *context)
+{
+    struct worker *worker = context;
+
+    meet(worker->run); /* or the first workers would starve the thread that starts the rest */
+    worker->run->result->scenario->work(worker);
+    worker->run->working--;
+    return NULL;
+}
+
+static void start_workers(struct run *run)
+{
+    for (size_t i = 0; i < run->settings.threads; i++) {
+        struct worker *worker = &run->workers[i];
+        *worker = (struct worker){.run = run, .index = i};
+        worker->random = random_stream(run->settings.seed, i);
+        succeed(pthread_create(&worker->thread, NULL, work, worker), "start a thread");
+    }
+}
+
+static size_t work_done(const struct run *run)
+{
+    size_t cycles = 0;
+
+    if (run->settings.generations)
+        return run->generations;
+    for (size_t i = 0; i < run->settings.threads; i++)
+        cycles += cycles_of(&run->workers[i]);
+    return cycles;
+}
+
+/* From 0 to 1, by whichever end is nearer. */
+static double progress_of(const struct run *run, double elapsed)
+{
+    const struct settings *settings = &run->settings;
+    double by_time = settings->seconds ? elapsed / settings->seconds : 0;
+    double by_count =
+        settings->generations ? (double)run->generations / (double)settings->generations : 0;
+    double progress = by_time > by_count ? by_time : by_count;
+
+    return progress < 1 ? progress : 1;
+}
+
+/* Stops the workers when it is time, and returns how long they took to end. */
+static double supervise(struct run *run, const char *label)
+{
+    bool on_terminal = isatty(STDERR_FILENO);
+    double start = now_seconds(), elapsed = 0, last_advance = 0;
+    size_t done = 0;
+
+    for (size_t tick = 0; run->working; tick++) {
+        sleep_us(run->stop ? TICK_US / 10 : TICK_US);
+        elapsed = now_seconds() - start;
+        double progress = progress_of(run, elapsed);
+        if (progress >= 1 || interrupted())
+            run->stop = true;
+        else if (run->generations)
+            trend_sample(&run->result->resident, progress);
+
+        size_t done_before = done;
+        if ((done = work_done(run)) != done_before)
+            last_advance = elapsed;
+        REQUIRE(elapsed - last_advance < run->settings.patience, "hung: no progress for %g s",
+                run->settings.patience);
+        if (on_terminal && tick % TICKS_PER_PROGRESS_LINE == 0)
+            fprintf(stderr, "\r%s%s on %s: %3.0f%%, %zu %s\033[K", label,
+                    run->result->scenario->name, heap_name(run->result), 100 * progress, done,
+                    run->settings.generations ? "generations" : "cycles");
+    }
+    return elapsed;
+}
+
+void run_scenario(const struct settings *settings, struct result *result, const char *label)
+{
+    const struct scenario *scenario = result->scenario;
+    struct run run = {.settings = *settings, .result = result, .on_malloc = result->on_malloc};
+
+    complete_settings(&run);
+    size_t threads = result->threads = run.working = run.settings.threads;
+    run.settings.arena.pool = open_pool(&run);
+    run.workers = needed(aligned_alloc(_Alignof(struct worker), threads * sizeof *run.workers));
+    succeed(pthread_barrier_init(&run.barrier, NULL, (unsigned)threads), "make a barrier");
+
+    if (scenario->start)
+        scenario->start(&run);
+    start_workers(&run);
+    result->seconds += supervise(&run, label);
+    for (size_t i = 0; i < threads; i++) {
+        pthread_join(run.workers[i].thread, NULL);
+        tally_add(&result->tally, &run.workers[i].tally);
+    }
+    result->generations += run.generations;
+    result->peak_resident = peak_resident_bytes();
+    if (scenario->finish)
+        scenario->finish(&run);
+    result->injected_failures += run.source.failures;
+
+    audit_all_returned(&run);
+    gsv_pool_destroy(run.settings.arena.pool);
+    pthread_barrier_destroy(&run.barrier);
+    free(run.workers);
+}

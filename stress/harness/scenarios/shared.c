@@ -1,0 +1,97 @@
+/* Rounds in which all threads fill one arena, check it, and have one of them reset it. */
+#include "batch.h"
+
+#include <stdlib.h>
+
+enum { OBJECTS_PER_ROUND = 100000, BYTES_PER_ROUND = 16 * MIB, SLACK_PER_THREAD = 256 };
+
+/* Now and then a round is several times larger, so that the pool alone cannot serve it. */
+enum { SPIKE = 4, SPIKE_EVERY = 15 };
+
+/* The meetings order every access. */
+static struct {
+    gsv_shared *arena;
+    atomic_size_t asked;
+    size_t used_before;
+    bool last;
+} rounds;
+
+static void start(struct run *run)
+{
+    rounds.arena = shared_open(run);
+    rounds.used_before = 0;
+}
+
+static void audit_slack(const struct run *run)
+{
+    gsv_stats stats = gsv_shared_stats(rounds.arena);
+    size_t used = stats.used > rounds.used_before ? stats.used : rounds.used_before;
+
+    REQUIRE(stats.slack <= used / 2 + SLACK_PER_THREAD * run->settings.threads,
+            "threads have reserved %zu bytes that they did not use, for %zu that they did",
+            stats.slack, used);
+    rounds.used_before = stats.used;
+}
+
+static void end_round(struct worker *worker)
+{
+    audit_shared(worker, rounds.arena, atomic_exchange(&rounds.asked, 0));
+    if (rounds.arena) {
+        audit_slack(worker->run);
+        REQUIRE(gsv_shared_reset(rounds.arena) == 0, "a reset was refused with no lane attached");
+    }
+    rounds.last = worker->run->stop;
+}
+
+static void work(struct worker *worker)
+{
+    struct run *run = worker->run;
+    size_t threads = run->settings.threads;
+    size_t count = sizes_fit(&run->sizes, BYTES_PER_ROUND / threads, OBJECTS_PER_ROUND / threads);
+    struct batch *batch = batch_new(count * SPIKE);
+    size_t round = 0;
+
+    do {
+        begin_cycle(worker);
+        batch_fill_shared(worker, batch, rounds.arena, ++round % SPIKE_EVERY ? count : count * SPIKE);
+        meet(run); /* every overlap has now been written */
+        rounds.asked += batch_retire(worker, batch);
+        if (meet(run))
+            end_round(worker);
+        meet(run);
+    } while (!rounds.last);
+    free(batch);
+}
+
+static void finish(struct run *run)
+{
+    (void)run;
+    gsv_shared_unref(rounds.arena);
+}
+
+const struct scenario shared_scenario = {
+    .name = "shared",
+    .summary = "all threads in one arena, through all three ways in",
+    .runs_on_malloc = true,
+    .start = start,
+    .work = work,
+    .finish = finish,
+};
+
+/* Every few objects need a block. */
+static void make_stormy(struct run *run)
+{
+    run->settings.arena.growth = GSV_LINEAR;
+    if (!run->settings.sizes)
+        run->settings.sizes = "large";
+}
+
+const struct scenario storm_scenario = {
+    .name = "storm",
+    .summary = "the same with large objects and small blocks: races to install them",
+    .runs_on_malloc = true,
+    .adjust = make_stormy,
+    .start = start,
+    .work = work,
+    .finish = finish,
+};
