@@ -8,9 +8,9 @@
  * way. */
 void *gsv_arena_try(gsv_arena *arena, size_t size, size_t align, gsv_failure *why);
 
-/* The same for gsv_resize. */
+/* The same for gsv_resize. An object that moves also gets `align`, a power of two. */
 void *gsv_arena_try_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size,
-                           gsv_failure *why);
+                           size_t align, gsv_failure *why);
 
 /* Makes an empty arena of one whose `rules` and `mask` are set. */
 void gsv_arena_start(gsv_arena *arena);

@@ -29,6 +29,7 @@ typedef struct owner {
     const gsv_rules *rules;
     size_t mask;
     gsv_headroom **trie;
+    size_t align; /* of a moved object, besides the arena's own */
 } owner;
 
 /* Returns the object's node, or else NULL and the empty link where that belongs. */
@@ -74,9 +75,10 @@ static void *try_alloc(const owner *of, size_t size, size_t align, gsv_failure *
 
 static void *alloc_with_headroom(const owner *of, size_t size, size_t capacity)
 {
-    size_t header = round_up(sizeof(gsv_headroom), of->mask);
+    size_t header = round_up(sizeof(gsv_headroom), of->mask | (of->align - 1));
+    size_t align = max_size(alignof(gsv_headroom), of->align);
     gsv_failure why;
-    gsv_headroom *node = try_alloc(of, header + capacity, alignof(gsv_headroom), &why);
+    gsv_headroom *node = try_alloc(of, header + capacity, align, &why);
 
     if (!node)
         return NULL;
@@ -95,7 +97,7 @@ static void *move(const owner *of, const void *object, size_t old_size, size_t n
     void *moved = small_step ? alloc_with_headroom(of, new_size, 2 * old_size) : NULL;
 
     if (!moved)
-        moved = try_alloc(of, new_size, 1, why);
+        moved = try_alloc(of, new_size, of->align, why);
     return moved ? memcpy(moved, object, old_size) : NULL;
 }
 
@@ -119,7 +121,7 @@ static void *resize(const owner *of, char *object, size_t old_size, size_t new_s
                     gsv_failure *why)
 {
     if (!object)
-        return try_alloc(of, new_size, 1, why);
+        return try_alloc(of, new_size, of->align, why);
     *why = check_request(max_size(old_size, new_size), 1);
     if (*why != GSV_OK)
         return NULL;
@@ -144,9 +146,9 @@ static void *resize(const owner *of, char *object, size_t old_size, size_t new_s
 }
 
 void *gsv_arena_try_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size,
-                           gsv_failure *why)
+                           size_t align, gsv_failure *why)
 {
-    owner of = {arena, NULL, &arena->rules, arena->mask, &arena->headroom};
+    owner of = {arena, NULL, &arena->rules, arena->mask, &arena->headroom, align};
 
     *why = GSV_INVALID;
     return arena->rules.pool ? resize(&of, object, old_size, new_size, why) : NULL;
@@ -155,14 +157,14 @@ void *gsv_arena_try_resize(gsv_arena *arena, void *object, size_t old_size, size
 void *gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
 {
     gsv_failure why;
-    void *resized = gsv_arena_try_resize(arena, object, old_size, new_size, &why);
+    void *resized = gsv_arena_try_resize(arena, object, old_size, new_size, 1, &why);
 
     return resized ? resized : gsv_detail_refuse(arena, why);
 }
 
 void *gsv_shared_resize(gsv_shared *shared, void *object, size_t old_size, size_t new_size)
 {
-    owner of = {NULL, shared, &shared->rules, shared->head.mask, &shared->headroom};
+    owner of = {NULL, shared, &shared->rules, shared->head.mask, &shared->headroom, 1};
     gsv_failure why;
     void *resized = resize(&of, object, old_size, new_size, &why);
 

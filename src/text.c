@@ -87,12 +87,12 @@ bool gsv_detail_text_grow(gsv_text *text, size_t more)
     size_t least = text->length + more + 1;
     size_t capacity = max_size(least, max_size(FIRST_CAPACITY, 2 * text->capacity));
     gsv_failure why;
-    char *data = gsv_arena_try_resize(text->arena, text->data, text->capacity, capacity, &why);
+    char *data = gsv_arena_try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
 
     /* Near a limit, doubling may be refused where the text itself fits. */
     if (!data && least < capacity) {
         capacity = least;
-        data = gsv_arena_try_resize(text->arena, text->data, text->capacity, capacity, &why);
+        data = gsv_arena_try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
     }
     if (!data)
         return fail_text(text, why);

@@ -1,0 +1,39 @@
+# The sanitizers would abort where the hooks' tests expect malloc to refuse.
+may_refuse = {
+  'ASAN_OPTIONS': 'allocator_may_return_null=1',
+  'TSAN_OPTIONS': 'allocator_may_return_null=1',
+}
+foreach name, source : {'hooks': 'hooks_test.c', 'pmr': 'pmr_test.cpp'}
+  test(name, executable(name + '_test', source, dependencies: [gsvheap_dep, support_dep, cmocka]),
+    env: may_refuse,
+    suite: 'integration',
+    timeout: 120,
+  )
+endforeach
+
+if recipes_dep.found()
+  test('recipes',
+    executable('recipes_test', 'recipes_test.c', 'jobs.c',
+      dependencies: [recipes_dep, support_dep, cmocka],
+    ),
+    suite: 'integration',
+    timeout: 300,
+  )
+endif
+
+overrun = find_program('overrun.sh')
+if get_option('b_sanitize').contains('address')
+  test('hooks-overrun-asan', overrun,
+    args: ['use-after-poison', executable('overrun', 'overrun.c', dependencies: gsvheap_dep)],
+    suite: 'integration',
+  )
+elif not sanitized and not meson.is_cross_build() and valgrind.found()
+  test('hooks-overrun-valgrind', overrun,
+    args: [
+      'Invalid write', 'valgrind', '--quiet', '--error-exitcode=1',
+      executable('overrun', 'overrun.c', dependencies: gsvheap_dep),
+    ],
+    suite: 'integration',
+    timeout: 120,
+  )
+endif

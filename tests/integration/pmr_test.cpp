@@ -1,0 +1,252 @@
+// <gsvheap/pmr.hpp>, with the standard containers.
+#include "support.h"
+
+#include <gsvheap/pmr.hpp>
+
+#include <atomic>
+#include <csetjmp>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+extern "C" {
+#include <cmocka.h>
+}
+
+namespace
+{
+
+static_assert(std::is_final_v<gsv::arena> && std::is_final_v<gsv::arena_resource>);
+static_assert(std::is_final_v<gsv::shared> && std::is_final_v<gsv::shared_resource>);
+static_assert(!std::is_move_constructible_v<gsv::arena>);
+
+bool owns(gsv_arena *arena, const void *pointer)
+{
+    return gsv_arena_owns(arena, pointer);
+}
+
+bool owns(gsv_shared *shared, const void *pointer)
+{
+    return gsv_shared_owns(shared, pointer);
+}
+
+template <class Exception, class Action>
+bool throws(Action action)
+{
+    try {
+        action();
+    } catch (const Exception &) {
+        return true;
+    }
+    return false;
+}
+
+gsv_options one_block()
+{
+    gsv_options options{};
+    options.limit = GSV_BLOCK_SIZE;
+    return options;
+}
+
+// Appends its name to a log when it is destroyed.
+struct witness {
+    witness(std::string &to, char as) : log(to), name(as) {}
+    ~witness() { log += name; }
+
+    std::string &log;
+    char name;
+};
+
+template <class Resource>
+void fill_containers(Resource &resource, std::size_t salt)
+{
+    constexpr std::size_t count = 2000;
+    auto word = [=](std::size_t i) { return std::string(40, 'w') + std::to_string(i + salt); };
+    std::pmr::vector<std::pmr::string> words(&resource);
+    std::pmr::unordered_map<std::pmr::string, std::size_t> positions(&resource);
+    std::pmr::map<std::size_t, std::pmr::list<std::size_t>> by_digit(&resource);
+    std::pmr::deque<std::size_t> queue(&resource);
+
+    for (std::size_t i = 0; i < count; i++) {
+        positions[words.emplace_back(word(i))] = i;
+        by_digit[i % 10].push_back(i);
+        queue.push_front(i);
+    }
+    for (std::size_t i = 0; i < count; i++) {
+        REQUIRE(std::string_view(words[i]) == word(i) && positions.at(words[i]) == i);
+        REQUIRE(by_digit[i % 10].front() == i && queue[count - 1 - i] == i);
+        by_digit[i % 10].pop_front();
+    }
+    REQUIRE(owns(resource.get(), words.back().data()) && owns(resource.get(), &queue.front()));
+}
+
+template <class Owner>
+void holds_standard_containers(void **)
+{
+    Owner owner;
+    gsv::detail::borrowed borrower(owner.get());
+
+    fill_containers(owner, 1);
+    fill_containers(borrower, 2);
+    assert_true(owner.total_size() > GSV_BLOCK_SIZE);
+    owner.reset();
+    assert_int_equal(owner.total_size(), GSV_BLOCK_SIZE);
+    assert_true(owner == owner && owner != borrower);
+}
+
+template <class Owner>
+void honours_alignment(void **)
+{
+    gsv_options packed{};
+    packed.align = 1;
+    Owner owner(packed);
+    std::pmr::memory_resource &base = owner;
+
+    for (std::size_t align = 1; align <= 128 * KIB; align *= 2) {
+        assert_int_equal(reinterpret_cast<uintptr_t>(owner.allocate(3, align)) % align, 0);
+        assert_int_equal(reinterpret_cast<uintptr_t>(base.allocate(0, align)) % align, 0);
+    }
+
+    struct alignas(256) wide {
+        int first, second;
+    };
+    const wide *aggregate = owner.template make<const wide>(1, 2);
+    assert_true(reinterpret_cast<uintptr_t>(aggregate) % 256 == 0 && aggregate->second == 2);
+}
+
+template <class Owner>
+void reports_failures_as_exceptions(void **)
+{
+    gsv_options crooked{};
+    crooked.align = 3;
+    assert_true(throws<std::invalid_argument>([&] { Owner refused(crooked); }));
+
+    Owner owner(one_block());
+    std::pmr::vector<int> numbers({1, 2, 3}, &owner);
+    assert_true(throws<std::bad_alloc>([&] { numbers.resize(MIB); }));
+    numbers.push_back(4);
+    assert_int_equal(std::accumulate(numbers.begin(), numbers.end(), 0), 10);
+}
+
+template <class Owner>
+void runs_destructors_newest_first(void **)
+{
+    struct parent : witness {
+        parent(Owner &owner, std::string &to) : witness(to, 'p')
+        {
+            owner.template make<witness>(to, 'c');
+        }
+    };
+    struct stillborn : witness {
+        explicit stillborn(std::string &to) : witness(to, '!') { throw std::range_error("no"); }
+    };
+    std::string log;
+    {
+        Owner owner;
+        owner.template make<witness>(log, 'a');
+        owner.template make<parent>(owner, log);
+        assert_true(throws<std::range_error>([&] { owner.template make<stillborn>(log); }));
+        owner.reset();
+        assert_string_equal(log.c_str(), "!pca");
+        owner.template make<witness>(log, 'z');
+    }
+    assert_string_equal(log.c_str(), "!pcaz");
+}
+
+template <class Owner>
+void destroys_an_object_whose_cleanup_does_not_fit(void **)
+{
+    struct glutton : witness {
+        glutton(Owner &owner, std::string &to) : witness(to, 'g')
+        {
+            while (gsv::detail::allocate(owner.get(), 1, 1))
+                continue;
+        }
+    };
+    std::string log;
+    Owner owner(one_block());
+
+    assert_true(throws<std::bad_alloc>([&] { owner.template make<glutton>(owner, log); }));
+    assert_string_equal(log.c_str(), "g");
+    owner.reset();
+    assert_string_equal(log.c_str(), "g");
+}
+
+void a_scope_unwinds_with_an_exception(void **)
+{
+    std::string log;
+    gsv::arena arena;
+
+    arena.make<witness>(log, 'a');
+    assert_true(throws<std::range_error>([&] {
+        GSV_SCOPE(arena.get());
+        arena.make<witness>(log, 'b');
+        throw std::range_error("no");
+    }));
+    assert_string_equal(log.c_str(), "b");
+}
+
+void copies_and_lanes_keep_a_shared_arena_alive(void **)
+{
+    std::string log;
+    {
+        auto first = std::make_unique<gsv::shared>();
+        gsv::shared copy(*first);
+        gsv::arena lane(copy);
+
+        first->make<witness>(log, 's');
+        assert_true(owns(copy.get(), lane.make<witness>(log, 'l')));
+        first.reset();
+        assert_true(throws<std::logic_error>([&] { copy.reset(); }));
+        assert_string_equal(log.c_str(), "");
+    }
+    assert_string_equal(log.c_str(), "ls");
+}
+
+void threads_share_one_resource(void **)
+{
+    static constexpr std::size_t threads = 8, objects = 500;
+    static std::atomic<std::size_t> destroyed;
+    struct counted {
+        ~counted() { destroyed++; }
+    };
+    gsv::shared shared;
+
+    auto work = [](void *context, std::size_t index) {
+        auto &resource = *static_cast<gsv::shared *>(context);
+        gsv::arena lane(resource);
+
+        fill_containers(resource, index);
+        fill_containers(lane, index);
+        for (std::size_t i = 0; i < objects; i++)
+            resource.make<counted>();
+    };
+    run_threads(threads, work, &shared);
+    assert_int_equal(destroyed, 0);
+    shared.reset();
+    assert_int_equal(destroyed, threads * objects);
+}
+
+} // namespace
+
+#define ON_BOTH(name) cmocka_unit_test(name<gsv::arena>), cmocka_unit_test(name<gsv::shared>)
+
+int main()
+{
+    const CMUnitTest tests[] = {
+        ON_BOTH(holds_standard_containers),
+        ON_BOTH(honours_alignment),
+        ON_BOTH(reports_failures_as_exceptions),
+        ON_BOTH(runs_destructors_newest_first),
+        ON_BOTH(destroys_an_object_whose_cleanup_does_not_fit),
+        cmocka_unit_test(a_scope_unwinds_with_an_exception),
+        cmocka_unit_test(copies_and_lanes_keep_a_shared_arena_alive),
+        cmocka_unit_test(threads_share_one_resource),
+    };
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
