@@ -1,0 +1,51 @@
+install_man('man/gsvheap.3')
+
+if not get_option('tests')
+  subdir_done()
+endif
+
+add_languages('cpp', native: false)
+fs = import('fs')
+blocks = find_program('checks/blocks.sh')
+names = find_program('checks/names.sh')
+
+# Reading a page makes Meson configure again, and so extract its programs again, when it changes.
+pages = run_command('find', '../README.md', '.', '-name', '*.md', check: false)
+foreach page : pages.stdout().split()
+  fs.read(page)
+endforeach
+
+programs = run_command(blocks, 'programs', meson.current_build_dir(), check: true).stdout()
+programs += run_command('find', 'examples', '-maxdepth', '1', '-name', '*.c*', check: true).stdout()
+foreach source : programs.strip().split('\n')
+  rolls = run_command('grep', '-q', 'gsv_rolling', source, check: false).returncode() == 0
+  library_dep = rolls ? gsvheap_rcu_dep : gsvheap_dep
+  if library_dep.found()
+    name = fs.stem(source)
+    test(name, executable(name, source, dependencies: library_dep), suite: 'examples', timeout: 120)
+  endif
+endforeach
+
+test('excerpts', blocks, args: 'excerpts', suite: 'examples')
+test('names-in-manual-page', names, args: files('man/gsvheap.3'), suite: 'examples')
+if fs.exists('reference.md')
+  test('names-in-reference', names, args: files('reference.md'), suite: 'examples')
+endif
+
+# tests/integration runs the recipes. A cross build may be without their libraries.
+recipe_libraries = []
+foreach name : ['jansson', 'libcjson', 'expat', 'libpcre2-8', 'zlib']
+  recipe_libraries += dependency(name,
+    include_type: 'system',
+    required: not meson.is_cross_build(),
+    disabler: true,
+  )
+endforeach
+recipes_dep = declare_dependency(
+  sources: files(
+    'examples/recipes/cjson.c', 'examples/recipes/expat.c', 'examples/recipes/jansson.c',
+    'examples/recipes/pcre2.c', 'examples/recipes/zlib.c',
+  ),
+  include_directories: 'examples/recipes',
+  dependencies: [gsvheap_dep, recipe_libraries],
+)
