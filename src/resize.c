@@ -133,7 +133,8 @@ static void *resize(const owner *of, char *object, size_t old_size, size_t new_s
     size_t needs = footprint(of->rules, new_size, of->mask);
 
     if (new_size < old_size) {
-        scrub(of->rules, object + new_size, object + old_size);
+        /* The padding too: the object may have grown into it before a rewind. */
+        scrub(of->rules, object + new_size, object + (node ? old_size : has));
         if (!node)
             move_end(of, object + has, object + needs);
         return object;

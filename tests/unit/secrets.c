@@ -102,6 +102,18 @@ TEST(what_shrinking_and_committing_give_back_is_wiped, ON_ARENAS)
     assert_wiped(subject_alloc(it, 900), 900);
 }
 
+TEST(shrinking_wipes_what_a_rewind_left_in_the_padding, ON_ARENAS)
+{
+    subject *it = OPEN(.secret = true, .align = 64);
+    char *object = filled(it, 65, SECRET);
+    gsv_mark mark = gsv_arena_mark(&it->arena);
+
+    memset(gsv_resize(&it->arena, object, 65, 128), SECRET, 128);
+    gsv_arena_rewind(&it->arena, mark);
+    gsv_resize(&it->arena, object, 65, 1);
+    assert_wiped(subject_alloc(it, 64), 64);
+}
+
 TEST(a_string_too_long_for_the_block_leaves_no_copy, ON_ALL)
 {
     static char secret[100 * KIB];
