@@ -27,16 +27,20 @@ void gsv_cache_place(gsv_cache *cache, char *arrays)
  * retry inside them means that another thread pushed or popped; a generation count rules out ABA.
  * The stacks' own accesses are left out of ThreadSanitizer's sight, because a pop reads `next` in
  * a node that may have moved on, and then discards what it read. */
-__attribute__((no_sanitize("thread"))) static void push(gsv_stack *stack, gsv_node *node)
+static void push(gsv_stack *stack, gsv_node *node)
 {
     tell_tsan_release(node);
     ck_pr_fence_release(); /* pairs with the fence in pop */
+    tsan_look_away();
     ck_stack_push_mpmc(&stack->top, &node->entry);
+    tsan_look_back();
 }
 
-__attribute__((no_sanitize("thread"))) static gsv_node *pop(gsv_stack *stack)
+static gsv_node *pop(gsv_stack *stack)
 {
+    tsan_look_away();
     gsv_node *node = (gsv_node *)ck_stack_pop_mpmc(&stack->top);
+    tsan_look_back();
 
     if (node) {
         ck_pr_fence_acquire(); /* pairs with the fence in push */

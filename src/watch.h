@@ -57,4 +57,16 @@ static inline void tell_tsan_release(void *address)
 #define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
 #endif
 
+/* ThreadSanitizer ignores this thread's reads and writes between these. An attribute would not
+ * reach into the functions that are called. */
+#if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
+__attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
+__attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
+#define tsan_look_away() (AnnotateIgnoreWritesBegin ? AnnotateIgnoreWritesBegin("", 0) : (void)0)
+#define tsan_look_back() (AnnotateIgnoreWritesEnd ? AnnotateIgnoreWritesEnd("", 0) : (void)0)
+#else
+#define tsan_look_away() ((void)0)
+#define tsan_look_back() ((void)0)
+#endif
+
 #endif
