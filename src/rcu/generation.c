@@ -58,7 +58,7 @@ gsv_options gsv_generation_options(const gsv_rolling_options *options)
 }
 
 /* An empty generation, or NULL for lack of memory. */
-static gsv_generation *create(const gsv_rolling_options *options, const gsv_shared *previous)
+static gsv_shared *create(const gsv_rolling_options *options, const gsv_shared *previous)
 {
     gsv_options each = gsv_generation_options(options);
     gsv_ledger *ledger = join_ledger(&options->arena, previous);
@@ -73,38 +73,28 @@ static gsv_generation *create(const gsv_rolling_options *options, const gsv_shar
         leave_ledger(ledger);
         return NULL;
     }
-    *generation = (gsv_generation){.shared = shared, .ledger = ledger};
+    *generation = (gsv_generation){.release.shared = shared, .ledger = ledger};
     ((gsv_detail_shared *)(void *)shared)->generation = generation;
-    return generation;
+    return shared;
 }
 
 int gsv_generation_build(const gsv_rolling_options *options, const gsv_shared *previous,
                          gsv_shared **built)
 {
     int cancel = gsv_cancel_disable();
-    gsv_generation *generation = create(options, previous);
-    int error = generation ? 0 : ENOMEM;
+    gsv_shared *shared = create(options, previous);
+    int error = shared ? 0 : ENOMEM;
 
     gsv_grace_depths.callbacks++;
-    if (generation && options->build)
-        error = options->build(generation->shared, &generation->root, options->context);
-    if (!error)
-        *built = generation->shared;
-    else if (generation)
-        gsv_shared_unref(generation->shared);
+    if (shared && options->build)
+        error = options->build(shared, &gsv_generation_of(shared)->root, options->context);
+    if (error)
+        gsv_shared_unref(shared);
+    else
+        *built = shared;
     gsv_grace_depths.callbacks--;
     gsv_cancel_restore(cancel);
     return error;
-}
-
-static void drop(gsv_deferred *release)
-{
-    gsv_shared_unref(((gsv_generation *)(void *)release)->shared);
-}
-
-void gsv_generation_release(const gsv_flavor *flavor, gsv_shared *shared)
-{
-    gsv_grace_defer(flavor, &gsv_generation_of(shared)->release, drop);
 }
 
 void *gsv_rolling_root(const gsv_shared *generation)

@@ -18,7 +18,6 @@ typedef struct gsv_ledger {
 /* Every reader loads the root, so no object shares its cache line. */
 typedef struct gsv_generation {
     alignas(CACHE_LINE) gsv_deferred release;
-    gsv_shared *shared;
     gsv_ledger *ledger;
     void *root;
 } gsv_generation;
@@ -34,8 +33,5 @@ gsv_options gsv_generation_options(const gsv_rolling_options *options);
 /* Makes and fills the successor of `previous`, or the first generation. Returns 0 or an errno. */
 int gsv_generation_build(const gsv_rolling_options *options, const gsv_shared *previous,
                          gsv_shared **built);
-
-/* Drops one reference after a grace period. */
-void gsv_generation_release(const gsv_flavor *flavor, gsv_shared *shared);
 
 #endif

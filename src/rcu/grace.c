@@ -1,11 +1,12 @@
 #include "grace.h"
 
+#include <gsvheap/shared.h>
+
 #include <signal.h>
 #include <time.h>
 
 THREAD_LOCAL gsv_depths gsv_grace_depths;
 char gsv_grace_token;
-static char finished_token;
 
 /* Written only in a new child, which has one thread. */
 static unsigned process = 1;
@@ -152,27 +153,44 @@ static struct call_rcu_data *start_worker(void)
     return atomic_load(&worker);
 }
 
+static uint32_t pending(uint64_t backlog)
+{
+    return backlog >> 32 == process ? (uint32_t)backlog : 0;
+}
+
 static void run_deferred(struct rcu_head *head)
 {
-    gsv_deferred *deferred = (gsv_deferred *)head;
+    tell_tsan_acquire(head);
+    gsv_deferred deferred = *(gsv_deferred *)head; /* the original is in the memory to be freed */
 
-    tell_tsan_acquire(deferred);
-    if (!deferred->hosted && !no_gap_since(deferred->gaps_closed))
+    if (!deferred.hosted && !no_gap_since(deferred.gaps_closed))
         wait_without_gap();
     tell_tsan_acquire(&gsv_grace_token);
     gsv_grace_depths.callbacks++;
-    deferred->run(deferred);
+    gsv_shared_unref(deferred.shared);
     gsv_grace_depths.callbacks--;
-    tell_tsan_release(&finished_token);
+
+    /* A host's fork handlers pass the queue on to the child, where nobody waits for it. */
+    if (deferred.process != process)
+        return;
+    echo_release(deferred.backlog);
+    /* Release: pairs with the acquire in gsv_grace_drain. */
+    atomic_fetch_sub_explicit(deferred.backlog, 1, memory_order_release);
 }
 
-void gsv_grace_defer(const gsv_flavor *flavor, gsv_deferred *deferred,
-                     void (*run)(gsv_deferred *deferred))
+void gsv_grace_defer(const gsv_flavor *flavor, gsv_backlog *backlog, gsv_deferred *deferred)
 {
-    deferred->run = run;
-    deferred->hosted = flavor != NULL;
+    uint64_t seen = load_relaxed(backlog);
+
+    /* A retry means that another release began or ended. Only the value matters, so ABA does not.
+     */
+    while (!cas_relaxed(backlog, &seen, (uint64_t)process << 32 | (pending(seen) + 1))) {
+    }
+    deferred->backlog = backlog;
+    deferred->process = process;
     deferred->gaps_closed = atomic_load(&gaps_closed);
-    tell_tsan_release(deferred);
+    deferred->hosted = flavor != NULL;
+    tell_tsan_release(&deferred->head);
     if (flavor) {
         flavor->update_call_rcu(&deferred->head, run_deferred);
         return;
@@ -184,28 +202,14 @@ void gsv_grace_defer(const gsv_flavor *flavor, gsv_deferred *deferred,
     urcu_bp_set_thread_call_rcu_data(usual);
 }
 
-typedef struct marker {
-    gsv_deferred deferred;
-    atomic_bool reached;
-} marker;
-
-static void reach(gsv_deferred *deferred)
+/* Not rcu_barrier, which would hang on a worker that a fork left behind, and whose own memory
+ * ThreadSanitizer reports. */
+void gsv_grace_drain(const gsv_flavor *flavor, gsv_backlog *backlog)
 {
-    tell_tsan_release(&finished_token);
-    /* Release, pairs with the load below: the earlier work is done. */
-    atomic_store_explicit(&((marker *)deferred)->reached, true, memory_order_release);
-}
-
-void gsv_grace_finish_deferred(const gsv_flavor *flavor)
-{
-    if (flavor) {
-        flavor->barrier();
-    } else {
-        /* rcu_barrier would also wait for a worker that a fork left behind. Ours works in order. */
-        marker last = {.reached = false};
-        gsv_grace_defer(NULL, &last.deferred, reach);
-        while (!atomic_load_explicit(&last.reached, memory_order_acquire))
-            gsv_grace_nap();
+    while (pending(atomic_load_explicit(backlog, memory_order_acquire))) {
+        if (flavor && flavor->read_ongoing())
+            flavor->read_quiescent_state(); /* the releases wait for an online qsbr thread */
+        gsv_grace_nap();
     }
-    tell_tsan_acquire(&finished_token);
+    echo_acquire(backlog);
 }

@@ -61,12 +61,18 @@ static inline void gsv_cancel_restore(int previous)
     pthread_setcancelstate(previous, &previous);
 }
 
-/* Work to do after a grace period. */
+/* Counts an arena's deferred releases, in the low half. The high half names the process that made
+ * them, because the child of a fork must not wait for its parent's. */
+typedef _Atomic uint64_t gsv_backlog;
+
+/* A reference to drop after a grace period. The caller sets `shared`. */
 typedef struct gsv_deferred {
     struct rcu_head head;
-    void (*run)(struct gsv_deferred *deferred);
-    bool hosted;
+    gsv_shared *shared;
+    gsv_backlog *backlog;
+    unsigned process;
     unsigned gaps_closed;
+    bool hosted;
 } gsv_deferred;
 
 /* Installs the fork handlers that this flavour needs, once. Returns 0 or ENOMEM. */
@@ -77,12 +83,11 @@ unsigned gsv_grace_process(void);
 
 bool gsv_grace_would_deadlock(const gsv_flavor *flavor);
 
-void gsv_grace_defer(const gsv_flavor *flavor, gsv_deferred *deferred,
-                     void (*run)(gsv_deferred *deferred));
+void gsv_grace_defer(const gsv_flavor *flavor, gsv_backlog *backlog, gsv_deferred *deferred);
 
 /* These three block, and need cancellation disabled. */
 void gsv_grace_wait(const gsv_flavor *flavor);
-void gsv_grace_finish_deferred(const gsv_flavor *flavor);
+void gsv_grace_drain(const gsv_flavor *flavor, gsv_backlog *backlog);
 void gsv_grace_nap(void);
 
 #endif

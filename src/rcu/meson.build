@@ -1,4 +1,6 @@
-urcu = dependency('liburcu-bp', version: '>=0.13', required: get_option('rcu'))
+urcu = dependency('liburcu-bp', version: '>=0.13', required: get_option('rcu'),
+  include_type: 'system',
+)
 if not urcu.found()
   gsvheap_rcu_dep = dependency('', required: false)
   subdir_done()

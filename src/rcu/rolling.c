@@ -13,7 +13,7 @@ struct gsv_rolling {
      * memory could push the winner over the limit. */
     alignas(CACHE_LINE) atomic_uint builder;
     atomic_size_t swaps;
-    atomic_bool deferred; /* whether destroy has releases to wait for */
+    gsv_backlog backlog;
 };
 
 static const gsv_rolling_options defaults;
@@ -101,8 +101,7 @@ int gsv_rolling_destroy(gsv_rolling *rolling)
         return error;
 
     int cancel = gsv_cancel_disable();
-    if (load_relaxed(&rolling->deferred))
-        gsv_grace_finish_deferred(rolling->options.flavor);
+    gsv_grace_drain(rolling->options.flavor, &rolling->backlog);
     gsv_shared_unref(load_current(rolling));
     free(rolling);
     gsv_cancel_restore(cancel);
@@ -189,10 +188,9 @@ int gsv_rolling_wait(gsv_rolling *rolling)
 
 void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired)
 {
-    if (!retired)
-        return;
-    store_relaxed(&rolling->deferred, true);
-    gsv_generation_release(rolling->options.flavor, retired);
+    if (retired)
+        gsv_grace_defer(rolling->options.flavor, &rolling->backlog,
+                        &gsv_generation_of(retired)->release);
 }
 
 int gsv_rolling_reset(gsv_rolling *rolling)
