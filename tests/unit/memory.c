@@ -185,22 +185,27 @@ static void forbid_system_calls(void)
     REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
+static void run_cycles_and_exit(int warming_cycles)
+{
+    for (int cycle = 0; cycle < 20; cycle++) {
+        if (cycle == warming_cycles)
+            forbid_system_calls();
+        subject *arena = OPEN(0);
+        fill_with_mixed_sizes(arena, 3 * MIB);
+        subject_reset(arena);
+        fill_with_mixed_sizes(arena, 10 * KIB);
+    }
+    _exit(0);
+}
+
 /* Whether a child survives cycles in which any system call would kill it. */
 static bool survives(int warming_cycles)
 {
     int status;
     pid_t child = fork();
 
-    for (int cycle = 0; child == 0; cycle++) {
-        if (cycle == warming_cycles)
-            forbid_system_calls();
-        if (cycle == 20)
-            _exit(0);
-        subject *arena = OPEN(0);
-        fill_with_mixed_sizes(arena, 3 * MIB);
-        subject_reset(arena);
-        fill_with_mixed_sizes(arena, 10 * KIB);
-    }
+    if (child == 0)
+        run_cycles_and_exit(warming_cycles);
     assert_int_equal(waitpid(child, &status, 0), child);
     return status == 0;
 }

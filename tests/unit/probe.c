@@ -224,7 +224,8 @@ static int release(__attribute__((unused)) void *context, void *block,
 
 CASE(two_threads_at_once)
 {
-    gsv_pool *pool = gsv_pool_create(&(gsv_pool_options){.source = {acquire_and_intrude, release}});
+    gsv_pool *pool =
+        gsv_pool_create(&(gsv_pool_options){.source = {acquire_and_intrude, release, NULL}});
     REQUIRE(subject_open(&arena, kind, &(gsv_options){.pool = pool}));
     take(2 * MIB);
 }

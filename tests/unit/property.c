@@ -2,9 +2,16 @@
 #include "model.h"
 #include "unit.h"
 
+/* The model has one thread, so ThreadSanitizer has little to find in it, and is slow to. */
+#ifdef __SANITIZE_THREAD__
+#define PROGRAMS 30
+#else
+#define PROGRAMS 300
+#endif
+
 TEST(the_library_agrees_with_the_model, ONCE)
 {
-    size_t programs = test_long() ? 20000 : 300, calls = 0;
+    size_t programs = test_long() ? 50 * PROGRAMS : PROGRAMS, calls = 0;
     uint64_t random = test_seed(), program[512];
 
     for (size_t done = 0; done < programs; done++) {
