@@ -125,17 +125,29 @@ bool gsv_cache_put_in_slot(gsv_cache *cache, gsv_block *block)
     return true;
 }
 
-gsv_block *gsv_cache_take_old(gsv_cache *cache)
+static gsv_block *take_of_age(gsv_cache *cache, unsigned age)
 {
-    unsigned old = load_relaxed(&cache->age) + 1;
     gsv_block *block = NULL;
 
     for (size_t shelf = load_relaxed(&cache->shelves_used); shelf-- && !block;) {
-        block = unshelve(cache, shelf, old, false);
+        block = unshelve(cache, shelf, age, false);
         if (!block)
-            block = unshelve(cache, shelf, old, true);
+            block = unshelve(cache, shelf, age, true);
     }
     return block;
+}
+
+gsv_block *gsv_cache_take_old(gsv_cache *cache)
+{
+    return take_of_age(cache, load_relaxed(&cache->age) + 1);
+}
+
+gsv_block *gsv_cache_take_any(gsv_cache *cache)
+{
+    unsigned age = load_relaxed(&cache->age);
+    gsv_block *block = take_of_age(cache, age + 1);
+
+    return block ? block : take_of_age(cache, age);
 }
 
 static size_t slots_used(const gsv_cache *cache)

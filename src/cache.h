@@ -68,6 +68,9 @@ bool gsv_cache_put_in_slot(gsv_cache *cache, gsv_block *block);
 /* A block that has not been used since the last turnover, or NULL. */
 gsv_block *gsv_cache_take_old(gsv_cache *cache);
 
+/* An old block, or else a recent one that is not in a slot, or NULL. */
+gsv_block *gsv_cache_take_any(gsv_cache *cache);
+
 /* Makes every block old, those in the slots too. */
 void gsv_cache_turn_over(gsv_cache *cache);
 

@@ -76,7 +76,8 @@ static gsv_block *take_victim(gsv_pool *pool)
     if (block)
         return block;
     gsv_cache_turn_over(&pool->cache);
-    return gsv_cache_take_old(&pool->cache);
+    /* If another thread turned it over too, the same blocks are recent again. */
+    return gsv_cache_take_any(&pool->cache);
 }
 
 static bool evict_one(gsv_pool *pool)
@@ -127,7 +128,9 @@ void gsv_pool_sweep_if_due(gsv_pool *pool)
         unmap_old(pool);
 
     store_relaxed(&pool->sweep_at, 0);
-    if (gsv_cache_kept(&pool->cache) || load_relaxed(&pool->stuck))
+    /* A block that returns to a prepaid slot does not start the clock, so those count already. */
+    if (gsv_cache_kept(&pool->cache) || load_relaxed(&pool->cache.charged) > GSV_BLOCK_SIZE ||
+        load_relaxed(&pool->stuck))
         schedule_sweep(pool);
 }
 
