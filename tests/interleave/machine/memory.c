@@ -1,0 +1,235 @@
+/* The memory that threads can share: the static data of the library and the scenarios, and what a
+ * substitute for os.c maps. Unmapping takes effect at once: any later access fails the schedule. */
+#include "machine.h"
+
+#include <os.h>
+
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define HEAP_SIZE (16 * MIB)
+#define STATIC_SIZE MIB
+#define PAGE (4 * KIB) /* of this file's tables; mappings keep to the host's page size */
+#define PAGES (HEAP_SIZE / PAGE)
+
+enum page_state { UNMAPPED, ZERO, WRITTEN };
+
+static struct memory {
+    char *heap, *statics;
+    unsigned char pages[PAGES];
+} now, saved;
+static size_t static_size, host_page, pages_ever_used;
+
+static struct os {
+    size_t mapped_bytes, ceiling;
+    unsigned unmaps_to_refuse;
+    uint64_t milliseconds;
+} os = {.ceiling = HEAP_SIZE}, saved_os;
+
+/* By word, heap first and then static data: its cell plus one, or 0. */
+static uint16_t cell_of_word[(HEAP_SIZE + STATIC_SIZE) / WORD];
+static size_t word_of_cell[MAX_CELLS];
+static unsigned cell_count;
+
+/* Finds the variables of the shared object that holds `code`. */
+static int find_variables(struct dl_phdr_info *object, size_t size, void *code)
+{
+    uintptr_t offset = (uintptr_t)code - object->dlpi_addr, start = 0, end = 0;
+    size_t local_size = 0;
+
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD)
+            end = segment->p_vaddr + segment->p_memsz;
+        else if (segment->p_type == PT_GNU_RELRO)
+            start = segment->p_vaddr + segment->p_memsz;
+        else if (segment->p_type == PT_TLS)
+            local_size = segment->p_memsz;
+    }
+    if (offset >= end)
+        return 0;
+    now.statics = (char *)(object->dlpi_addr + start);
+    static_size = end - start;
+    threads_start(object->dlpi_tls_data, local_size);
+    return 1;
+}
+
+void memory_start(const struct scenario *scenario)
+{
+    REQUIRE(dl_iterate_phdr(find_variables, (void *)(uintptr_t)scenario->verify));
+    REQUIRE(static_size <= STATIC_SIZE);
+    host_page = (size_t)sysconf(_SC_PAGESIZE);
+    /* Aligned beyond anything that the library asks for, so that every run is the same. */
+    now.heap = aligned_alloc(HEAP_SIZE, HEAP_SIZE);
+    REQUIRE(now.heap);
+    memset(now.heap, 0, HEAP_SIZE);
+}
+
+void memory_save(void)
+{
+    saved = now;
+    saved_os = os;
+    saved.heap = malloc(HEAP_SIZE);
+    saved.statics = malloc(static_size);
+    REQUIRE(saved.heap && saved.statics);
+    memcpy(saved.heap, now.heap, pages_ever_used * PAGE);
+    memcpy(saved.statics, now.statics, static_size);
+}
+
+void memory_restore(void)
+{
+    for (size_t page = 0; page < pages_ever_used; page++) {
+        if (saved.pages[page] == WRITTEN)
+            memcpy(now.heap + page * PAGE, saved.heap + page * PAGE, PAGE);
+        else if (now.pages[page] == WRITTEN)
+            memset(now.heap + page * PAGE, 0, PAGE);
+        now.pages[page] = saved.pages[page];
+    }
+    memcpy(now.statics, saved.statics, static_size);
+    os = saved_os;
+    while (cell_count)
+        cell_of_word[word_of_cell[--cell_count]] = 0;
+}
+
+static size_t heap_offset(const volatile void *address)
+{
+    return (uintptr_t)address - (uintptr_t)now.heap;
+}
+
+static size_t static_offset(const volatile void *address)
+{
+    return (uintptr_t)address - (uintptr_t)now.statics;
+}
+
+bool memory_touch(const volatile void *address, bool write, const void *code)
+{
+    size_t page = heap_offset(address) / PAGE;
+
+    if (page >= PAGES)
+        return static_offset(address) < static_size;
+    if (now.pages[page] == UNMAPPED) {
+        print_access(thread_number(), write ? WRITE : READ, code);
+        fail("that memory is not mapped");
+    }
+    if (write)
+        now.pages[page] = WRITTEN;
+    return true;
+}
+
+unsigned memory_cell(const volatile void *address)
+{
+    size_t offset = heap_offset(address);
+    size_t word = (offset < HEAP_SIZE ? offset : HEAP_SIZE + static_offset(address)) / WORD;
+
+    if (!cell_of_word[word]) {
+        REQUIRE(cell_count < MAX_CELLS);
+        word_of_cell[cell_count++] = word;
+        cell_of_word[word] = (uint16_t)cell_count;
+    }
+    return cell_of_word[word] - 1U;
+}
+
+void memory_access(const volatile void *address, size_t size, enum access_kind kind,
+                   const void *code)
+{
+    struct access access = {.kind = kind, .code = code};
+
+    for (const volatile char *at = address; size; at += access.size, size -= access.size) {
+        access.offset = (unsigned)((uintptr_t)at % WORD);
+        access.size = size < WORD - access.offset ? (unsigned)size : WORD - access.offset;
+        if (!memory_touch(at, kind == WRITE, code))
+            return;
+        if (thread_number() != MAIN_THREAD) {
+            access.cell = memory_cell(at);
+            engine_access(&access);
+        }
+    }
+}
+
+static size_t count_pages(size_t size)
+{
+    return (size + host_page - 1) / host_page * (host_page / PAGE);
+}
+
+/* The lowest address that fits, so that addresses recur as soon as they can. */
+void *gsv_os_map(size_t size)
+{
+    size_t count = count_pages(size), first = 0, end = 0;
+
+    for (; end - first < count; end++) {
+        if (end == PAGES)
+            return NULL;
+        if (now.pages[end] != UNMAPPED)
+            first = end + 1;
+    }
+    memset(now.pages + first, ZERO, count);
+    if (end > pages_ever_used)
+        pages_ever_used = end;
+    os.mapped_bytes += count * PAGE;
+    if (os.mapped_bytes > os.ceiling)
+        fail("%zu bytes are mapped, but the limit is %zu", os.mapped_bytes, os.ceiling);
+    return now.heap + first * PAGE;
+}
+
+/* Counts as a write to every word, and so races with any access that is not ordered before it. */
+bool gsv_os_unmap(void *memory, size_t size)
+{
+    size_t first = heap_offset(memory) / PAGE, count = count_pages(size);
+
+    REQUIRE(heap_offset(memory) % host_page == 0 && first + count <= PAGES);
+    if (os.unmaps_to_refuse) {
+        os.unmaps_to_refuse--;
+        return false;
+    }
+    for (unsigned cell = 0; cell < cell_count; cell++) {
+        size_t word = word_of_cell[cell];
+        if (word * WORD / PAGE - first < count && cell_of_word[word] == cell + 1) {
+            memory_access(now.heap + word * WORD, WORD, WRITE, CALLER);
+            cell_of_word[word] = 0;
+        }
+    }
+    for (size_t page = first; page < first + count; page++) {
+        if (now.pages[page] == UNMAPPED)
+            fail("unmapped memory twice");
+        if (now.pages[page] == WRITTEN)
+            memset(now.heap + page * PAGE, 0, PAGE);
+        now.pages[page] = UNMAPPED;
+    }
+    os.mapped_bytes -= count * PAGE;
+    return true;
+}
+
+bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
+{
+    (void)advice;
+    return memory_touch(memory, false, CALLER) &&
+           memory_touch((char *)memory + size - 1, false, CALLER);
+}
+
+uint64_t gsv_os_milliseconds(void)
+{
+    return os.milliseconds;
+}
+
+void os_advance_clock(uint64_t milliseconds)
+{
+    os.milliseconds += milliseconds;
+}
+
+size_t os_mapped_bytes(void)
+{
+    return os.mapped_bytes;
+}
+
+void os_set_ceiling(size_t bytes)
+{
+    os.ceiling = bytes;
+}
+
+void os_refuse_unmaps(unsigned count)
+{
+    os.unmaps_to_refuse = count;
+}

@@ -1,0 +1,134 @@
+#include "common.h"
+
+extern const char __start_concurrency_kit[], __stop_concurrency_kit[];
+const char *const concurrency_kit_start = __start_concurrency_kit;
+const char *const concurrency_kit_end = __stop_concurrency_kit;
+
+gsv_pool *pool;
+gsv_shared *shared;
+
+static size_t pool_overhead;
+static gsv_pool_options pool_options;
+
+void create_pool(gsv_pool_options options)
+{
+    pool_options = options;
+    pool = gsv_pool_create(&options);
+    REQUIRE(pool);
+    pool_overhead = os_mapped_bytes();
+    if (options.limit)
+        os_set_ceiling(pool_overhead + options.limit);
+}
+
+void stock_pool(size_t block_size, size_t count)
+{
+    REQUIRE(gsv_pool_prefault(pool, block_size, count) == 0);
+}
+
+void create_shared(gsv_options options)
+{
+    options.pool = pool;
+    shared = gsv_shared_create(&options);
+    REQUIRE(shared);
+}
+
+void leave_room(size_t size)
+{
+    take_direct(gsv_shared_stats(shared).available - size);
+    REQUIRE(gsv_shared_stats(shared).available == size);
+}
+
+void prepare_empty_arena(void)
+{
+    create_shared((gsv_options){0});
+}
+
+void prepare_full_arena(void)
+{
+    prepare_empty_arena();
+    leave_room(0);
+}
+
+void *take_direct(size_t size)
+{
+    return object_add(gsv_shared_alloc_direct(shared, size), size);
+}
+
+void *take_from_range(size_t size)
+{
+    return object_add(gsv_shared_alloc(shared, size), size);
+}
+
+void *take_from_lane(gsv_arena *lane, size_t size)
+{
+    return object_add(gsv_alloc(lane, size), size);
+}
+
+void use_direct(void)
+{
+    take_direct(64);
+}
+
+void use_range(void)
+{
+    take_from_range(64);
+}
+
+void use_lane(void)
+{
+    gsv_arena lane;
+
+    gsv_arena_attach(&lane, shared);
+    take_from_lane(&lane, 64);
+    gsv_arena_destroy(&lane);
+}
+
+void *open_arena(gsv_arena *arena, size_t size)
+{
+    size_t most = size - 256;
+
+    REQUIRE(gsv_arena_init(arena, &(gsv_options){.min_size = size, .pool = pool}) == 0);
+    void *object = gsv_alloc(arena, most);
+    REQUIRE(gsv_arena_total_size(arena) == (object ? size : 0));
+    return object ? object_add(object, most) : NULL;
+}
+
+void close_arena(gsv_arena *arena, void *object)
+{
+    object_remove(object);
+    gsv_arena_destroy(arena);
+}
+
+void verify_exact_use(void)
+{
+    REQUIRE(gsv_shared_stats(shared).used == objects_total_size());
+    verify_arena();
+}
+
+void verify_arena(void)
+{
+    REQUIRE(gsv_shared_total_size(shared) == gsv_pool_stats(pool).used);
+    objects_remove_all();
+    gsv_shared_unref(shared);
+    verify_pool();
+}
+
+void verify_pool(void)
+{
+    gsv_pool_statistics stats = gsv_pool_stats(pool);
+
+    REQUIRE(stats.used == 0);
+    REQUIRE(pool_options.parent || stats.held == os_mapped_bytes() - pool_overhead);
+    REQUIRE(!pool_options.keep || stats.kept <= pool_options.keep);
+    REQUIRE(!pool_options.limit || stats.peak <= pool_options.limit);
+    REQUIRE(gsv_pool_trim(pool, 0) == stats.held);
+    REQUIRE(gsv_pool_stats(pool).blocks == 0);
+    gsv_pool_destroy(pool);
+    verify_all_returned();
+}
+
+void verify_all_returned(void)
+{
+    gsv_pool_trim(NULL, 0);
+    REQUIRE(os_mapped_bytes() == 0);
+}

@@ -1,0 +1,173 @@
+/* The limits of arenas and of pools. */
+#include "common.h"
+
+static size_t limit;
+static bool served[THREADS];
+static gsv_arena arenas[THREADS];
+
+static size_t count_served(void)
+{
+    return (size_t)served[0] + served[1] + served[2];
+}
+
+static void prepare_limited(size_t blocks)
+{
+    limit = blocks * BLOCK;
+    create_shared((gsv_options){.limit = limit});
+    leave_room(0);
+}
+
+static void try_direct(size_t size)
+{
+    void *object = gsv_shared_alloc_direct(shared, size);
+
+    served[thread_number()] = object && object_add(object, size);
+    REQUIRE(!limit || gsv_shared_total_size(shared) <= limit);
+}
+
+/* Everything fits in the last block, so nobody may be refused while another thread installs it. */
+static void prepare_last_block(void)
+{
+    prepare_limited(2);
+}
+
+static void verify_no_refusal(void)
+{
+    REQUIRE(gsv_shared_failure(shared) == GSV_OK && gsv_shared_total_size(shared) == limit);
+    verify_exact_use();
+}
+
+static void try_most_of_a_block(void)
+{
+    try_direct(40 * KIB);
+}
+
+/* There is room for an ordinary block and for one oversize block, but not for two. */
+static void prepare_one_oversize(void)
+{
+    prepare_limited(1 + 1 + 2);
+}
+
+static void try_oversize(void)
+{
+    try_direct(100 * KIB);
+}
+
+static void verify_one_served(void)
+{
+    REQUIRE(count_served() == 1 && gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
+    REQUIRE(gsv_shared_total_size(shared) == limit);
+    verify_exact_use();
+}
+
+static void prepare_no_growth(void)
+{
+    create_shared((gsv_options){.limit = BLOCK});
+    take_direct(64);
+}
+
+/* Four of the largest of these would wrap a free pointer. Whichever failure is first, stays. */
+static void ask_too_much(void)
+{
+    REQUIRE(!gsv_shared_alloc_direct(shared, thread_number() ? MIB : (size_t)1 << 62));
+    gsv_failure first = gsv_shared_failure(shared);
+    REQUIRE(first == GSV_ARENA_LIMIT || first == GSV_TOO_LARGE);
+    REQUIRE(!gsv_shared_alloc_direct(shared, SIZE_MAX - 8));
+    use_direct();
+    REQUIRE(gsv_shared_failure(shared) == first);
+}
+
+static void prepare_pool_of_two(void)
+{
+    create_pool((gsv_pool_options){.limit = 2 * BLOCK});
+}
+
+static void try_arena(size_t size)
+{
+    gsv_arena *arena = &arenas[thread_number()];
+
+    served[thread_number()] = open_arena(arena, size);
+    REQUIRE(gsv_arena_failure(arena) == (served[thread_number()] ? GSV_OK : GSV_POOL_LIMIT));
+}
+
+static void try_one_block(void)
+{
+    try_arena(BLOCK);
+}
+
+static void try_double_block(void)
+{
+    try_arena(2 * BLOCK);
+}
+
+static void verify_two_served(void)
+{
+    REQUIRE(count_served() == 2);
+    objects_remove_all();
+    for (size_t i = 0; i < THREADS; i++)
+        gsv_arena_destroy(&arenas[i]);
+    verify_pool();
+}
+
+/* The pool is at its limit, but only with free blocks of the wrong size. */
+static void prepare_pool_of_spares(void)
+{
+    create_pool((gsv_pool_options){.limit = 4 * BLOCK});
+    stock_pool(BLOCK, 4);
+}
+
+static void prepare_tenant(void)
+{
+    create_pool((gsv_pool_options){.limit = 2 * BLOCK, .parent = gsv_pool_default()});
+    os_set_ceiling(SIZE_MAX); /* what the parent keeps is not the tenant's */
+}
+
+static void two_requests(void)
+{
+    gsv_arena arena;
+
+    for (int i = 0; i < 2; i++) {
+        void *object = open_arena(&arena, BLOCK);
+        REQUIRE(object);
+        close_arena(&arena, object);
+    }
+}
+
+static void prepare_install_in_small_pool(void)
+{
+    prepare_pool_of_two();
+    prepare_full_arena();
+}
+
+static void try_small(void)
+{
+    try_direct(64);
+}
+
+/* Unlike an arena's, a pool's limit counts a block that is being installed. */
+static void verify_installed(void)
+{
+    REQUIRE(count_served() >= 1);
+    REQUIRE(gsv_shared_failure(shared) == (count_served() == 2 ? GSV_OK : GSV_POOL_LIMIT));
+    use_direct();
+    verify_exact_use();
+}
+
+// clang-format off
+const struct scenario limit_scenarios[] = {
+    {"limit/last-block", prepare_last_block, {use_direct, use_range}, verify_no_refusal},
+    {"limit/last-block-three", prepare_last_block, {use_direct, use_direct, use_lane},
+     verify_no_refusal},
+    {"limit/one-fits", prepare_last_block, {try_most_of_a_block, try_most_of_a_block},
+     verify_one_served},
+    {"limit/oversize", prepare_one_oversize, {try_oversize, try_oversize, use_direct},
+     verify_one_served},
+    {"limit/refusals", prepare_no_growth, {ask_too_much, ask_too_much}, verify_exact_use},
+    {"limit/pool", prepare_pool_of_two, {try_one_block, try_one_block, try_one_block},
+     verify_two_served},
+    {"limit/pool-evicts", prepare_pool_of_spares, {try_double_block, try_double_block},
+     verify_two_served},
+    {"limit/pool-install", prepare_install_in_small_pool, {try_small, try_small}, verify_installed},
+    {"limit/tenant", prepare_tenant, {two_requests, two_requests}, verify_pool},
+    {0},
+};
