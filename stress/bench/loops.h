@@ -14,14 +14,18 @@
 
 #include "operations.h"
 
+#include <pthread.h>
+
 enum { BATCH = 16 };
 
 static arena *arenas;
+static pthread_barrier_t in_step; /* sleeps, so that a busy machine does not stall it */
 
 static void begin_empty(void)
 {
     prepare_strings();
     prepare();
+    pthread_barrier_init(&in_step, NULL, (unsigned)job.threads);
     arenas = (arena *)map_pages(job.arenas * sizeof(arena));
 }
 
@@ -83,7 +87,7 @@ INLINE void cycle_in_batches(bool timed, size_t thread, size_t cycles)
             if (timed)
                 record_latency(thread, nanoseconds() - start);
             else
-                wait_for_all();
+                pthread_barrier_wait(&in_step);
         }
         leave(from);
         reset_together(thread);
@@ -215,6 +219,7 @@ static void timed_sections(size_t thread, size_t cycles)
 
 EVERY_OPERATION(DEFINE_CYCLE)
 
+/* NOLINTNEXTLINE(misc-definitions-in-headers): a program has one adapter */
 const struct workload workloads[] = {
     {"latency", begin, latency, false},
     {"lockstep", begin, lockstep, false},

@@ -74,7 +74,7 @@ INLINE void *finish_string(way from)
 #define TEXT_START(from, text) way text = from
 #define TEXT_APPEND(text, bytes, size) obstack_grow(text, bytes, (int)(size))
 #define TEXT_FINISH finish_string
-#define MARK(from, mark) void *mark = obstack_base(from)
+#define MARK(from, mark) void *const mark = obstack_base(from)
 #define REWIND obstack_free
 #define HELD(from) (size_t) obstack_memory_used(from)
 #define OWNS _obstack_allocated_p

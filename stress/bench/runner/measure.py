@@ -6,6 +6,7 @@ import mmap
 import os
 import random
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -16,10 +17,10 @@ from typing import Callable
 from allocators import Allocator
 from model import Job, Result, Row, Sample, Score
 
-# A rival leaves the race when its best sample is this many times the best rival's median: after
-# the first round, and after each later one. The rounds then go to those that might be the fastest.
-OUT_AT_ONCE = 4.0
-OUT_LATER = 1.3
+# A rival sits a round out while its best sample is this many times the best rival's median, so that
+# the time goes to those that might be the fastest. The margin narrows as the samples add up.
+MARGINS = {1: 4.0, 2: 2.0, 3: 1.5}
+LAST_MARGIN = 1.25
 PATIENCE = 120  # seconds
 
 
@@ -67,7 +68,8 @@ class Runner:
         if "cannot be preloaded" in done.stderr:
             raise Missing("absent")
         if done.returncode:
-            raise Missing(f"failed with status {done.returncode}: {done.stderr.strip()[-200:]}")
+            killed = signal.strsignal(-done.returncode) if done.returncode < 0 else ""
+            raise Missing(f"failed: {killed or done.stderr.strip()[-200:]}")
         return {name: float(value) for name, value in map(str.split, done.stdout.splitlines())}
 
     def verify(self, job: Job, allocator: Allocator) -> None:
@@ -105,7 +107,7 @@ class Runner:
         scores = self.scores(row, row.rivals())
         if not scores:
             return row.always_run() + row.rivals()
-        bound = abs(scores[0].median) * (OUT_AT_ONCE if rounds_done == 1 else OUT_LATER)
+        bound = abs(scores[0].median) * MARGINS.get(rounds_done, LAST_MARGIN)
         return row.always_run() + [each.allocator for each in scores if min(each.values) <= bound]
 
     def race(self, rows: list[Row], show_round: Callable[[int], None]) -> None:
