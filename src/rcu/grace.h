@@ -19,7 +19,7 @@ typedef struct gsv_depths {
     unsigned callbacks;
 } gsv_depths;
 
-extern __attribute__((visibility("hidden"))) THREAD_LOCAL gsv_depths gsv_grace_depths;
+extern INTERNAL THREAD_LOCAL gsv_depths gsv_grace_depths;
 
 /* For ThreadSanitizer, which cannot see liburcu's ordering. Each leave releases it, and only the
  * end of a grace period acquires it, so that skipping one shows. */

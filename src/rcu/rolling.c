@@ -5,13 +5,15 @@
 #include <stdlib.h>
 
 struct gsv_rolling {
-    _Atomic(gsv_shared *) current; /* holds a reference */
+    alignas(CACHE_LINE) _Atomic(gsv_shared *) current; /* holds a reference */
     gsv_rolling_options options;
+
+    char apart[CACHE_LINE]; /* swaps write what follows; every enter reads what precedes */
 
     /* The process in which a thread is swapping, or 0: the child of a fork ignores an inherited
      * claim. Were all who notice a full generation to build one and race to publish it, the losers'
      * memory could push the winner over the limit. */
-    alignas(CACHE_LINE) atomic_uint builder;
+    atomic_uint builder;
     atomic_size_t swaps;
     gsv_backlog backlog;
 };

@@ -68,17 +68,17 @@ static void check_flavor(const struct rcu_flavor_struct *chosen)
     flavor->unregister_thread();
 }
 
-static void memb(void **state)
+static void memb(UNUSED void **state)
 {
     check_flavor(&urcu_memb_flavor);
 }
 
-static void qsbr(void **state)
+static void qsbr(UNUSED void **state)
 {
     check_flavor(&urcu_qsbr_flavor);
 }
 
-static void bp(void **state)
+static void bp(UNUSED void **state)
 {
     check_flavor(&urcu_bp_flavor);
 }

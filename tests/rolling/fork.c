@@ -67,7 +67,7 @@ static void host_after_fork_in_child(void)
 }
 
 /* Runs first, and in a process of its own, because fork handlers cannot be removed. */
-static void a_host_keeps_its_own_fork_handlers(void **state)
+static void a_host_keeps_its_own_fork_handlers(UNUSED void **state)
 {
     pid_t host = fork_with_time_limit();
 
@@ -83,7 +83,7 @@ static void a_host_keeps_its_own_fork_handlers(void **state)
     require_success(host);
 }
 
-static void the_child_does_not_wait_for_the_parents_readers(void **state)
+static void the_child_does_not_wait_for_the_parents_readers(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.limit = MIB});
@@ -127,12 +127,12 @@ static void check_fork_inside_a_section(bool deferred)
     gsv_rolling_destroy(rolling);
 }
 
-static void fork_inside_a_section_during_a_reset(void **state)
+static void fork_inside_a_section_during_a_reset(UNUSED void **state)
 {
     check_fork_inside_a_section(false);
 }
 
-static void fork_inside_a_section_during_a_release(void **state)
+static void fork_inside_a_section_during_a_release(UNUSED void **state)
 {
     check_fork_inside_a_section(true);
 }
@@ -148,7 +148,7 @@ static int build_slowly(gsv_shared *generation, void **root, void *context)
     return build_numbered(generation, root, context);
 }
 
-static void the_child_takes_over_from_a_builder(void **state)
+static void the_child_takes_over_from_a_builder(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling *rolling = gsv_rolling_create_with(&(gsv_rolling_options){
@@ -197,7 +197,7 @@ static void roll_or_fork(void *context, size_t index)
     }
 }
 
-static void fork_under_load(void **state)
+static void fork_under_load(UNUSED void **state)
 {
     struct load load = {0};
 

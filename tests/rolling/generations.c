@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static void defaults_give_a_working_arena(void **state)
+static void defaults_give_a_working_arena(UNUSED void **state)
 {
     gsv_rolling *rolling = gsv_rolling_create(NULL);
     gsv_shared *generation = gsv_rolling_enter(rolling);
@@ -18,7 +18,7 @@ static void defaults_give_a_working_arena(void **state)
     assert_int_equal(gsv_pool_stats(NULL).used, 0);
 }
 
-static void a_plain_shared_arena_has_no_root(void **state)
+static void a_plain_shared_arena_has_no_root(UNUSED void **state)
 {
     gsv_shared *shared = gsv_shared_create(NULL);
 
@@ -26,7 +26,7 @@ static void a_plain_shared_arena_has_no_root(void **state)
     gsv_shared_unref(shared);
 }
 
-static void bad_options_are_explained(void **state)
+static void bad_options_are_explained(UNUSED void **state)
 {
     static const struct {
         gsv_rolling_options options;
@@ -53,7 +53,7 @@ static void bad_options_are_explained(void **state)
     }
 }
 
-static void every_generation_gets_the_options(void **state)
+static void every_generation_gets_the_options(UNUSED void **state)
 {
     gsv_rolling *rolling = gsv_rolling_create(&(gsv_options){.min_size = 256 * KIB, .align = 512});
 
@@ -67,7 +67,7 @@ static void every_generation_gets_the_options(void **state)
     gsv_rolling_destroy(rolling);
 }
 
-static void an_inner_section_sees_the_newer_root(void **state)
+static void an_inner_section_sees_the_newer_root(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
@@ -87,7 +87,7 @@ static void an_inner_section_sees_the_newer_root(void **state)
     assert_int_equal(history.recycled, 2);
 }
 
-static void a_stale_swap_builds_nothing(void **state)
+static void a_stale_swap_builds_nothing(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
@@ -103,7 +103,7 @@ static void a_stale_swap_builds_nothing(void **state)
     assert_int_equal(history.recycled, 2);
 }
 
-static void a_failed_build_changes_nothing(void **state)
+static void a_failed_build_changes_nothing(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
@@ -127,7 +127,7 @@ static void a_failed_build_changes_nothing(void **state)
     assert_int_equal(history.recycled, history.built);
 }
 
-static void the_users_pool_limits_it_too(void **state)
+static void the_users_pool_limits_it_too(UNUSED void **state)
 {
     struct history history = {0};
     gsv_pool *pool = gsv_pool_create(&(gsv_pool_options){.limit = 64 * KIB});
@@ -142,7 +142,7 @@ static void the_users_pool_limits_it_too(void **state)
     gsv_pool_destroy(pool);
 }
 
-static void a_full_generation_can_always_roll(void **state)
+static void a_full_generation_can_always_roll(UNUSED void **state)
 {
     static const size_t cases[][3] = {
         /* limit, generation_limit, what one generation reaches */
@@ -169,7 +169,7 @@ static void a_full_generation_can_always_roll(void **state)
     }
 }
 
-static void a_stalled_reader_cannot_exhaust_memory(void **state)
+static void a_stalled_reader_cannot_exhaust_memory(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling_options options = {.arena.limit = MIB, .generation_limit = 256 * KIB};
@@ -200,7 +200,7 @@ static void a_stalled_reader_cannot_exhaust_memory(void **state)
     gsv_rolling_destroy(rolling);
 }
 
-static void a_reference_outlives_resets_and_the_arena(void **state)
+static void a_reference_outlives_resets_and_the_arena(UNUSED void **state)
 {
     struct history history = {0};
     gsv_pool *pool = gsv_pool_create(NULL);

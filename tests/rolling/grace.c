@@ -47,22 +47,22 @@ static void check_that_it_waits(void *(*retire)(void *rolling))
         gsv_rolling_destroy(rolling);
 }
 
-static void reset_waits_for_a_reader(void **state)
+static void reset_waits_for_a_reader(UNUSED void **state)
 {
     check_that_it_waits(reset_arena);
 }
 
-static void wait_waits_for_a_reader(void **state)
+static void wait_waits_for_a_reader(UNUSED void **state)
 {
     check_that_it_waits(swap_wait_and_unref);
 }
 
-static void release_waits_for_a_reader(void **state)
+static void release_waits_for_a_reader(UNUSED void **state)
 {
     check_that_it_waits(release_arena);
 }
 
-static void destroy_waits_for_a_reader(void **state)
+static void destroy_waits_for_a_reader(UNUSED void **state)
 {
     check_that_it_waits(destroy_arena);
 }
@@ -74,7 +74,7 @@ static void require_deadlock_refused(void *rolling)
     REQUIRE(gsv_rolling_destroy(rolling) == EDEADLK);
 }
 
-static void waiting_inside_a_section_is_refused(void **state)
+static void waiting_inside_a_section_is_refused(UNUSED void **state)
 {
     gsv_rolling *rolling = gsv_rolling_create(NULL), *other = gsv_rolling_create(NULL);
 
@@ -106,7 +106,7 @@ static int build_that_calls_back(gsv_shared *generation, void **root, void *cont
     return 0;
 }
 
-static void waiting_inside_a_callback_is_refused(void **state)
+static void waiting_inside_a_callback_is_refused(UNUSED void **state)
 {
     gsv_rolling *rolling = NULL;
 
@@ -121,7 +121,7 @@ static void waiting_inside_a_callback_is_refused(void **state)
     gsv_rolling_destroy(rolling);
 }
 
-static void a_cancelled_waiter_finishes_first(void **state)
+static void a_cancelled_waiter_finishes_first(UNUSED void **state)
 {
     struct history history = {0};
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
@@ -141,7 +141,8 @@ static void a_cancelled_waiter_finishes_first(void **state)
     gsv_rolling_destroy(rolling);
 }
 
-static int build_with_cancellation_point(gsv_shared *generation, void **root, void *context)
+static int build_with_cancellation_point(UNUSED gsv_shared *generation, UNUSED void **root,
+                                         UNUSED void *context)
 {
     pthread_testcancel();
     return 0;
@@ -156,7 +157,7 @@ static void *swap_and_die_inside(void *rolling)
     return NULL;
 }
 
-static void a_cancelled_builder_or_reader_holds_up_nobody(void **state)
+static void a_cancelled_builder_or_reader_holds_up_nobody(UNUSED void **state)
 {
     gsv_rolling *rolling =
         gsv_rolling_create_with(&(gsv_rolling_options){.build = build_with_cancellation_point});

@@ -3,11 +3,9 @@ if not gsvheap_rcu_dep.found()
 endif
 
 rolling_deps = [gsvheap_rcu_dep, urcu, cmocka, support_dep]
-rolling_args = ['-Wno-unused-parameter']
 rolling_test = {'suite': 'rolling', 'timeout': 120}
 fixture_dep = declare_dependency(
   link_with: static_library('fixture', 'fixture.c', dependencies: rolling_deps),
-  compile_args: rolling_args,
   dependencies: rolling_deps,
 )
 
@@ -45,7 +43,7 @@ endif
 tsan = '-fsanitize=thread'
 if get_option('b_sanitize') == 'thread' or (not sanitized and not meson.is_cross_build()
                                             and cc.has_link_argument(tsan))
-  instrumented = {'c_args': [tsan, rolling_args], 'link_args': tsan, 'dependencies': rolling_deps}
+  instrumented = {'c_args': tsan, 'link_args': tsan, 'dependencies': rolling_deps}
   race = executable('race', 'race.c', 'fixture.c', kwargs: instrumented)
   tsan_test = rolling_test + {'suite': ['rolling', 'tsan']}
   test('rolling-tsan-wait', race, args: 'wait', kwargs: tsan_test)

@@ -33,7 +33,7 @@ static void run(struct traffic *traffic, void (*work)(void *traffic, size_t inde
     assert_int_equal(gsv_pool_stats(NULL).used, 0);
 }
 
-static void notice_full_together(void *context, size_t index)
+static void notice_full_together(void *context, UNUSED size_t index)
 {
     struct traffic *traffic = context;
 
@@ -55,7 +55,7 @@ static void notice_full_together(void *context, size_t index)
     }
 }
 
-static void threads_that_notice_full_roll_once(void **state)
+static void threads_that_notice_full_roll_once(UNUSED void **state)
 {
     struct traffic traffic = {.rounds = test_long() ? 5000 : 100};
 
@@ -116,7 +116,7 @@ static void use_every_way_to_roll(void *context, size_t index)
     }
 }
 
-static void nothing_is_recycled_early_under_traffic(void **state)
+static void nothing_is_recycled_early_under_traffic(UNUSED void **state)
 {
     run(&(struct traffic){.rounds = test_long() ? 20000 : 400}, use_every_way_to_roll);
 }
