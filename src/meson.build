@@ -14,19 +14,21 @@ core_args = ['-DGSV_VALGRIND=@0@'.format(valgrind.found().to_int())]
 # nodelete: a thread that exits after dlclose still runs the library's thread-exit destructor.
 symbols = meson.current_source_dir() / 'gsvheap.map'
 nodelete = '-Wl,-z,nodelete'
-link_args = [nodelete, '-Wl,--version-script=' + symbols]
+installed_library = {
+  'link_args': [nodelete, '-Wl,--version-script=' + symbols],
+  'link_depends': symbols,
+  'gnu_symbol_visibility': 'hidden',
+  'version': meson.project_version(),
+  'soversion': 0,
+  'install': true,
+}
 speed_args = ['-fno-plt', '-fno-semantic-interposition']
 
 libgsvheap = library('gsvheap', core_sources, os_source,
   include_directories: public_include,
   dependencies: core_deps,
   c_args: core_args + speed_args + (get_option('checked') ? ['-DGSV_CHECKED=1'] : []),
-  link_args: link_args,
-  link_depends: symbols,
-  gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  soversion: 0,
-  install: true,
+  kwargs: installed_library,
 )
 gsvheap_dep = declare_dependency(
   link_with: libgsvheap,

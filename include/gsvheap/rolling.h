@@ -95,8 +95,8 @@ GSV_API int gsv_rolling_swap(gsv_rolling *rolling, const gsv_shared *expected,
 GSV_API int gsv_rolling_wait(gsv_rolling *rolling);
 
 /* Drops the reference that a swap gave, after a grace period, on liburcu's call_rcu thread. Does
- * not wait, and may be called inside a read section. At most once for a generation. NULL is
- * ignored. */
+ * not wait, and may be called inside a read section; a process's first call starts that thread. At
+ * most once for a generation. NULL is ignored. */
 GSV_API void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired);
 
 /* Always adds up, and is exact when nothing else is using the arena. Enters and leaves. */

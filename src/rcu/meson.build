@@ -11,12 +11,7 @@ rcu_sources = files('generation.c', 'grace.c', 'rolling.c')
 libgsvheap_rcu = library('gsvheap-rcu', rcu_sources,
   dependencies: [gsvheap_dep, urcu],
   c_args: speed_args,
-  link_args: link_args,
-  link_depends: symbols,
-  gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  soversion: 0,
-  install: true,
+  kwargs: installed_library,
 )
 gsvheap_rcu_dep = declare_dependency(link_with: libgsvheap_rcu, dependencies: gsvheap_dep)
 meson.override_dependency('gsvheap-rcu', gsvheap_rcu_dep)

@@ -41,8 +41,8 @@ endif
 
 # An ordinary build instruments only these programs, as a user of the installed library would.
 tsan = '-fsanitize=thread'
-if get_option('b_sanitize') == 'thread' or (not sanitized and not meson.is_cross_build()
-                                            and cc.has_link_argument(tsan))
+native_glibc = not meson.is_cross_build() and cc.has_header_symbol('features.h', '__GLIBC__')
+if sanitized ? get_option('b_sanitize') == 'thread' : native_glibc and cc.has_link_argument(tsan)
   instrumented = {'c_args': tsan, 'link_args': tsan, 'dependencies': rolling_deps}
   race = executable('race', 'race.c', 'fixture.c', kwargs: instrumented)
   tsan_test = rolling_test + {'suite': ['rolling', 'tsan']}
