@@ -5,9 +5,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* A prime, so that the timed allocations fall on every position in a cycle. */
-enum { TIME_EVERY = 251 };
-
 /* How many objects come through one way into a shared arena before the next is chosen. */
 enum { SLICE = 512 };
 

@@ -2,12 +2,16 @@
 
 #include "audit.h"
 
+#include <err.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { THOROUGH_EVERY = 16, TICK_US = 10000, TICKS_PER_PROGRESS_LINE = 20 };
+enum { THOROUGH_EVERY = 16, CLOCK_EVERY = 16, TICK_US = 10000, TICKS_PER_PROGRESS_LINE = 20 };
+
+/* Scenarios take fewer objects when they are large, but some cannot go below this a thread. */
+enum { LEAST_LIVE_OBJECTS = 20 };
 
 const struct scenario *const scenarios[] = {
     &request_scenario,
@@ -33,9 +37,14 @@ static size_t cycles_of(const struct worker *worker)
 
 void begin_cycle(struct worker *worker)
 {
+    struct run *run = worker->run;
     size_t cycle = cycles_of(worker);
 
-    worker->thorough = worker->run->settings.thorough || cycle % THOROUGH_EVERY == 0;
+    /* Among hundreds of busy threads, the supervisor can wait seconds for a CPU. */
+    if (cycle % CLOCK_EVERY == 1 && run->settings.seconds &&
+        now_seconds() - run->start >= run->settings.seconds)
+        atomic_store_explicit(&run->stop, true, memory_order_relaxed);
+    worker->thorough = run->settings.thorough || cycle % THOROUGH_EVERY == 0;
     atomic_store_explicit(&worker->cycles, cycle + 1, memory_order_relaxed);
 }
 
@@ -76,7 +85,17 @@ static void complete_settings(struct run *run)
     if (!settings->arena.align)
         settings->arena.align = _Alignof(max_align_t);
     sizes_draw(&run->sizes, settings->sizes ? settings->sizes : "mixed", settings->seed);
+    run->sizes.footprint += settings->arena.align;
     run->may_refuse |= !run->on_malloc && (settings->arena.limit || settings->failure_rate);
+}
+
+static void require_room(const struct run *run)
+{
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+
+    if (run->settings.threads * LEAST_LIVE_OBJECTS * run->sizes.footprint > memory / 2)
+        errx(EXIT_CANNOT_RUN, "%zu threads with objects this large could fill the machine's memory",
+             run->settings.threads);
 }
 
 /* The default pool, unless the settings call for another. */
@@ -113,6 +132,8 @@ static void start_workers(struct run *run)
         struct worker *worker = &run->workers[i];
         *worker = (struct worker){.run = run, .index = i};
         worker->random = random_stream(run->settings.seed, i);
+        worker->untimed = random_below(&worker->random, TIME_EVERY);
+        run->start = now_seconds(); /* nobody reads it until the last has started */
         succeed(pthread_create(&worker->thread, NULL, work, worker), "start a thread");
     }
 }
@@ -144,12 +165,12 @@ static double progress_of(const struct run *run, double elapsed)
 static double supervise(struct run *run, const char *label)
 {
     bool on_terminal = isatty(STDERR_FILENO);
-    double start = now_seconds(), elapsed = 0, last_advance = 0;
+    double elapsed = 0, last_advance = 0;
     size_t done = 0;
 
     for (size_t tick = 0; run->working; tick++) {
         sleep_us(run->stop ? TICK_US / 10 : TICK_US);
-        elapsed = now_seconds() - start;
+        elapsed = now_seconds() - run->start;
         double progress = progress_of(run, elapsed);
         if (progress >= 1 || interrupted())
             run->stop = true;
@@ -175,6 +196,7 @@ void run_scenario(const struct settings *settings, struct result *result, const 
     struct run run = {.settings = *settings, .result = result, .on_malloc = result->on_malloc};
 
     complete_settings(&run);
+    require_room(&run);
     size_t threads = result->threads = run.working = run.settings.threads;
     run.settings.arena.pool = open_pool(&run);
     run.workers = needed(aligned_alloc(_Alignof(struct worker), threads * sizeof *run.workers));

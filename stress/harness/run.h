@@ -14,6 +14,9 @@
 
 struct run;
 
+/* A prime, so that the timed allocations fall on every position in a cycle. */
+enum { TIME_EVERY = 251 };
+
 /* A number left in memory that is about to be freed. It can be read for as long as the mapping
  * exists, whatever the library's statistics say. */
 struct witness {
@@ -76,6 +79,7 @@ struct run {
     struct sizes sizes;
     struct worker *workers;
     pthread_barrier_t barrier;
+    double start;
     atomic_bool stop;
     atomic_size_t working;
     atomic_size_t generations;

@@ -73,7 +73,8 @@ static double quantity(struct argument argument, enum dimension dimension, doubl
 
 static size_t size(struct argument argument)
 {
-    return (size_t)quantity(argument, BYTES, 0, 0x1p40, "a size such as 4096, 64k or 1MiB");
+    return (size_t)quantity(argument, BYTES, 0, 0x1p36,
+                            "a size such as 4096, 64k or 1MiB, up to 64G");
 }
 
 static double duration(struct argument argument)
@@ -206,9 +207,10 @@ static void complete_soak(struct settings *settings)
 
 void settings_parse(struct settings *settings, int argc, char **argv)
 {
-    poptContext context = poptGetContext(NULL, argc, (void *)argv, options, 0);
+    static poptContext context; /* not a leak, when a bad option ends the program */
     int option;
 
+    context = poptGetContext(NULL, argc, (void *)argv, options, 0);
     *settings = (struct settings){.patience = 60, .failure_rate = -1};
     settings->seed = (now_ns() ^ (uint64_t)getpid()) % 1000000;
     choose_scenarios(settings, (char[]){"all"});

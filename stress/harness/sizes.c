@@ -59,13 +59,13 @@ bool sizes_draw(struct sizes *sizes, const char *mix, uint64_t seed)
         sizes->table[i] = (uint32_t)((size_t)band->least + random_below(&seed, width));
         sum += sizes->table[i];
     }
-    sizes->mean = sum / SIZE_COUNT;
+    sizes->footprint = sum / SIZE_COUNT;
     return true;
 }
 
 size_t sizes_fit(const struct sizes *sizes, size_t bytes, size_t most)
 {
-    size_t count = bytes / sizes->mean;
+    size_t count = bytes / sizes->footprint;
 
     if (count > most)
         return most;

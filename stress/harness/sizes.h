@@ -10,7 +10,7 @@ enum { SIZE_BITS = 12, SIZE_COUNT = 1 << SIZE_BITS };
 
 struct sizes {
     uint32_t table[SIZE_COUNT];
-    size_t mean;
+    size_t footprint; /* of the average object */
 };
 
 /* `mix` is a name, or a list such as "8-40:70,41-1k:30". Returns false if it is neither. */

@@ -12,6 +12,7 @@ struct job {
     struct batch *input;
     struct batch *outputs[TASKS];
     atomic_size_t begun, ended; /* tasks */
+    atomic_bool offered;        /* repeats the ring's ordering where ThreadSanitizer can see it */
 };
 
 static struct ring *rings; /* each worker's */
@@ -47,8 +48,9 @@ static void begin_job(struct worker *worker)
     gsv_shared *arena = job->arena = shared_open(worker->run);
 
     job->input = produce(worker, arena);
-    job->ended = 0;
-    job->begun = 0; /* pairs with do_task's increment, for ThreadSanitizer's sake */
+    atomic_init(&job->begun, 0);
+    atomic_init(&job->ended, 0);
+    job->offered = true;
     for (size_t i = 0; i < TASKS; i++) {
         if (arena)
             gsv_shared_ref(arena);
@@ -73,6 +75,7 @@ static bool do_task(struct worker *worker, struct ring *ring)
 
     if (!job)
         return false;
+    REQUIRE(job->offered, "the ring gave a job that was not ready");
     size_t task = job->begun++;
     gsv_shared *arena = job->arena;
     batch_check(job->input);

@@ -53,7 +53,8 @@ static void work(struct worker *worker)
 
     do {
         begin_cycle(worker);
-        batch_fill_shared(worker, batch, rounds.arena, ++round % SPIKE_EVERY ? count : count * SPIKE);
+        batch_fill_shared(worker, batch, rounds.arena,
+                          ++round % SPIKE_EVERY ? count : count * SPIKE);
         meet(run); /* every overlap has now been written */
         rounds.asked += batch_retire(worker, batch);
         if (meet(run))
