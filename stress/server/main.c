@@ -1,0 +1,152 @@
+/* An HTTP server that takes JSON by POST and says what is in it. This file is libmicrohttpd and the
+ * command line; gsvheap is used in request.c and keys.c. */
+#include "keys.h"
+#include "request.h"
+
+#include <arpa/inet.h>
+#include <err.h>
+#include <microhttpd.h>
+#include <popt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2, IDLE_SECONDS = 60, CONNECTION_BUFFER = 24 << 10, STACK_SIZE = 8 << 20 };
+
+struct settings {
+    struct sockaddr_in address;
+    int threads;
+    int on_malloc;
+};
+
+static enum MHD_Result send_reply(struct MHD_Connection *connection, struct reply reply)
+{
+    /* Not copied: the request, and so its arena, lasts until the reply has been sent. */
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        strlen(reply.json), (void *)(uintptr_t)reply.json, MHD_RESPMEM_PERSISTENT);
+
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
+    if (reply.status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, MHD_HTTP_METHOD_POST);
+    enum MHD_Result result = MHD_queue_response(connection, reply.status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* Called for the headers, then for each piece of the body, then once more for the reply. */
+static enum MHD_Result on_request(void *keys, struct MHD_Connection *connection, const char *url,
+                                  const char *method, const char *version, const char *bytes,
+                                  size_t *size, void **request)
+{
+    (void)url, (void)version;
+    if (!*request) {
+        if (strcmp(method, MHD_HTTP_METHOD_POST) != 0)
+            return send_reply(connection, (struct reply){405, "{\"error\":\"use POST\"}"});
+        *request = request_begin();
+        return *request ? MHD_YES : MHD_NO;
+    }
+    if (*size == 0)
+        return send_reply(connection, request_answer(*request, keys));
+    request_receive(*request, bytes, *size);
+    *size = 0;
+    return MHD_YES;
+}
+
+/* Called however the request ended, also when the client went away in the middle. */
+static void on_completed(void *context, struct MHD_Connection *connection, void **request,
+                         enum MHD_RequestTerminationCode why)
+{
+    (void)context, (void)connection, (void)why;
+    if (*request)
+        request_end(*request);
+    *request = NULL;
+}
+
+static struct settings parse_settings(int argc, char **argv)
+{
+    struct settings settings = {.address.sin_family = AF_INET,
+                                .threads = (int)sysconf(_SC_NPROCESSORS_ONLN)};
+    char *address = NULL;
+    int port = 8080;
+    const struct poptOption options[] = {
+        {"address", 0, POPT_ARG_STRING, &address, 0, "to listen on (127.0.0.1)", "IPV4"},
+        {"port", 0, POPT_ARG_INT, &port, 0, "or 0 for any that is free (8080)", "N"},
+        {"threads", 0, POPT_ARG_INT, &settings.threads, 0, "in the pool (one for each CPU)", "N"},
+        {"malloc", 0, POPT_ARG_NONE, &settings.on_malloc, 0, "serve requests from malloc", NULL},
+        POPT_AUTOHELP POPT_TABLEEND,
+    };
+    poptContext context = poptGetContext(NULL, argc, (void *)argv, options, 0);
+    int error = poptGetNextOpt(context);
+
+    if (error < -1)
+        errx(EXIT_USAGE, "%s: %s", poptBadOption(context, 0), poptStrerror(error));
+    if (poptPeekArg(context))
+        errx(EXIT_USAGE, "unexpected '%s'; try --help", poptPeekArg(context));
+    if (inet_pton(AF_INET, address ? address : "127.0.0.1", &settings.address.sin_addr) != 1)
+        errx(EXIT_USAGE, "--address: '%s' is not an IPv4 address", address);
+    if (port < 0 || port > UINT16_MAX)
+        errx(EXIT_USAGE, "--port: %d is not from 0 to 65535", port);
+    if (settings.threads < 1 || settings.threads > 1024)
+        errx(EXIT_USAGE, "--threads: %d is not from 1 to 1024", settings.threads);
+    settings.address.sin_port = htons((uint16_t)port);
+    poptFreeContext(context);
+    free(address);
+    return settings;
+}
+
+static struct MHD_Daemon *start_daemon(const struct settings *settings, gsv_rolling *keys)
+{
+    struct rlimit files;
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    // clang-format off
+    return MHD_start_daemon(
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO, 0, NULL, NULL, on_request, keys,
+        MHD_OPTION_SOCK_ADDR, &settings->address,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_THREAD_POOL_SIZE, (unsigned)settings->threads,
+        MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)files.rlim_cur,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BUFFER,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        MHD_OPTION_END);
+    // clang-format on
+}
+
+int main(int argc, char **argv)
+{
+    struct settings settings = parse_settings(argc, argv);
+    const char *address = inet_ntoa(settings.address.sin_addr);
+    sigset_t endings;
+    int ending;
+
+    /* Blocked before any thread starts, so that only sigwait takes them. */
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+
+    if (!settings.on_malloc)
+        requests_use_arenas();
+    gsv_rolling *keys = keys_create();
+    if (!keys)
+        err(EXIT_FAILURE, "cannot create the table of keys");
+    struct MHD_Daemon *daemon = start_daemon(&settings, keys);
+    if (!daemon)
+        err(EXIT_FAILURE, "cannot listen on %s:%u", address, ntohs(settings.address.sin_port));
+    printf("Listening on http://%s:%u/\n", address,
+           MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+    fflush(stdout);
+
+    sigwait(&endings, &ending);
+    MHD_stop_daemon(daemon);
+    gsv_rolling_destroy(keys);
+    return EXIT_SUCCESS;
+}
