@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SOAK_LEAST_LAPS = 6, SOAK_LONGEST_TURN_SECONDS = 2, SOAK_ALLOWANCE = 4 * MIB };
+enum { LEAST_LAPS = 3, LONGEST_TURN_SECONDS = 2, SOAK_ALLOWANCE = 4 * MIB };
 
 static void begin_result(struct report *report, const struct scenario *scenario, bool on_malloc)
 {
@@ -48,19 +48,18 @@ static void soak(void *context)
     struct report *report = context;
     struct settings turn = report->settings;
     double start = now_seconds(), seconds = turn.seconds, progress = 0;
-    char label[32];
+    char label[48];
 
     turn.generations = 0;
-    turn.seconds =
-        fmin(SOAK_LONGEST_TURN_SECONDS, seconds / SOAK_LEAST_LAPS / (double)report->count);
-    for (; progress < 1 && !interrupted(); turn.seed++) {
+    turn.seconds = fmin(LONGEST_TURN_SECONDS, seconds / LEAST_LAPS / (double)report->count);
+    for (size_t lap = 1; progress < 1 && !interrupted(); lap++, turn.seed++) {
         for (size_t i = 0; i < report->count && !interrupted(); i++) {
             report->current = i;
             report->results[i].resident = (struct trend){0};
-            snprintf(label, sizeof label, "soak %.0f%%, ", 100 * progress);
+            snprintf(label, sizeof label, "%.0f of %.0f s, ", now_seconds() - start, seconds);
             run_scenario(&turn, &report->results[i], label);
-            progress = fmin(1, (now_seconds() - start) / seconds);
         }
+        progress = fmin((now_seconds() - start) / seconds, (double)lap / LEAST_LAPS);
 #ifdef __GLIBC__
         malloc_trim(0); /* what the harness itself has freed */
 #endif

@@ -98,14 +98,14 @@ void trend_sample(struct trend *trend, double progress)
     }
 }
 
-size_t third_mean(struct third third)
+size_t third_mean(const struct third *third)
 {
-    return third.samples ? third.sum / third.samples : 0;
+    return third->samples ? third->sum / third->samples : 0;
 }
 
 void trend_require_flat(const struct trend *trend, size_t allowance)
 {
-    size_t first = third_mean(trend->first), last = third_mean(trend->last);
+    size_t first = third_mean(&trend->first), last = third_mean(&trend->last);
 
     /* A sanitizer's own memory grows. */
     REQUIRE(SANITIZED || !first || last <= first + allowance,

@@ -2,6 +2,7 @@
 #ifndef STRESS_MEASURE_H
 #define STRESS_MEASURE_H
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,13 +29,13 @@ size_t peak_resident_bytes(void);
 /* Mean resident memory over the first and the last third of a run. */
 struct trend {
     struct third {
-        size_t sum, samples;
+        atomic_size_t sum, samples;
     } first, last;
 };
 
-/* `progress` goes from 0 to 1. */
+/* `progress` goes from 0 to 1. Calls may overlap. */
 void trend_sample(struct trend *trend, double progress);
-size_t third_mean(struct third third);
+size_t third_mean(const struct third *third);
 
 /* A violation if memory grew by more than `allowance` bytes. */
 void trend_require_flat(const struct trend *trend, size_t allowance);

@@ -64,7 +64,7 @@ static void print_trend(const struct trend *trend)
 {
     if (trend->first.samples && trend->last.samples)
         printf("; resident memory %.1f MiB in the first third, %.1f MiB in the last",
-               in_mib(third_mean(trend->first)), in_mib(third_mean(trend->last)));
+               in_mib(third_mean(&trend->first)), in_mib(third_mean(&trend->last)));
     puts(".");
 }
 
@@ -100,8 +100,8 @@ static json_t *trend_json(const struct trend *trend)
 {
     if (!trend->first.samples || !trend->last.samples)
         return NULL;
-    return json_pack("{sI sI}", "first_third", (json_int_t)third_mean(trend->first), "last_third",
-                     (json_int_t)third_mean(trend->last));
+    return json_pack("{sI sI}", "first_third", (json_int_t)third_mean(&trend->first), "last_third",
+                     (json_int_t)third_mean(&trend->last));
 }
 
 static json_t *result_json(const struct result *result)

@@ -3,6 +3,7 @@
 #include "audit.h"
 
 #include <err.h>
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ const struct scenario *const scenarios[] = {
     NULL,
 };
 
-/* `cycles` and `stop` are relaxed, and pair with nothing: any ordering between the workers would
+/* The counts and `stop` are relaxed, and pair with nothing: any ordering between the workers would
  * hide the library's races from ThreadSanitizer. */
 static size_t cycles_of(const struct worker *worker)
 {
@@ -41,8 +42,7 @@ void begin_cycle(struct worker *worker)
     size_t cycle = cycles_of(worker);
 
     /* Among hundreds of busy threads, the supervisor can wait seconds for a CPU. */
-    if (cycle % CLOCK_EVERY == 1 && run->settings.seconds &&
-        now_seconds() - run->start >= run->settings.seconds)
+    if (cycle % CLOCK_EVERY == 1 && run_progress(run) >= 1)
         atomic_store_explicit(&run->stop, true, memory_order_relaxed);
     worker->thorough = run->settings.thorough || cycle % THOROUGH_EVERY == 0;
     atomic_store_explicit(&worker->cycles, cycle + 1, memory_order_relaxed);
@@ -80,13 +80,13 @@ static void complete_settings(struct run *run)
         run->result->scenario->adjust(run);
     if (!settings->threads)
         settings->threads = default_threads();
-    if (!settings->seconds && !settings->generations)
+    if (settings->seconds == 0 && !settings->generations)
         settings->seconds = 1;
     if (!settings->arena.align)
         settings->arena.align = _Alignof(max_align_t);
     sizes_draw(&run->sizes, settings->sizes ? settings->sizes : "mixed", settings->seed);
     run->sizes.footprint += settings->arena.align;
-    run->may_refuse |= !run->on_malloc && (settings->arena.limit || settings->failure_rate);
+    run->may_refuse |= !run->on_malloc && (settings->arena.limit || settings->failure_rate > 0);
 }
 
 static void require_room(const struct run *run)
@@ -103,9 +103,9 @@ static gsv_pool *open_pool(struct run *run)
 {
     gsv_pool_options options = run->settings.pool;
 
-    if (run->settings.failure_rate && !options.keep)
+    if (run->settings.failure_rate > 0 && !options.keep)
         options.keep = GSV_KEEP_NOTHING; /* a warm pool would never ask the source */
-    if (run->own_source || run->settings.failure_rate) {
+    if (run->own_source || run->settings.failure_rate > 0) {
         run->source.seed = run->settings.seed;
         run->source.failure_rate = run->settings.failure_rate;
         run->source.limit = options.limit;
@@ -143,22 +143,20 @@ static size_t work_done(const struct run *run)
     size_t cycles = 0;
 
     if (run->settings.generations)
-        return run->generations;
+        return atomic_load_explicit(&run->generations, memory_order_relaxed);
     for (size_t i = 0; i < run->settings.threads; i++)
         cycles += cycles_of(&run->workers[i]);
     return cycles;
 }
 
-/* From 0 to 1, by whichever end is nearer. */
-static double progress_of(const struct run *run, double elapsed)
+double run_progress(const struct run *run)
 {
     const struct settings *settings = &run->settings;
-    double by_time = settings->seconds ? elapsed / settings->seconds : 0;
+    double by_time = settings->seconds > 0 ? (now_seconds() - run->start) / settings->seconds : 0;
     double by_count =
-        settings->generations ? (double)run->generations / (double)settings->generations : 0;
-    double progress = by_time > by_count ? by_time : by_count;
+        settings->generations ? (double)work_done(run) / (double)settings->generations : 0;
 
-    return progress < 1 ? progress : 1;
+    return fmin(1, fmax(by_time, by_count));
 }
 
 /* Stops the workers when it is time, and returns how long they took to end. */
@@ -171,11 +169,9 @@ static double supervise(struct run *run, const char *label)
     for (size_t tick = 0; run->working; tick++) {
         sleep_us(run->stop ? TICK_US / 10 : TICK_US);
         elapsed = now_seconds() - run->start;
-        double progress = progress_of(run, elapsed);
+        double progress = run_progress(run);
         if (progress >= 1 || interrupted())
             run->stop = true;
-        else if (run->generations)
-            trend_sample(&run->result->resident, progress);
 
         size_t done_before = done;
         if ((done = work_done(run)) != done_before)
@@ -197,7 +193,8 @@ void run_scenario(const struct settings *settings, struct result *result, const 
 
     complete_settings(&run);
     require_room(&run);
-    size_t threads = result->threads = run.working = run.settings.threads;
+    size_t threads = result->threads = run.settings.threads;
+    run.working = threads;
     run.settings.arena.pool = open_pool(&run);
     run.workers = needed(aligned_alloc(_Alignof(struct worker), threads * sizeof *run.workers));
     succeed(pthread_barrier_init(&run.barrier, NULL, (unsigned)threads), "make a barrier");

@@ -88,6 +88,9 @@ struct run {
 /* Runs the result's scenario on its allocator. `label` begins the line of progress. */
 void run_scenario(const struct settings *settings, struct result *result, const char *label);
 
+/* From 0 to 1, by the time or by the generations, whichever will end it. */
+double run_progress(const struct run *run);
+
 void begin_cycle(struct worker *worker);
 
 /* Begins a cycle, unless the run is over. There is always a first. */

@@ -200,7 +200,7 @@ static void check_arena_options(const struct settings *settings)
 static void complete_soak(struct settings *settings)
 {
     settings->threads = settings->threads ? settings->threads : 256;
-    settings->seconds = settings->seconds ? settings->seconds : 30 * 60;
+    settings->seconds = settings->seconds > 0 ? settings->seconds : 30 * 60;
     if (settings->failure_rate < 0)
         settings->failure_rate = 0.01;
 }

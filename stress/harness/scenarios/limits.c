@@ -59,7 +59,7 @@ static void *monitor(void *context)
         audit_pool(common.tenant, common.tenant_limit);
         audit_pool(run->settings.arena.pool, run->settings.pool.limit);
         if (look % 16 == 0)
-            gsv_pool_trim(run->settings.arena.pool, look % MIB);
+            gsv_pool_trim(run->settings.arena.pool, 0);
         sleep_us(MONITOR_PAUSE_US);
     }
     return NULL;

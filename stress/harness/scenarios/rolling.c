@@ -7,7 +7,8 @@
 #include <errno.h>
 #include <sched.h>
 
-enum { OBJECTS = 16, VISITS_PER_GENERATION = 24, VISITS_READ = 3, BACK_OFF_US = 2000 };
+enum { OBJECTS = 16, VISITS_PER_GENERATION = 24, VISITS_READ = 3 };
+enum { BACK_OFF_US = 2000, SAMPLE_EVERY = 32 };
 
 struct visit {
     struct visit *earlier;
@@ -31,7 +32,7 @@ static void adjust(struct run *run)
 
     if (!settings->threads)
         settings->threads = 64;
-    if (!settings->seconds && !settings->generations)
+    if (settings->seconds == 0 && !settings->generations)
         settings->generations = 10000;
     run->may_refuse = true;
 }
@@ -76,7 +77,7 @@ static void start(struct run *run)
     options.arena.limit = limit;
     options.arena.small_start = false;
     while (!(rolling = gsv_rolling_create_with(&options)))
-        REQUIRE(errno == ENOMEM && run->settings.failure_rate,
+        REQUIRE(errno == ENOMEM && run->settings.failure_rate > 0,
                 "a rolling arena was refused without cause: %s", strerror(errno));
 }
 
@@ -109,7 +110,8 @@ static void read_visits(const struct root *root, size_t number)
 /* Called inside a section, which it leaves. Returns 0, or why the generation was not replaced. */
 static int roll(struct worker *worker, gsv_shared *generation)
 {
-    enum { BY_RESET, BY_STEPS } how = (int)random_below(&worker->random, 256);
+    enum { BY_RESET, BY_STEPS, CHOICES = 256 }; /* the rest do not block */
+    size_t how = random_below(&worker->random, CHOICES);
     const struct root *root = gsv_rolling_root(generation);
     size_t number = root->number;
     gsv_shared *retired = NULL;
@@ -137,8 +139,13 @@ static void audit_roll(struct run *run, int error)
     REQUIRE(stats.held == stats.current + stats.retired && stats.held <= limit,
             "the generations' totals are wrong: held %zu, current %zu, retired %zu, limit %zu",
             stats.held, stats.current, stats.retired, limit);
-    if (!error && ++run->generations == run->settings.generations)
+    if (error)
+        return;
+    size_t generations = ++run->generations;
+    if (generations == run->settings.generations)
         run->stop = true;
+    if (generations % SAMPLE_EVERY == 0)
+        trend_sample(&run->result->resident, run_progress(run));
 }
 
 static void work(struct worker *worker)

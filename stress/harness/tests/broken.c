@@ -29,6 +29,13 @@ static bool broken(const char *how)
     return chosen && strcmp(chosen, how) == 0;
 }
 
+/* Memory that no statistic knows of. */
+static void lose(size_t size)
+{
+    (void)mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+               0);
+}
+
 void *__wrap_gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
 {
     if (broken("crash"))
@@ -82,6 +89,8 @@ gsv_pool *__wrap_gsv_pool_create(const gsv_pool_options *options)
 {
     gsv_pool_options changed = *options;
 
+    if (broken("creep"))
+        lose(128 * GSV_BLOCK_SIZE);
     if (broken("pool-limit"))
         changed.limit = 0;
     return __real_gsv_pool_create(&changed);
@@ -122,8 +131,7 @@ gsv_cleanup *__wrap_gsv_add_cleanup(gsv_arena *arena, gsv_cleanup_fn *callback, 
 void __wrap_gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired)
 {
     if (broken("creep") && retired)
-        (void)mmap(NULL, GSV_BLOCK_SIZE, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        lose(GSV_BLOCK_SIZE);
     if (broken("grace"))
         __real_gsv_shared_unref(retired);
     else
