@@ -113,11 +113,13 @@ bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
 
 bool gsv_cache_put_in_slot(gsv_cache *cache, gsv_block *block)
 {
+    /* The index first: one that is claimed now may come with a prepaid slot. */
+    if (!fits_slot(block->size, block->secret) || !thread_index())
+        return false;
     if (put_in_prepaid_slot(cache, block))
         return true;
 
-    gsv_slot *slot =
-        fits_slot(block->size, block->secret) && thread_index() ? own_slot(cache) : NULL;
+    gsv_slot *slot = own_slot(cache);
     if (!slot || load_relaxed(&slot->block) ||
         !add_within(&cache->charged, GSV_BLOCK_SIZE, cache->keep))
         return false;
