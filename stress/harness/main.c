@@ -42,6 +42,15 @@ static void compare(struct report *report)
     }
 }
 
+/* Gives back what the harness itself has freed. glibc can do that fully only for its main heap. */
+static void trim_malloc(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+    malloc_trim(0);
+#endif
+}
+
 /* Between laps every arena has gone, so whatever memory has been gained there is a leak. */
 static void soak(void *context)
 {
@@ -50,6 +59,7 @@ static void soak(void *context)
     double start = now_seconds(), seconds = turn.seconds, progress = 0;
     char label[48];
 
+    trim_malloc();
     turn.generations = 0;
     turn.seconds = fmin(LONGEST_TURN_SECONDS, seconds / LEAST_LAPS / (double)report->count);
     for (size_t lap = 1; progress < 1 && !interrupted(); lap++, turn.seed++) {
@@ -60,9 +70,7 @@ static void soak(void *context)
             run_scenario(&turn, &report->results[i], label);
         }
         progress = fmin((now_seconds() - start) / seconds, (double)lap / LEAST_LAPS);
-#ifdef __GLIBC__
-        malloc_trim(0); /* what the harness itself has freed */
-#endif
+        trim_malloc();
         trend_sample(&report->soak, progress);
     }
     trend_require_flat(&report->soak, SOAK_ALLOWANCE);
