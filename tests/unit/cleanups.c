@@ -130,6 +130,19 @@ TEST(a_refused_cleanup_never_runs, ON_ARENAS | ON_SHARED)
     assert_string_equal(ran, "");
 }
 
+TEST(a_child_is_tied_or_refused_however_little_room_is_left, ON_SINGLE | ON_SHARED)
+{
+    for (size_t left = 0; left < 2 * sizeof(gsv_arena); left += 8) {
+        start((gsv_options){.limit = 64 * KIB, .align = 8});
+        filled(arena, 20 * KIB, 0);
+        filled(arena, subject_stats(arena).available - left - (watched() ? 16 : 0), 0);
+        gsv_arena *child = subject_child(arena, NULL);
+        assert_true(child ? gsv_alloc(child, 1) != NULL : errno == ENOMEM);
+        close_arena();
+        assert_int_equal(gsv_pool_stats(NULL).used, 0);
+    }
+}
+
 TEST(a_lanes_cleanups_run_when_it_is_destroyed_and_its_objects_live_on, ON_LANE)
 {
     start((gsv_options){.secret = true});

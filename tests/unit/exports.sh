@@ -9,8 +9,9 @@ declared() {
     grep -hoP --exclude=rolling.h '^GSV_(API|INLINE) [^(]*\b\Kgsv_\w+(?=\()' "$1"/gsvheap/*.h
 }
 
+# But for version nodes, the toolchain's own names, and the headings in an archive.
 defined() {
-    nm --defined-only --extern-only --format=just-symbols "$@" | grep -v -e '^GSVHEAP_' -e ':$' -e '^$'
+    nm --defined-only --extern-only --format=just-symbols "$@" | grep -v -e '^GSVHEAP_' -e '^__' -e ':$' -e '^$'
 }
 
 echo 'Declared (<) against exported (>), each with a version:'

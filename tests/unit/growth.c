@@ -160,6 +160,14 @@ TEST(a_refusal_by_the_os_leaves_the_arena_intact, ON_ALL)
     assert_filled(kept, 1000, 7);
 }
 
+TEST(more_than_the_machine_can_map_is_refused, ON_ALL)
+{
+    subject *arena = OPEN(0);
+    assert_refused(subject_alloc(arena, (size_t)1 << 55), ENOMEM);
+    assert_int_equal(subject_failure(arena), GSV_NO_MEMORY);
+    filled(arena, 1, 0);
+}
+
 TEST(creation_reports_a_refusal_by_the_os, ONCE)
 {
     fake_os_fail(FAKE_MAP, 0, FAKE_FOR_GOOD);

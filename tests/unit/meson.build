@@ -59,25 +59,32 @@ endforeach
 if meson.is_cross_build() or cc.get_define('__GLIBC__', prefix: '#include <stdint.h>') == ''
   subdir_done()
 endif
-checked_core = static_library('checked_core', core_sources, os_source,
+checked_core = static_library('checked_core', core_sources,
   c_args: core_args + ['-DGSV_CHECKED=1'],
   include_directories: public_include,
   dependencies: core_deps,
 )
+# All of it is linked, so that only the fake OS is taken from the ordinary core.
+checked_dep = declare_dependency(link_whole: checked_core, dependencies: fake_core_dep)
+program = executable('property-checked', 'property.c', model_sources,
+  dependencies: [unit_dep, checked_dep],
+)
+test('property, checked', program, suite: 'unit', timeout: 180)
+
+static_dep = declare_dependency(link_with: libgsvheap.get_static_lib())
 probes = {
-  'asan': [shared_core, ['-fsanitize=address']],
-  'asan-static': [libgsvheap.get_static_lib(), ['-fsanitize=address']],
-  'tsan': [shared_core, ['-fsanitize=thread']],
-  'valgrind': [shared_core, []],
-  'checked': [checked_core, []],
+  'asan': [gsvheap_dep, ['-fsanitize=address']],
+  'asan-static': [static_dep, ['-fsanitize=address']],
+  'tsan': [gsvheap_dep, ['-fsanitize=thread']],
+  'valgrind': [gsvheap_dep, []],
+  'checked': [checked_dep, []],
 }
 foreach name, recipe : probes
   probe = executable('probe-' + name, 'probe.c', subject_source,
     c_args: recipe[1],
     link_args: recipe[1],
-    link_with: recipe[0],
     include_directories: public_include,
-    dependencies: [support_dep, dependency('dl')],
+    dependencies: [recipe[0], support_dep, dependency('dl')],
     export_dynamic: true,
   )
   test('reports from ' + name, find_program('reports.sh'), suite: 'unit', timeout: 180,

@@ -150,6 +150,25 @@ TEST(fault_munmap_fails, ON_OWNERS)
     assert_int_equal(fake_os_mapped(), mapped);
 }
 
+TEST(what_cannot_be_unmapped_outlives_its_pool_in_the_default_one, ON_OWNERS)
+{
+    use_blocks(OPEN_POOL(0), 4);
+    fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
+    OPEN_POOL(0);
+    assert_int_equal(gsv_pool_stats(NULL).stuck, 256 * KIB);
+}
+
+TEST(stuck_blocks_are_offered_again_without_a_trim, ON_OWNERS)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
+
+    fake_os_fail(FAKE_UNMAP, 0, 4);
+    use_blocks(pool, 4);
+    assert_int_equal(gsv_pool_stats(pool).stuck, 256 * KIB);
+    light_traffic(pool, 3000);
+    assert_int_equal(gsv_pool_stats(pool).held, 0);
+}
+
 TEST(a_pools_statistics_match_the_oss, ON_ALL)
 {
     use_blocks(OPEN_POOL(0), 8);
@@ -168,6 +187,7 @@ TEST(a_pools_statistics_match_the_oss, ON_ALL)
 /* A block source on malloc. */
 static struct heap {
     size_t held;
+    void *newest;
     bool full, unwilling;
 } heap;
 
@@ -178,7 +198,7 @@ static void *acquire(void *context, size_t size)
     if (heap.full)
         return NULL;
     heap.held += size;
-    return malloc(size);
+    return heap.newest = malloc(size);
 }
 
 static int release(void *context, void *block, size_t size)
@@ -211,6 +231,15 @@ TEST(a_source_replaces_the_os, ON_ALL)
     heap.unwilling = false;
     OPEN_POOL(0);
     assert_int_equal(heap.held, 0);
+}
+
+TEST(a_block_that_its_source_refuses_to_the_end_is_left_to_the_program, ONCE)
+{
+    heap = (struct heap){.unwilling = true};
+    filled(OPEN(.pool = OPEN_POOL(.source = {acquire, release, &heap})), 1, 0);
+    OPEN_POOL(0);
+    assert_int_equal(gsv_pool_stats(NULL).held, 0);
+    free(memset(heap.newest, 0, heap.held));
 }
 
 TEST(a_destroyed_pool_lasts_as_long_as_its_arenas_and_tenants, ON_ALL)

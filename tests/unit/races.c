@@ -78,6 +78,24 @@ TEST(racers_for_the_last_block_within_the_limit_are_all_served, ON_DIRECT)
     assert_int_equal(subject_failure(arena), GSV_OK);
 }
 
+static atomic_int served;
+
+static void install_oversize(void *context, __attribute__((unused)) size_t index)
+{
+    meet_at = FAKE_MAP;
+    served += gsv_shared_alloc_direct(((subject *)context)->shared, 200 * KIB) != NULL;
+}
+
+TEST(oversize_racers_are_served_as_far_as_the_limit_allows, ON_DIRECT)
+{
+    subject *arena = OPEN(.limit = 64 * KIB + 5 * (256 * KIB));
+
+    race(RACERS, install_oversize, arena);
+    assert_int_equal(served, 5);
+    assert_int_equal(subject_total(arena), 64 * KIB + 5 * (256 * KIB));
+    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
+}
+
 static void stall_or_carry_on(void *context, size_t index)
 {
     subject *arena = context, own;

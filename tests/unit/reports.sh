@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: reports.sh asan|valgrind|tsan|checked PROBE
-# fault_sanitizers_go_blind_or_cry_wolf: each misuse in probe.c is reported, and nothing else is.
+# Each misuse in probe.c is reported, and nothing else is.
 set -euo pipefail
 
 tool=$1

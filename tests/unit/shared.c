@@ -165,7 +165,8 @@ TEST(waste_is_bounded_after_every_request_of_any_pattern, ON_SHARED)
             for (size_t step = 0; step < (cycle % 3 ? 10 : 3000); step++) {
                 size_t size = patterns[i](step, &random);
                 assert_non_null(subject_alloc(arena, size));
-                allocated += size;
+                assert_non_null(gsv_shared_alloc_direct(arena->shared, 1));
+                allocated += size + 1;
                 assert_waste_is_bounded(arena->shared,
                                         allocated > last_cycle ? allocated : last_cycle, 1);
             }
@@ -176,32 +177,29 @@ TEST(waste_is_bounded_after_every_request_of_any_pattern, ON_SHARED)
     }
 }
 
-TEST(waste_is_bounded_when_each_request_just_misses_the_range, ON_SHARED)
+/* What an adversary could only guess. */
+static size_t room_in_range(const gsv_shared *shared)
 {
-    skip_if_watched();
-    subject *arena = OPEN(.align = 1);
-    size_t allocated = 0, slack = 0;
-
-    while (allocated < 64 * MIB) {
-        size_t before = slack;
-        assert_non_null(subject_alloc(arena, 1));
-        slack = subject_stats(arena).slack;
-        size_t miss = (slack > before ? slack - before : slack % (64 * KIB)) + 1;
-        assert_non_null(subject_alloc(arena, miss));
-        allocated += 1 + miss;
-        assert_waste_is_bounded(arena->shared, allocated, 1);
-    }
+    const gsv_detail_range *range =
+        ((const gsv_detail_shared *)(const void *)shared)->ranges[gsv_detail_thread_index()];
+    return range ? gsv_detail_room(range) : 0;
 }
 
-TEST(no_range_exceeds_64_kib, ON_SHARED)
+TEST(waste_is_bounded_when_requests_just_miss_the_range, ON_SHARED)
 {
-    subject *arena = OPEN(.min_size = 64 * MIB, .align = 64);
-    for (int i = 0; i < 100000; i++) {
-        char *in_range = subject_alloc(arena, 256);
-        char *beyond = gsv_shared_alloc_direct(arena->shared, 1);
-        if (i % 1000 == 0)
-            assert_at_most(subject_stats(arena).slack, 64 * KIB + (size_t)i * 8);
-        assert_true(in_range && beyond);
+    skip_if_watched();
+    for (size_t left = 1; left < 32 * KIB; left *= 2) {
+        gsv_shared *shared = OPEN(.align = 1)->shared;
+        size_t allocated = 0;
+        while (allocated < 8 * MIB) {
+            size_t room = room_in_range(shared);
+            size_t size = room > left ? room - left : room + 1 + allocated % 3 * left;
+            assert_at_most(room, 64 * KIB);
+            assert_non_null(gsv_shared_alloc(shared, size));
+            assert_non_null(gsv_shared_alloc_direct(shared, 1)); /* so that ranges do not adjoin */
+            allocated += size + 1;
+            assert_waste_is_bounded(shared, allocated, 1);
+        }
     }
 }
 

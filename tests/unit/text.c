@@ -3,6 +3,9 @@
 
 /* A lone surrogate, which no locale can convert. */
 static const wchar_t unprintable[] = {0xd800, 0};
+static const char *volatile no_format;
+
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
 
 TEST(formatted_strings_of_any_length_are_whole, ON_ALL)
 {
@@ -33,6 +36,7 @@ TEST(formatting_reports_failures, ON_ARENAS | ON_SHARED)
 
     assert_refused(CALL(arena, printf, "%ls", unprintable), EINVAL);
     assert_int_equal(subject_failure(arena), GSV_INVALID);
+    assert_refused(CALL(arena, printf, no_format, 1), EINVAL);
     assert_refused(CALL(arena, printf, "%100000d", 1), ENOMEM);
     assert_string_equal(CALL(arena, printf, "%d", 1), "1");
     exhaust(arena, 1);
@@ -100,6 +104,7 @@ static void assert_stays_failed(gsv_text *text, int error)
     assert_false(gsv_text_append(text, "x", 1));
     assert_false(gsv_text_append(text, "", 0));
     assert_false(gsv_text_printf(text, "%d", 1));
+    assert_false(gsv_text_printf(text, "%ls", unprintable));
     assert_refused(gsv_text_finish(text), error);
 }
 

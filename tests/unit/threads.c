@@ -50,7 +50,8 @@ static void allocate_together(void *context, size_t index)
 
 TEST(more_threads_than_have_an_inline_path, ON_WAYS_IN)
 {
-    const unsigned threads = GSV_DETAIL_INLINE_THREADS + 70;
+    /* The longer mode has more threads than the library has indices, too. */
+    const unsigned threads = test_long() && !watched() ? 4200 : GSV_DETAIL_INLINE_THREADS + 70;
     subject *arena = OPEN(.align = 4);
 
     pthread_barrier_init(&together, NULL, threads);
@@ -62,6 +63,22 @@ TEST(more_threads_than_have_an_inline_path, ON_WAYS_IN)
         assert_at_most(stats.slack, stats.used / 2 + threads * 256);
         subject_reset(arena);
     }
+    pthread_barrier_destroy(&together);
+}
+
+static void be_refused_together(void *shared, __attribute__((unused)) size_t index)
+{
+    REQUIRE(!gsv_shared_alloc(shared, 16) && errno == ENOMEM);
+    pthread_barrier_wait(&together);
+}
+
+TEST(a_full_arena_refuses_threads_that_it_has_no_record_of, ON_DIRECT)
+{
+    subject *arena = OPEN(.limit = 64 * KIB);
+
+    exhaust(arena, 1);
+    pthread_barrier_init(&together, NULL, GSV_DETAIL_INLINE_THREADS + 2);
+    run_threads(GSV_DETAIL_INLINE_THREADS + 2, be_refused_together, arena->shared);
     pthread_barrier_destroy(&together);
 }
 

@@ -1,4 +1,4 @@
-/* fault_code_runs_after_dlclose: a thread uses the library through dlopen, and exits after dlclose.
+/* A thread uses the library through dlopen, and exits after dlclose.
  * Usage: unload LIBRARY */
 #include "support.h"
 
