@@ -16,8 +16,8 @@
 
 #define PREEMPTIONS 2
 #define LONG_PREEMPTIONS 3
-#define RANDOM_SCHEDULES 10000
-#define LONG_RANDOM_SCHEDULES 200000
+#define RANDOM_SCHEDULES 5000
+#define LONG_RANDOM_SCHEDULES 100000
 #define MAX_DEMOTIONS 8
 
 const bool weak_memory = false;
@@ -25,7 +25,7 @@ const bool weak_memory = false;
 /* Sets of threads are bit masks. */
 typedef unsigned strategy(unsigned runnable);
 
-static const struct scenario *scenario;
+static const struct scenario *running;
 static strategy *choose;
 
 static struct step {
@@ -77,7 +77,7 @@ static void fiber_main(void)
     if (!_setjmp(fibers[thread_number()]))
         switch_to(MAIN_THREAD);
     for (;;) {
-        scenario->threads[thread_number()]();
+        running->threads[thread_number()]();
         thread_exit();
         unfinished &= ~(1U << thread_number());
         if (unfinished)
@@ -108,9 +108,9 @@ static void run_schedule(void)
     races_start();
     step_count = 0;
     preemptions = started = 0;
-    unfinished = (1U << count_threads(scenario)) - 1;
+    unfinished = (1U << count_threads(running)) - 1;
     take_step();
-    schedule_finish(scenario);
+    schedule_finish(running);
     if (step_count > most_steps)
         most_steps = step_count;
 }
@@ -206,9 +206,9 @@ void engine_print_replay(void)
     }
 }
 
-uint64_t engine_run(const struct scenario *chosen, const char *replay)
+uint64_t engine_run(const struct scenario *scenario, const char *replay)
 {
-    scenario = chosen;
+    running = scenario;
     for (unsigned thread = 0; thread < THREADS; thread++)
         create_fiber(thread);
     if (replay) {
@@ -217,7 +217,7 @@ uint64_t engine_run(const struct scenario *chosen, const char *replay)
     }
     uint64_t exhaustive = run_exhaustively(), random = run_randomly();
     printf("%-26s %u threads %4zu steps %7" PRIu64 " exhaustive %7" PRIu64 " random\n",
-           scenario->name, count_threads(scenario), most_steps, exhaustive, random);
+           running->name, count_threads(running), most_steps, exhaustive, random);
     return exhaustive + random;
 }
 

@@ -1,4 +1,4 @@
-if sanitized
+if sanitized or not cc.has_function('makecontext')
   subdir_done()
 endif
 

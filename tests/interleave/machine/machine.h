@@ -64,7 +64,7 @@ void memory_access(const volatile void *address, size_t size, enum access_kind k
 
 /* threads.c */
 
-void threads_start(void *variables, size_t size);
+void threads_start(void *storage, size_t size);
 void threads_save(void);
 void threads_restore(void);
 /* Must follow every switch of stacks. */

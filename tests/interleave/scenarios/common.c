@@ -99,6 +99,21 @@ void close_arena(gsv_arena *arena, void *object)
     gsv_arena_destroy(arena);
 }
 
+void request(size_t size)
+{
+    gsv_arena arena;
+    void *object = open_arena(&arena, size);
+
+    REQUIRE(object);
+    close_arena(&arena, object);
+}
+
+void slot_requests(void)
+{
+    request(BLOCK);
+    request(BLOCK);
+}
+
 void verify_exact_use(void)
 {
     REQUIRE(gsv_shared_stats(shared).used == objects_total_size());

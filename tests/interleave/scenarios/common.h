@@ -38,6 +38,11 @@ void use_lane(void);
 void *open_arena(gsv_arena *arena, size_t size);
 void close_arena(gsv_arena *arena, void *object);
 
+/* Opens such an arena, which must succeed, and closes it. */
+void request(size_t size);
+/* Two of the size that goes through the thread's slot. */
+void slot_requests(void);
+
 /* Each checks something and goes on to the next. */
 void verify_exact_use(void); /* the arena's statistics count the recorded objects and no more */
 void verify_arena(void);     /* the objects are intact; then drops the arena */

@@ -110,6 +110,22 @@ static void range_then_direct(void)
     take_direct(KIB);
 }
 
+#define LAST_CYCLE (32 * KIB)
+
+/* One thread used the last cycle, so only one may now begin with a large range. */
+static void prepare_head_start(void)
+{
+    prepare_empty_arena();
+    REQUIRE(gsv_shared_alloc(shared, 16) && gsv_shared_alloc(shared, LAST_CYCLE - 16));
+    REQUIRE(gsv_shared_reset(shared) == 0);
+}
+
+static void verify_waste_bound(void)
+{
+    REQUIRE(gsv_shared_stats(shared).slack <= LAST_CYCLE / 2 + (size_t)256 * THREADS);
+    verify_exact_use();
+}
+
 /* Each thread's callbacks count down, so each runs once and the newer runs first. */
 static unsigned pending[THREADS];
 
@@ -178,6 +194,7 @@ const struct scenario lifetime_scenarios[] = {
      verify_exact_use},
     {"reset/same-address", prepare_at_same_address, {range_then_direct, range_then_direct},
      verify_exact_use},
+    {"reset/head-start", prepare_head_start, {use_range, use_range, use_range}, verify_waste_bound},
     {"cleanup/add", prepare_empty_arena, {add_two_cleanups, add_two_cleanups, add_two_cleanups},
      verify_cleanups_ran},
     {"cleanup/cancel", prepare_cleanup, {add_two_cleanups, cancel, cancel}, verify_cancelled_once},

@@ -122,15 +122,10 @@ static void prepare_tenant(void)
     os_set_ceiling(SIZE_MAX); /* what the parent keeps is not the tenant's */
 }
 
-static void two_requests(void)
+/* There is room for this beside another thread's block, in use or in its slot. */
+static void large_request(void)
 {
-    gsv_arena arena;
-
-    for (int i = 0; i < 2; i++) {
-        void *object = open_arena(&arena, BLOCK);
-        REQUIRE(object);
-        close_arena(&arena, object);
-    }
+    request(3 * BLOCK);
 }
 
 static void prepare_install_in_small_pool(void)
@@ -167,7 +162,8 @@ const struct scenario limit_scenarios[] = {
      verify_two_served},
     {"limit/pool-evicts", prepare_pool_of_spares, {try_double_block, try_double_block},
      verify_two_served},
+    {"limit/pool-slot", prepare_pool_of_spares, {slot_requests, large_request}, verify_pool},
     {"limit/pool-install", prepare_install_in_small_pool, {try_small, try_small}, verify_installed},
-    {"limit/tenant", prepare_tenant, {two_requests, two_requests}, verify_pool},
+    {"limit/tenant", prepare_tenant, {slot_requests, slot_requests}, verify_pool},
     {0},
 };

@@ -7,21 +7,6 @@
 static gsv_arena arenas[THREADS];
 static void *objects[THREADS];
 
-static void request(size_t size)
-{
-    gsv_arena arena;
-    void *object = open_arena(&arena, size);
-
-    REQUIRE(object);
-    close_arena(&arena, object);
-}
-
-static void slot_requests(void)
-{
-    request(BLOCK);
-    request(BLOCK);
-}
-
 static void shelf_request(void)
 {
     request(2 * BLOCK);
@@ -97,17 +82,22 @@ static void prepare_full_pool(void)
     stock_pool(3 * BLOCK, 1);
 }
 
-/* One node, so that each thread that gives must wait for no other to get it. */
+/* The threads compete for its only node. */
 static void prepare_pool_of_one(void)
 {
     create_pool((gsv_pool_options){.keep = BLOCK});
     open_arenas(3, BLOCK);
 }
 
-static void prepare_refused_unmap(void)
+static void prepare_no_cache(void)
 {
     create_pool((gsv_pool_options){.keep = GSV_KEEP_NOTHING});
     open_arenas(2, BLOCK);
+}
+
+static void prepare_refused_unmap(void)
+{
+    prepare_no_cache();
     os_refuse_unmaps(2);
 }
 
@@ -200,6 +190,8 @@ const struct scenario pool_scenarios[] = {
     {"pool/late-sweep", prepare_late_sweep, {shelf_request, tick}, verify_idle_blocks_go},
     {"pool/stats", prepare_nothing, {request_and_trim, monitor}, verify_pool},
     {"pool/destroy", prepare_two_users, {close_own_arena, close_own_arena, destroy_pool},
+     verify_all_returned},
+    {"pool/destroy-empty", prepare_no_cache, {close_own_arena, close_own_arena, destroy_pool},
      verify_all_returned},
     {0},
 };
