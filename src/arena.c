@@ -19,28 +19,18 @@ static void seal_current(gsv_arena *arena)
     gsv_block *current = chain_current(arena->newest);
 
     if (current)
-        current->fill = (size_t)(arena->range.next - (char *)current);
-}
-
-static void start_in(gsv_arena *arena, gsv_block *block)
-{
-    link_block(block, NULL, true);
-    arena->newest = block;
-    move_next(arena, first_object(arena, block));
+        current->fill = (size_t)(next_of(arena) - (char *)current);
 }
 
 inline void gsv_arena_start(gsv_arena *arena)
 {
-    arena->range = (gsv_detail_range){NULL, NULL};
-    arena->newest = NULL;
+    clear_blocks(arena);
+    arena->range.rounding = ~arena->mask;
     arena->cleanups = NULL;
     arena->watched = GSV_CHECKED || arena->rules.red_zone;
     arena->careful = arena->watched || arena->rules.secret;
     arena->failure = GSV_OK;
-    arena->busy = 0;
-    arena->shared = NULL;
-    arena->spares[0] = arena->spares[1] = NULL;
-    arena->spare_size = arena->peak = arena->os_calls = 0;
+    arena->peak = arena->os_calls = 0;
     arena->headroom = NULL;
     arena->checks = NULL;
 }
@@ -51,9 +41,13 @@ static void start_in_buffer(gsv_arena *arena, char *buffer, size_t size)
     gsv_block *block = (gsv_block *)(void *)start;
 
     *block = (gsv_block){.size = size - (size_t)(start - buffer), .borrowed = true};
+    if (first_object(arena, block) == block_end(block))
+        return; /* it holds nothing at this alignment */
     gsv_watch_hide(block + 1, block->size - sizeof *block);
-    start_in(arena, block);
+    link_block(block, NULL, true);
     block->grown = 0; /* growth begins with the first real block */
+    arena->newest = block;
+    move_next(arena, first_object(arena, block));
     arena->peak = block->size;
 }
 
@@ -61,6 +55,7 @@ int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
 {
     if (unlikely(options && arena_options_error(options))) {
         *arena = (gsv_arena){0};
+        mark_destroyed(arena);
         return EINVAL;
     }
     arena->mask = make_rules(&arena->rules, options);
@@ -124,14 +119,17 @@ static inline void *take(gsv_arena *arena, size_t size, size_t align, bool as_cu
     if (*why != GSV_OK)
         return NULL;
 
+    size_t mask = arena->mask | (align - 1);
+    if (!size)
+        return nowhere(mask);
+
     IF_CHECKED(gsv_check_enter(arena));
     size_t taken = footprint(&arena->rules, size, arena->mask);
-    size_t mask = arena->mask | (align - 1);
-    size_t padding = -(uintptr_t)arena->range.next & mask;
+    size_t padding = -(uintptr_t)next_of(arena) & mask;
     char *object;
 
     if (padding + taken <= room_left(arena)) {
-        object = arena->range.next + padding;
+        object = next_of(arena) + padding;
         move_next(arena, object + taken);
     } else {
         object = take_from_new_block(arena, taken, mask, as_current, why);
@@ -166,8 +164,8 @@ static OUT_OF_LINE void *take_or_refuse(gsv_arena *arena, size_t size, size_t al
 void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
 {
     /* A new arena's first request, if it is sure to fit a first block. */
-    if (!gsv_arena_total_size(arena) && !arena->watched && check_request(size, align) == GSV_OK &&
-        (size | align | arena->mask) < GSV_BLOCK_SIZE / 4) {
+    if (!gsv_arena_total_size(arena) && !arena->watched && size &&
+        check_request(size, align) == GSV_OK && (size | align | arena->mask) < GSV_BLOCK_SIZE / 4) {
         gsv_block *block = take_first_block(&arena->rules);
 
         if (likely(block)) {
@@ -175,8 +173,7 @@ void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
 
             arena->newest = block;
             arena->peak = max_size(arena->peak, GSV_BLOCK_SIZE);
-            arena->range.next = object + round_up(max_size(size, 1), arena->mask);
-            arena->range.end = (char *)block + GSV_BLOCK_SIZE;
+            move_next(arena, object + round_up(size, arena->mask));
             return object;
         }
     }
@@ -273,7 +270,7 @@ void gsv_arena_reset(gsv_arena *arena)
         return;
     gsv_block *first = first_block(arena);
 
-    rewind_to(arena, first, first ? first_object(arena, first) : NULL);
+    rewind_to(arena, first, first ? first_object(arena, first) : nowhere(arena->mask));
     /* After an oversize first request, or a rewind to the very start, the first block is spare. */
     if (!arena->shared && arena->spares[0] && (first || arena->spare_size > arena->rules.min_size))
         release_spare(arena);
@@ -341,7 +338,7 @@ gsv_stats gsv_arena_stats(const gsv_arena *arena)
 
     for (gsv_block *block = arena->newest; block; block = block->older) {
         bool current = block == chain_current(arena->newest);
-        char *end = current ? arena->range.next : (char *)block + block->fill;
+        char *end = current ? next_of(arena) : (char *)block + block->fill;
 
         stats.used += (size_t)(end - first_object(arena, block));
         stats.blocks++;

@@ -15,33 +15,47 @@ void *gsv_arena_try_resize(gsv_arena *arena, void *object, size_t old_size, size
 /* Makes an empty arena of one whose `rules` and `mask` are set. */
 void gsv_arena_start(gsv_arena *arena);
 
-/* Moves the free pointer within the current block. A watched arena's range stays empty, so that
- * every allocation reaches the library. */
-static inline void move_next(gsv_arena *arena, char *next)
+static inline char *next_of(const gsv_arena *arena)
+{
+    return gsv_detail_next(&arena->range);
+}
+
+static inline size_t room_from(const gsv_arena *arena, const char *next)
 {
     gsv_block *current = chain_current(arena->newest);
 
-    arena->range.next = next;
-    arena->range.end = current && !arena->watched ? block_end(current) : next;
+    return current ? (size_t)(block_end(current) - next) & ~arena->mask : 0;
 }
 
 static inline size_t room_left(const gsv_arena *arena)
 {
-    gsv_block *current = chain_current(arena->newest);
+    return room_from(arena, next_of(arena));
+}
 
-    return current ? (size_t)(block_end(current) - arena->range.next) : 0;
+/* Moves the free pointer within the current block. A watched arena's range stays empty, so that
+ * every allocation reaches the library. */
+static inline void move_next(gsv_arena *arena, char *next)
+{
+    arena->range.left = arena->watched ? 0 : room_from(arena, next);
+    arena->range.end = next + arena->range.left;
+}
+
+static inline void clear_blocks(gsv_arena *arena)
+{
+    arena->range.left = 0;
+    arena->range.end = nowhere(arena->mask);
+    arena->newest = arena->spares[0] = arena->spares[1] = NULL;
+    arena->spare_size = 0;
+    arena->busy = 0;
+    arena->shared = NULL;
 }
 
 /* Such an arena holds nothing and refuses every allocation. */
 static inline void mark_destroyed(gsv_arena *arena)
 {
-    arena->range = (gsv_detail_range){NULL, NULL};
-    arena->newest = arena->spares[0] = arena->spares[1] = NULL;
-    arena->spare_size = 0;
-    arena->busy = 0;
+    clear_blocks(arena);
     arena->rules.pool = NULL;
     arena->rules.starts_in_slot = false;
-    arena->shared = NULL;
 }
 
 /* A lane's counterparts of gsv_block_obtain, and of giving up its pool. */

@@ -98,6 +98,12 @@ static inline gsv_failure check_request(size_t size, size_t align)
     return unlikely(size > MAX_REQUEST || align > MAX_REQUEST) ? GSV_TOO_LARGE : GSV_OK;
 }
 
+/* An aligned address that is not NULL, for zero bytes. It is never accessed. */
+static inline char *nowhere(size_t mask)
+{
+    return (char *)(mask + 1); // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline void *fail_with(gsv_failure why)
 {
     errno = why == GSV_INVALID ? EINVAL : ENOMEM;

@@ -104,7 +104,7 @@ static inline size_t block_need(size_t header, size_t size, size_t mask)
 /* What an object takes from its block. */
 static inline size_t footprint(const gsv_rules *rules, size_t size, size_t mask)
 {
-    return round_up(max_size(size, 1) + rules->red_zone, mask);
+    return round_up(size + rules->red_zone, mask);
 }
 
 #endif

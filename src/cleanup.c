@@ -70,7 +70,7 @@ gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 
 gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options)
 {
-    gsv_options inherited = gsv_rules_options(&parent->rules, parent->head.mask);
+    gsv_options inherited = gsv_rules_options(&parent->rules, parent->mask);
 
     if (gsv_arena_options_error(options))
         return gsv_detail_shared_refuse(parent, GSV_INVALID);

@@ -50,12 +50,13 @@ static OUT_OF_LINE void *allocate_slowly(gsv_arena *arena, size_t size)
 static inline void *allocate(gsv_arena *arena, size_t size)
 {
     size_t total = size + sizeof(struct header);
-    char *memory, *rest;
+    char *memory;
+    size_t left;
 
     if (!likely(arena && total > size) ||
-        !gsv_detail_cut(&arena->range, arena->mask, total, alignof(struct header), &memory, &rest))
+        !gsv_detail_cut(&arena->range, total, alignof(struct header), &memory, &left))
         return allocate_slowly(arena, size);
-    arena->range.next = rest;
+    arena->range.left = left;
     return label(memory, arena, total);
 }
 

@@ -8,11 +8,14 @@
 void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
 {
     add_relaxed(&shared->holders, ONE_LANE + 1);
-    lane->mask = shared->head.mask;
+    gsv_seat seat = gsv_shared_join(shared, thread_index());
+
+    lane->mask = shared->mask;
+    lane->stripe = (unsigned char)seat.stripe;
     lane->rules = shared->rules;
     lane->rules.limit = NO_LIMIT;
     lane->rules.starts_in_slot = false;
-    lane->rules.min_size = max_size(FIRST_BLOCK, join(shared));
+    lane->rules.min_size = max_size(FIRST_BLOCK, seat.head_start);
     gsv_arena_start(lane);
     lane->shared = shared;
 }
@@ -51,7 +54,7 @@ static gsv_block *take_piece(gsv_arena *lane, size_t need, size_t wanted, gsv_fa
     if (least > room)
         return NULL;
     size_t most = min_size(max_size(least, wanted & ~mask), room);
-    gsv_span span = gsv_shared_reserve(lane->shared, least, most, why);
+    gsv_span span = gsv_shared_reserve(lane->shared, lane->stripe, least, most, why);
     if (!span.start)
         return NULL;
 

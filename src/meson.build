@@ -5,7 +5,7 @@ os_source = files('os.c')
 core_sources = files(
   'arena.c', 'block.c', 'cache.c', 'checked.c', 'cleanup.c', 'hooks.c', 'inline.c', 'lane.c',
   'mapping.c', 'options.c', 'pool.c', 'pool_life.c', 'ranges.c', 'resize.c', 'shared.c',
-  'shared_life.c', 'text.c', 'thread.c', 'watch.c',
+  'shared_life.c', 'stripes.c', 'text.c', 'thread.c', 'watch.c',
 )
 private_include = include_directories('.')
 core_deps = [ck, threads, valgrind.partial_dependency(compile_args: true, includes: true)]

@@ -22,16 +22,20 @@
 
 typedef struct record {
     gsv_detail_range range;
-    size_t reserved; /* everything that this thread took from the cursors, but the bookkeeping */
-    size_t head_start;
-    size_t bookkeeping;
+    gsv_seat seat;
+    size_t reserved; /* everything that this thread took from the cursors, but this record */
     _Atomic size_t abandoned;
 } record;
 
-static void set_range(record *own, char *next, char *end)
+/* With room to put it on a cache line that no other thread's objects share. */
+static size_t record_size(size_t mask)
 {
-    __atomic_store_n(&own->range.next, next, __ATOMIC_RELAXED);
-    __atomic_store_n(&own->range.end, end, __ATOMIC_RELAXED);
+    return round_up(sizeof(record), mask) + ((CACHE_LINE - 1) & ~mask);
+}
+
+static void set_left(record *own, size_t left)
+{
+    __atomic_store_n(&own->range.left, left, __ATOMIC_RELAXED);
 }
 
 /* The page of entries that holds a thread index, or NULL if it has not been made. */
@@ -62,7 +66,8 @@ static gsv_detail_range **make_entry(gsv_shared *shared, size_t index)
     if (!find_page(shared, index)) {
         size_t size = sizeof shared->head.ranges;
         gsv_failure why;
-        gsv_detail_range **page = gsv_shared_try_direct(shared, size, sizeof(void *), &why);
+        gsv_detail_range **page =
+            gsv_shared_try_direct(shared, NO_STRIPE, size, sizeof(void *), &why);
         gsv_detail_range **none = NULL;
 
         if (!page)
@@ -90,7 +95,8 @@ static void *begin_range(record *own, char *start, char *end, size_t size, size_
 {
     char *object = align_up(start, align - 1);
 
-    set_range(own, object + size, end);
+    own->range.end = end;
+    set_left(own, (size_t)(end - object) - size);
     return object;
 }
 
@@ -100,24 +106,22 @@ static void *begin_range(record *own, char *start, char *end, size_t size, size_
 static void *start_record(gsv_shared *shared, size_t index, size_t size, size_t align,
                           size_t padding)
 {
-    size_t mask = shared->head.mask;
-    /* On a cache line that no other thread's objects share. */
-    size_t header = round_up(sizeof(record), mask) + ((CACHE_LINE - 1) & ~mask);
+    size_t mask = shared->mask;
+    size_t header = record_size(mask);
     gsv_detail_range **entry = make_entry(shared, index);
     if (!entry || padding > FREE_ALLOWANCE)
         return NULL;
 
-    size_t head_start = join(shared);
-    size_t extra = min_size(allowance(shared, size, head_start), MAX_RANGE - size) & ~mask;
+    gsv_seat seat = gsv_shared_join(shared, index);
+    size_t extra = min_size(allowance(shared, size, seat.head_start), MAX_RANGE - size) & ~mask;
     gsv_failure why;
-    gsv_span span =
-        gsv_shared_reserve(shared, header + size + padding, header + size + extra, &why);
+    gsv_span span = gsv_shared_reserve(shared, seat.stripe, header + size + padding,
+                                       header + size + extra, &why);
     if (!span.start)
         return NULL;
 
     record *own = (record *)(void *)align_up(span.start, CACHE_LINE - 1);
-    *own =
-        (record){.reserved = span.size - header, .head_start = head_start, .bookkeeping = header};
+    *own = (record){.range.rounding = ~mask, .seat = seat, .reserved = span.size - header};
     void *object = begin_range(own, span.start + header, span.start + span.size, size, align);
     /* Release: pairs with the acquire in find_record. */
     __atomic_store_n(entry, &own->range, __ATOMIC_RELEASE);
@@ -127,16 +131,17 @@ static void *start_record(gsv_shared *shared, size_t index, size_t size, size_t 
 static ALWAYS_INLINE void *refill(gsv_shared *shared, record *own, size_t size, size_t align,
                                   size_t padding)
 {
-    size_t remainder = gsv_detail_room(&own->range);
+    size_t remainder = own->range.left;
     size_t unused = load_relaxed(&own->abandoned) + remainder;
-    size_t allowed = allowance(shared, own->reserved - unused + size, own->head_start);
-    size_t extra = min_size(excess(allowed, unused), MAX_RANGE - size) & ~shared->head.mask;
+    size_t allowed = allowance(shared, own->reserved - unused + size, own->seat.head_start);
+    size_t extra = min_size(excess(allowed, unused), MAX_RANGE - size) & ~shared->mask;
 
     if (extra < padding || remainder > extra ||
         remainder > max_size(SMALL_REMAINDER, extra / REMAINDER_SHARE))
         return NULL;
     gsv_failure why;
-    gsv_span span = gsv_shared_reserve(shared, size + padding, size + extra, &why);
+    gsv_span span =
+        gsv_shared_reserve(shared, own->seat.stripe, size + padding, size + extra, &why);
     if (!span.start)
         return NULL;
 
@@ -145,34 +150,37 @@ static ALWAYS_INLINE void *refill(gsv_shared *shared, record *own, size_t size, 
     own->reserved += span.size;
     if (!adjoins)
         store_relaxed(&own->abandoned, unused);
-    return begin_range(own, adjoins ? own->range.next : span.start, span.start + span.size, size,
-                       align);
+    return begin_range(own, adjoins ? span.start - remainder : span.start, span.start + span.size,
+                       size, align);
 }
 
 static ALWAYS_INLINE void *try_range(gsv_shared *shared, size_t size, size_t align,
                                      gsv_failure *why)
 {
-    size_t mask = shared->head.mask;
     /* A sanitizer has to be told of each object, so there are no ranges under one. */
     size_t index = shared->rules.red_zone ? 0 : thread_index();
 
-    if (unlikely(!index || check_request(size, align) != GSV_OK))
-        return gsv_shared_try_direct(shared, size, align, why);
+    if (unlikely(!index || !size || check_request(size, align) != GSV_OK))
+        return gsv_shared_try_direct(shared, NO_STRIPE, size, align, why);
 
     record *own = find_record(shared, index);
-    size_t taken = footprint(&shared->rules, size, mask);
-    size_t padding = (align - 1) & ~mask;
-    char *object = NULL, *rest;
+    size_t taken = round_up(size, shared->mask);
+    size_t padding = (align - 1) & ~shared->mask;
+    char *object = NULL;
+    size_t left;
 
-    /* Zero bytes, and threads with a high index, come here even when they fit. */
-    if (own && gsv_detail_cut(&own->range, mask, taken, align, &object, &rest)) {
-        set_range(own, rest, own->range.end);
+    /* Threads with a high index come here even when the object fits. */
+    if (own && gsv_detail_cut(&own->range, size, align, &object, &left)) {
+        set_left(own, left);
         return object;
     }
     if (taken + padding <= MAX_FROM_RANGE)
         object = own ? refill(shared, own, taken, align, padding)
                      : start_record(shared, index, taken, align, padding);
-    if (!object && (object = gsv_shared_try_direct(shared, size, align, why)) && own)
+    if (object)
+        return object;
+    object = gsv_shared_try_direct(shared, own ? own->seat.stripe : NO_STRIPE, size, align, why);
+    if (object && own)
         own->reserved += taken;
     return object;
 }
@@ -196,9 +204,9 @@ bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more)
 {
     record *own = find_record(shared, thread_index());
 
-    if (!own || own->range.next != end || more > gsv_detail_room(&own->range))
+    if (!own || gsv_detail_next(&own->range) != end || more > own->range.left)
         return false;
-    set_range(own, own->range.next + more, own->range.end);
+    set_left(own, own->range.left - more);
     return true;
 }
 
@@ -211,11 +219,9 @@ gsv_range_totals gsv_ranges_total(const gsv_shared *shared)
 
         if (!other)
             continue;
-        size_t room = (uintptr_t)__atomic_load_n(&other->range.end, __ATOMIC_RELAXED) -
-                      (uintptr_t)__atomic_load_n(&other->range.next, __ATOMIC_RELAXED);
-        totals.unused += room <= MAX_RANGE ? room : 0; /* else it was caught between two ranges */
+        totals.unused += __atomic_load_n(&other->range.left, __ATOMIC_RELAXED);
         totals.abandoned += load_relaxed(&other->abandoned);
-        totals.bookkeeping += other->bookkeeping;
+        totals.bookkeeping += record_size(shared->mask);
     }
     return totals;
 }

@@ -110,7 +110,7 @@ static bool move_end(const owner *of, const char *end, char *new_end)
     if (!arena)
         return more && gsv_ranges_extend(of->shared, end, more);
     IF_CHECKED(gsv_check_enter(arena));
-    bool moves = end == arena->range.next && more <= room_left(arena);
+    bool moves = end == next_of(arena) && more <= room_left(arena);
     if (moves)
         move_next(arena, new_end);
     IF_CHECKED(gsv_check_leave(arena));
@@ -120,7 +120,7 @@ static bool move_end(const owner *of, const char *end, char *new_end)
 static void *resize(const owner *of, char *object, size_t old_size, size_t new_size,
                     gsv_failure *why)
 {
-    if (!object)
+    if (!object || !old_size)
         return try_alloc(of, new_size, of->align, why);
     *why = check_request(max_size(old_size, new_size), 1);
     if (*why != GSV_OK)
@@ -165,7 +165,7 @@ void *gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, size_t 
 
 void *gsv_shared_resize(gsv_shared *shared, void *object, size_t old_size, size_t new_size)
 {
-    owner of = {NULL, shared, &shared->rules, shared->head.mask, &shared->headroom, 1};
+    owner of = {NULL, shared, &shared->rules, shared->mask, &shared->headroom, 1};
     gsv_failure why;
     void *resized = resize(&of, object, old_size, new_size, &why);
 

@@ -5,25 +5,29 @@
 
 #include "pool.h"
 
-/* A failed add ruins the rest of its block, and no request up to this size can ruin much. */
+/* A failed add ruins the rest of its stripe, and no request up to this size can ruin much. */
 #define SMALL_REQUEST 1024
 
+/* Between `least` and `most` bytes, by preference from this stripe. */
+typedef struct request {
+    size_t stripe;
+    size_t least;
+    size_t most;
+} request;
+
 /* The fetch-add. Its result alone decides who owns which bytes, so it needs no ordering (I2). */
-static ALWAYS_INLINE gsv_span claim(gsv_shared *shared, gsv_block *block, size_t least, size_t most)
+static ALWAYS_INLINE gsv_span claim(gsv_shared *shared, gsv_shared_block *block, size_t stripe,
+                                    const request *want)
 {
-    _Atomic size_t *cursor = &as_shared(block)->cursor;
+    size_t size = block->stripe_size;
+    char *start = stripe_start(block, stripe);
+    size_t offset =
+        atomic_fetch_add_explicit(&block->stripes[stripe].cursor, want->most, memory_order_relaxed);
 
-    /* Looking first costs a second trip for the cache line. It is worth that for a large request;
-     * and in an arena that is refusing, it keeps the cursor from ever wrapping (I3). */
-    if (unlikely(least > SMALL_REQUEST || load_relaxed(&shared->failure) != GSV_OK) &&
-        load_relaxed(cursor) + least > block->size)
-        return (gsv_span){0};
-
-    size_t offset = atomic_fetch_add_explicit(cursor, most, memory_order_relaxed);
-    if (likely(offset + least <= block->size))
-        return (gsv_span){(char *)block + offset, min_size(most, block->size - offset)};
-    if (offset < block->size)
-        add_relaxed(&shared->wasted, block->size - offset);
+    if (likely(offset + want->least <= size))
+        return (gsv_span){start + offset, min_size(want->most, size - offset)};
+    if (offset < size)
+        add_relaxed(&shared->wasted, size - offset);
     return (gsv_span){0};
 }
 
@@ -34,7 +38,7 @@ static bool publish(gsv_shared *shared, gsv_block *block)
     gsv_block *expected = block->older;
 
     echo_release(&shared->newest);
-    /* Release: pairs with the acquire in newest_block. */
+    /* Release: pairs with the acquire in load_newest. */
     return atomic_compare_exchange_strong_explicit(&shared->newest, &expected, block,
                                                    memory_order_release, memory_order_relaxed);
 }
@@ -52,81 +56,109 @@ static bool relink_oversize(gsv_shared *shared, gsv_block *block)
 
 /* The slow path. The installer takes its own bytes before anyone can see the block, so a
  * successful CAS always completes a call. */
-static gsv_span install(gsv_shared *shared, gsv_block *newest, size_t least, size_t most,
+static gsv_span install(gsv_shared *shared, gsv_block *newest, const request *want,
                         gsv_failure *why)
 {
-    size_t mask = shared->head.mask;
-    gsv_need need = {.size = block_need(sizeof(gsv_shared_block), least, mask), .reentrant = true};
-    gsv_block *block = gsv_block_obtain(&shared->rules, newest, need, why);
+    gsv_need need = {block_need(SHARED_HEADER(1), want->least, shared->mask), .reentrant = true};
+    gsv_block *header = gsv_block_obtain(&shared->rules, newest, need, why);
 
-    if (!block)
+    if (!header)
         return (gsv_span){0};
-    if (block->fresh)
+    if (header->fresh)
         add_relaxed(&shared->os_calls, 1);
 
-    size_t offset = first_offset(block, sizeof(gsv_shared_block), mask);
-    size_t size = is_ordinary(block) ? min_size(most, block->size - offset) : least;
-    gsv_watch_reveal(block + 1, sizeof(gsv_shared_block) - sizeof *block);
-    atomic_init(&as_shared(block)->cursor, offset + size);
+    gsv_shared_block *block = as_shared(header);
+    gsv_stripes_cut(shared, block, 0, want->least);
+    size_t stripe = want->stripe & (block->stripe_count - 1);
+    size_t size = is_ordinary(header) ? min_size(want->most, block->stripe_size) : want->least;
+    store_relaxed(&block->stripes[stripe].cursor, size);
 
     do {
-        if (publish(shared, block))
-            return (gsv_span){(char *)block + offset, size};
-    } while (relink_oversize(shared, block));
-    block->fill = sizeof(gsv_shared_block);
-    gsv_block_release(&shared->rules, block, true);
+        if (publish(shared, header))
+            return (gsv_span){stripe_start(block, stripe), size};
+    } while (relink_oversize(shared, header));
+    gsv_block_release(&shared->rules, header, true);
+    return (gsv_span){0};
+}
+
+/* Looks at each cursor before adding to it, so a full block's cursors stand still (I3). */
+static gsv_span claim_anywhere(gsv_shared *shared, gsv_shared_block *block, const request *want)
+{
+    for (size_t i = 0; i < block->stripe_count; i++) {
+        size_t stripe = (want->stripe + i) & (block->stripe_count - 1);
+
+        if (stripe_fill(block, stripe) + want->least > block->stripe_size)
+            continue;
+        gsv_span span = claim(shared, block, stripe, want);
+        if (!span.start)
+            continue;
+        if (want->stripe == NO_STRIPE && block->stripe_count > 1)
+            store_relaxed(&block->open, stripe);
+        return span;
+    }
     return (gsv_span){0};
 }
 
 /* Each retry follows another thread's successful publish. A request is refused only if the chain
  * stood still throughout, so never because of an install that is under way. */
-static OUT_OF_LINE gsv_span reserve_past(gsv_shared *shared, gsv_block *full, size_t least,
-                                         size_t most, gsv_failure *why)
+static OUT_OF_LINE gsv_span reserve_slowly(gsv_shared *shared, size_t stripe, size_t least,
+                                           size_t most, gsv_failure *why)
 {
-    for (;;) {
-        gsv_span span = {0};
+    const request want = {stripe, least, most};
 
-        if (load_relaxed(&shared->newest) == full)
-            span = install(shared, full, least, most, why);
+    for (gsv_block *newest = newest_block(shared), *tried = NULL; newest != tried;) {
+        gsv_span span = claim_anywhere(shared, as_shared(newest->current), &want);
+
+        if (!span.start && load_relaxed(&shared->newest) == newest)
+            span = install(shared, newest, &want, why);
         if (span.start)
             return span;
-
-        gsv_block *newest = newest_block(shared);
-        if (newest == full)
-            return span;
-        span = claim(shared, newest->current, least, most);
-        if (span.start)
-            return span;
-        full = newest;
+        tried = newest;
+        newest = newest_block(shared);
     }
+    return (gsv_span){0};
 }
 
-static ALWAYS_INLINE gsv_span reserve(gsv_shared *shared, size_t least, size_t most,
+static inline bool is_refusing(const gsv_shared *shared)
+{
+    return load_relaxed(&shared->failure) != GSV_OK;
+}
+
+/* Looking first would cost a second trip for the cache line, so a small request just adds; but
+ * not in an arena that is refusing, where that could go on until the cursor wrapped (I3). */
+static ALWAYS_INLINE gsv_span reserve(gsv_shared *shared, size_t stripe, size_t least, size_t most,
                                       gsv_failure *why)
 {
-    gsv_block *newest = newest_block(shared);
-    gsv_span span = claim(shared, newest->current, least, most);
+    if (likely(least <= SMALL_REQUEST && !is_refusing(shared))) {
+        gsv_shared_block *block = as_shared(newest_block(shared)->current);
+        size_t first =
+            stripe == NO_STRIPE ? load_relaxed(&block->open) : stripe & (block->stripe_count - 1);
+        gsv_span span = claim(shared, block, first, &(request){stripe, least, most});
 
-    return likely(span.start) ? span : reserve_past(shared, newest, least, most, why);
+        if (likely(span.start))
+            return span;
+    }
+    return reserve_slowly(shared, stripe, least, most, why);
 }
 
-gsv_span gsv_shared_reserve(gsv_shared *shared, size_t least, size_t most, gsv_failure *why)
+gsv_span gsv_shared_reserve(gsv_shared *shared, size_t stripe, size_t least, size_t most,
+                            gsv_failure *why)
 {
-    return reserve(shared, least, most, why);
+    return reserve(shared, stripe, least, most, why);
 }
 
-static ALWAYS_INLINE void *try_direct(gsv_shared *shared, size_t size, size_t align,
-                                      gsv_failure *why)
+void *gsv_shared_try_direct(gsv_shared *shared, size_t stripe, size_t size, size_t align,
+                            gsv_failure *why)
 {
-    if (unlikely(check_request(size, align) != GSV_OK)) {
-        *why = check_request(size, align);
+    *why = check_request(size, align);
+    if (*why != GSV_OK)
         return NULL;
-    }
+    if (!size)
+        return nowhere(shared->mask | (align - 1));
 
-    size_t mask = shared->head.mask;
-    size_t taken = footprint(&shared->rules, size, mask) + ((align - 1) & ~mask);
-    char *start = reserve(shared, taken, taken, why).start;
-    if (unlikely(!start))
+    size_t taken = footprint(&shared->rules, size, shared->mask) + ((align - 1) & ~shared->mask);
+    char *start = reserve(shared, stripe, taken, taken, why).start;
+    if (!start)
         return NULL;
 
     char *object = align_up(start, align - 1);
@@ -135,17 +167,27 @@ static ALWAYS_INLINE void *try_direct(gsv_shared *shared, size_t size, size_t al
     return object;
 }
 
-void *gsv_shared_try_direct(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
-{
-    return try_direct(shared, size, align, why);
-}
-
-void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
+static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)
 {
     gsv_failure why;
-    void *object = try_direct(shared, size, 1, &why);
+    void *object = gsv_shared_try_direct(shared, NO_STRIPE, size, 1, &why);
 
-    return likely(object) ? object : gsv_detail_shared_refuse(shared, why);
+    return object ? object : gsv_detail_shared_refuse(shared, why);
+}
+
+/* The usual case is kept free of calls, so that it needs no stack frame: on x86 the fetch-add
+ * waits for every earlier store. */
+void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
+{
+    if (unlikely(size - 1 >= SMALL_REQUEST || !shared->plain || is_refusing(shared)))
+        return alloc_direct_slowly(shared, size);
+
+    gsv_shared_block *block = as_shared(load_newest(shared)->current);
+    size_t taken = round_up(size, shared->mask);
+    char *object =
+        claim(shared, block, load_relaxed(&block->open), &(request){0, taken, taken}).start;
+
+    return likely(object) ? object : alloc_direct_slowly(shared, size);
 }
 
 void *gsv_detail_shared_refuse(gsv_shared *shared, gsv_failure why)

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define FIRST_HEADER round_up(sizeof(gsv_shared_block) + sizeof(gsv_shared), CACHE_LINE - 1)
+#define FIRST_HEADER round_up(SHARED_HEADER(MAX_STRIPES) + sizeof(gsv_shared), CACHE_LINE - 1)
 
 /* Compilers turn a memset of a few KiB into `rep stos`, which takes three times as long as the C
  * library does. They cannot once the size is hidden from them. */
@@ -18,27 +18,16 @@ static void clear_memory(void *memory, size_t size)
 
 static gsv_block *first_block(gsv_shared *shared)
 {
-    return &((gsv_shared_block *)(void *)shared - 1)->header;
-}
-
-static size_t start_of(const gsv_block *block, size_t mask)
-{
-    return first_offset(block, block->older ? sizeof(gsv_shared_block) : FIRST_HEADER, mask);
-}
-
-static size_t fill_of(gsv_block *block)
-{
-    return min_size(load_relaxed(&as_shared(block)->cursor), block->size);
+    return (gsv_block *)(void *)((char *)shared - SHARED_HEADER(MAX_STRIPES));
 }
 
 static void start_cycle(gsv_shared *shared)
 {
     gsv_block *first = first_block(shared);
 
-    store_relaxed(&as_shared(first)->cursor, start_of(first, shared->head.mask));
+    gsv_stripes_cut(shared, as_shared(first), FIRST_HEADER, 0);
     store_relaxed(&shared->newest, first);
     store_relaxed(&shared->failure, GSV_OK);
-    store_relaxed(&shared->joined, 0);
     store_relaxed(&shared->wasted, 0);
     shared->headroom = NULL;
 }
@@ -56,18 +45,25 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         return fail_with(why);
     hold_pool(rules.pool);
 
-    gsv_shared *shared = (gsv_shared *)(void *)(as_shared(first) + 1);
+    gsv_shared *shared = (gsv_shared *)(void *)((char *)first + SHARED_HEADER(MAX_STRIPES));
     if (rules.red_zone)
         gsv_watch_reveal(first + 1, FIRST_HEADER - sizeof *first);
     clear_memory(shared->head.ranges, sizeof shared->head.ranges);
     clear_memory(&shared->more_ranges, sizeof *shared - offsetof(gsv_shared, more_ranges));
     shared->head.generation = NULL;
-    shared->head.mask = mask;
+    shared->mask = mask;
+    shared->plain = !rules.red_zone && !NEEDS_ECHO;
     shared->rules = rules;
     atomic_init(&shared->holders, 1);
     atomic_init(&shared->os_calls, first->fresh);
     start_cycle(shared);
     return shared;
+}
+
+static void scrub_stripes(const gsv_rules *rules, gsv_block *block)
+{
+    if (unlikely(rules->secret || rules->red_zone))
+        gsv_stripes_scrub(rules, as_shared(block));
 }
 
 /* Gives back every block that is newer than `last_kept`. `rules` must not be inside one. */
@@ -76,7 +72,7 @@ static void release_down_to(const gsv_rules *rules, gsv_block *block, const gsv_
     tick_pool(rules->pool);
     for (gsv_block *older; block != last_kept; block = older) {
         older = block->older;
-        block->fill = fill_of(block);
+        scrub_stripes(rules, block);
         /* Installs look only on the shelves, so only a first block goes to this thread's slot. */
         if (older)
             gsv_block_release(rules, block, true);
@@ -131,13 +127,12 @@ int gsv_shared_reset(gsv_shared *shared)
 
     gsv_stats stats = gsv_shared_stats(shared);
     shared->peak = stats.peak;
-    shared->head_starts = load_relaxed(&shared->joined);
-    shared->head_start = shared->head_starts ? stats.used / 4 / shared->head_starts : 0;
+    gsv_shared_reseat(shared, stats.used);
 
     gsv_block *first = first_block(shared);
     gsv_ranges_clear(shared);
     release_down_to(&shared->rules, load_relaxed(&shared->newest), first);
-    scrub(&shared->rules, (char *)first + FIRST_HEADER, (char *)first + fill_of(first));
+    scrub_stripes(&shared->rules, first);
     start_cycle(shared);
     return 0;
 }
@@ -169,12 +164,15 @@ gsv_stats gsv_shared_stats(const gsv_shared *shared)
     };
     size_t claimed = 0;
 
-    for (gsv_block *block = newest; block; block = block->older) {
-        size_t fill = fill_of(block);
+    for (gsv_block *header = newest; header; header = header->older) {
+        const gsv_shared_block *block = as_shared(header);
+        size_t fill = 0;
 
-        claimed += fill - start_of(block, shared->head.mask);
-        if (block == newest->current)
-            stats.available = block->size - fill;
+        for (size_t stripe = 0; stripe < block->stripe_count; stripe++)
+            fill += stripe_fill(block, stripe);
+        claimed += fill;
+        if (header == newest->current)
+            stats.available = block->stripe_count * block->stripe_size - fill;
         stats.blocks++;
     }
 

@@ -34,6 +34,7 @@ struct gsv_arena {
     bool watched; /* by a sanitizer or a checked build: `range` stays empty */
     unsigned char failure;
     unsigned char busy;
+    unsigned char stripe; /* where in a shared block a lane looks first */
     gsv_detail_rules rules;
     gsv_shared *shared;          /* what a lane refills from */
     struct gsv_block *spares[2]; /* freed and kept: ordinary blocks, and a lane's oversize ones */
@@ -95,15 +96,17 @@ GSV_API void gsv_detail_rewind(gsv_arena *arena, struct gsv_block *newest, char 
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
 GSV_INLINE void *gsv_alloc_aligned(gsv_arena *arena, size_t size, size_t align)
 {
-    char *object, *rest;
+    char *object;
+    size_t left;
 
-    if (!gsv_detail_cut(&arena->range, arena->mask, size, align, &object, &rest))
+    if (!gsv_detail_cut(&arena->range, size, align, &object, &left))
         return gsv_detail_alloc(arena, size, align);
-    arena->range.next = rest;
+    arena->range.left = left;
     return object;
 }
 
-/* `size` uninitialised bytes at the arena's alignment. Zero bytes gives a unique pointer. */
+/* `size` uninitialised bytes at the arena's alignment. Zero bytes takes no memory, and gives a
+ * pointer that is not NULL but may equal another. */
 GSV_INLINE void *gsv_alloc(gsv_arena *arena, size_t size)
 {
     return gsv_alloc_aligned(arena, size, 1);
@@ -126,16 +129,15 @@ GSV_INLINE void *gsv_alloc_array(gsv_arena *arena, size_t count, size_t size, si
  * was. What an object gains after a mark, it loses in the rewind. */
 GSV_INLINE void *gsv_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
 {
-    size_t old_last = gsv_detail_last_byte(old_size, arena->mask);
-    size_t new_last = gsv_detail_last_byte(new_size, arena->mask);
-    bool newest = (uintptr_t)object + old_last + 1 == (uintptr_t)arena->range.next;
+    gsv_detail_range *range = &arena->range;
+    size_t room = (uintptr_t)range->end - (uintptr_t)object;
+    bool newest = old_size <= room && ((room - old_size) & range->rounding) == range->left;
 
-    if (GSV_DETAIL_LIKELY(object && newest && new_size >= old_size && old_size && !arena->watched &&
-                          new_last - old_last <= gsv_detail_room(&arena->range))) {
-        arena->range.next += new_last - old_last;
-        return object;
-    }
-    return gsv_detail_resize(arena, object, old_size, new_size);
+    if (!GSV_DETAIL_LIKELY(object && newest && new_size <= room && !arena->careful &&
+                           (new_size >= old_size || !arena->headroom)))
+        return gsv_detail_resize(arena, object, old_size, new_size);
+    range->left = (room - new_size) & range->rounding;
+    return object;
 }
 
 /* Room to read into before the length is known. `data` is NULL on failure. */
@@ -149,10 +151,11 @@ typedef struct gsv_space {
 GSV_INLINE gsv_space gsv_reserve(gsv_arena *arena, size_t size)
 {
     gsv_space space;
-    char *object, *rest;
+    char *object;
+    size_t left;
 
-    if (gsv_detail_cut(&arena->range, arena->mask, size, 1, &object, &rest))
-        arena->range.next = rest;
+    if (gsv_detail_cut(&arena->range, size, 1, &object, &left))
+        arena->range.left = left;
     else
         object = (char *)gsv_detail_reserve(arena, size);
     space.data = object;
@@ -165,20 +168,15 @@ GSV_INLINE gsv_space gsv_reserve(gsv_arena *arena, size_t size)
  * the space then stays reserved. */
 GSV_INLINE void *gsv_commit(gsv_arena *arena, gsv_space space, size_t used)
 {
-    uintptr_t end = (uintptr_t)space.data + gsv_detail_last_byte(space.size, arena->mask) + 1;
-
     if (!GSV_DETAIL_LIKELY(space.data && used <= space.size))
         return gsv_detail_refuse(arena, GSV_INVALID);
-    if (!GSV_DETAIL_LIKELY(used && end == (uintptr_t)arena->range.next && !arena->careful))
-        return gsv_detail_resize(arena, space.data, space.size, used);
-    arena->range.next = (char *)space.data + gsv_detail_last_byte(used, arena->mask) + 1;
-    return space.data;
+    return gsv_resize(arena, space.data, space.size, used);
 }
 
 /* Marks nest. One stays valid until a reset, or a rewind to a mark made before it. */
 GSV_INLINE gsv_mark gsv_arena_mark(const gsv_arena *arena)
 {
-    gsv_mark mark = {arena->newest, arena->range.next, arena->cleanups, 0};
+    gsv_mark mark = {arena->newest, gsv_detail_next(&arena->range), arena->cleanups, 0};
 
     if (!GSV_DETAIL_LIKELY(!arena->careful))
         mark.serial = gsv_detail_mark_serial(arena);
@@ -190,7 +188,7 @@ GSV_INLINE void gsv_arena_rewind(gsv_arena *arena, gsv_mark mark)
 {
     if (GSV_DETAIL_LIKELY(mark.newest == arena->newest && mark.cleanups == arena->cleanups &&
                           !arena->careful))
-        arena->range.next = mark.next;
+        arena->range.left = (size_t)(arena->range.end - mark.next);
     else
         gsv_detail_rewind(arena, mark.newest, mark.next, mark.cleanups, mark.serial);
 }

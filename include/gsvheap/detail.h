@@ -29,38 +29,34 @@
 
 GSV_DETAIL_BEGIN
 
-/* Memory that one thread may hand out. `next` is always a multiple of the arena's alignment. */
+/* Memory that one thread may hand out: the `left` bytes before `end`. Both are multiples of the
+ * arena's alignment, and `end` is never NULL. Counting down makes one subtraction both the bump and
+ * a test that no size can wrap; and rounding what is left down rounds the size up. */
 typedef struct gsv_detail_range {
-    char *next;
+    size_t left;
     char *end;
+    size_t rounding; /* minus the alignment */
 } gsv_detail_range;
 
-/* `size` rounded up to the alignment, less one. This form cannot wrap to a small number: zero and
- * sizes near SIZE_MAX give SIZE_MAX, which fits no range and so reaches the library. */
-GSV_DETAIL_INLINE size_t gsv_detail_last_byte(size_t size, size_t mask)
+GSV_DETAIL_INLINE char *gsv_detail_next(const gsv_detail_range *range)
 {
-    return (size - 1) | mask;
+    return range->end - range->left;
 }
 
-GSV_DETAIL_INLINE size_t gsv_detail_room(const gsv_detail_range *range)
+/* Cuts `size` bytes from the range. If they fit, `*object` is their address and `*left` is what
+ * the caller stores in the range. `align` is 1 for the arena's own alignment. */
+GSV_DETAIL_INLINE bool gsv_detail_cut(const gsv_detail_range *range, size_t size, size_t align,
+                                      char **object, size_t *left)
 {
-    return (uintptr_t)range->end - (uintptr_t)range->next;
-}
+    char *next = gsv_detail_next(range);
+    size_t padding = -(uintptr_t)next & (align - 1);
 
-/* Cuts `size` bytes from the range. If they fit, `*object` is their address and `*rest` is what
- * the caller stores in `range->next`. `align` is 1 for the arena's own alignment. */
-GSV_DETAIL_INLINE bool gsv_detail_cut(const gsv_detail_range *range, size_t mask, size_t size,
-                                      size_t align, char **object, char **rest)
-{
-    size_t last = gsv_detail_last_byte(size, mask);
-    size_t room = gsv_detail_room(range);
-    size_t padding = -(uintptr_t)range->next & (align - 1);
-    bool power_of_two = align != 0 && (align & (align - 1)) == 0;
-
-    if (!GSV_DETAIL_LIKELY(power_of_two && last < room && (padding == 0 || padding < room - last)))
+    if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0) ||
+        !GSV_DETAIL_LIKELY(!__builtin_sub_overflow(range->left, padding, left)) ||
+        !GSV_DETAIL_LIKELY(!__builtin_sub_overflow(*left, size, left)))
         return false;
-    *object = range->next + padding;
-    *rest = *object + last + 1;
+    *object = next + padding;
+    *left &= range->rounding;
     if (!*object)
         __builtin_unreachable(); /* lets the compiler drop the caller's test for NULL */
     return true;

@@ -13,7 +13,6 @@ GSV_DETAIL_BEGIN
 
 /* The start of every gsv_shared. */
 typedef struct gsv_detail_shared {
-    size_t mask;      /* the alignment, less one */
     void *generation; /* the rolling arena's record of it, if it is a generation */
     gsv_detail_range *ranges[GSV_DETAIL_INLINE_THREADS]; /* by thread index; [0] stays NULL */
 } gsv_detail_shared;
@@ -64,18 +63,17 @@ GSV_INLINE void *gsv_shared_alloc_aligned(gsv_shared *shared, size_t size, size_
 {
     const gsv_detail_shared *head = (const gsv_detail_shared *)(const void *)shared;
     gsv_detail_range *range = head->ranges[gsv_detail_thread_index()];
-    char *object, *rest;
+    char *object;
+    size_t left;
 
-    if (!GSV_DETAIL_LIKELY(range) ||
-        !gsv_detail_cut(range, head->mask, size, align, &object, &rest))
+    if (!GSV_DETAIL_LIKELY(range) || !gsv_detail_cut(range, size, align, &object, &left))
         return gsv_detail_shared_alloc(shared, size, align);
     /* Relaxed, pairs with nothing: only the statistics read this from another thread. */
-    __atomic_store_n(&range->next, rest, __ATOMIC_RELAXED);
+    __atomic_store_n(&range->left, left, __ATOMIC_RELAXED);
     return object;
 }
 
-/* `size` uninitialised bytes, from a range that this thread reserved earlier. Zero bytes gives a
- * unique pointer. */
+/* `size` uninitialised bytes, from a range that this thread reserved earlier. */
 GSV_INLINE void *gsv_shared_alloc(gsv_shared *shared, size_t size)
 {
     return gsv_shared_alloc_aligned(shared, size, 1);
