@@ -16,8 +16,8 @@ programs = {
   'flavors': [dependency('liburcu-memb'), dependency('liburcu-qsbr')],
   'exit': [],
 }
-# The sanitizers' own locks do not survive a fork of several threads.
-if not sanitized
+# The sanitizers' own locks do not survive a fork of several threads, nor does qemu-user 7.
+if not sanitized and not meson.is_cross_build()
   programs += {'fork': []}
 endif
 foreach name, extra : programs
