@@ -59,14 +59,12 @@ TEST(a_bad_alignment_is_invalid, ON_ALL)
     assert_filled(kept, 50, 7);
 }
 
-TEST(zero_bytes_gives_a_unique_pointer, ON_ALL)
+TEST(zero_bytes_gives_a_pointer, ON_ALL)
 {
     subject *arena = OPEN(.align = 1);
-    void *first = subject_alloc(arena, 0);
-    void *second = subject_alloc(arena, 0);
-
-    assert_true(first && second && first != second);
-    assert_ptr_not_equal(subject_alloc(arena, 1), second);
+    assert_non_null(subject_alloc(arena, 0));
+    filled(arena, 1, 0);
+    assert_non_null(subject_alloc(arena, 0));
     assert_non_null(CALL(arena, alloc_zero, 0, SIZE_MAX));
     assert_non_null(CALL(arena, alloc_copy, NULL, 0));
     assert_aligned(CALL(arena, alloc_aligned, 0, 256), 256);

@@ -26,11 +26,6 @@ static bool owns(const slot *it, const void *pointer)
            (!it->host || owns(it->host, pointer));
 }
 
-static size_t extent(size_t size)
-{
-    return size ? size : 1;
-}
-
 static void check_contents(const object_record *object)
 {
     REQUIRE(all_bytes_are(object->data, object->size, object->fill));
@@ -38,13 +33,16 @@ static void check_contents(const object_record *object)
 
 static void check_place(const object_record *object)
 {
-    const char *end = object->data + extent(object->size);
+    const char *end = object->data + object->size;
+
+    if (object->size == 0)
+        return;
 
     REQUIRE(owns(object->owner, object->data) && owns(object->owner, end - 1));
     for (const object_record *other = ledger.objects; other < ledger.objects + ledger.object_count;
          other++)
-        REQUIRE(other == object || end <= other->data ||
-                other->data + extent(other->size) <= object->data);
+        REQUIRE(other == object || other->size == 0 || end <= other->data ||
+                other->data + other->size <= object->data);
 }
 
 static size_t alignment_of(const slot *it)
@@ -131,14 +129,14 @@ void ledger_allocated(slot *it, void *data, size_t size, size_t align)
 void ledger_resized(object_record *object, void *data, size_t size)
 {
     if (!data) {
-        REQUIRE(size > object->size);
+        REQUIRE(size > object->size || object->size == 0);
         ledger_refused(object->owner, size, 1);
         check_contents(object);
         return;
     }
     REQUIRE(all_bytes_are(data, size < object->size ? size : object->size, object->fill));
     if (data != object->data) {
-        REQUIRE(size > object->size);
+        REQUIRE(size > object->size || object->size == 0);
         start_life(object, data);
     }
     for (size_t *left = object->size_at_mark; left < object->size_at_mark + MOST_MARKS; left++)
@@ -235,10 +233,7 @@ static size_t audit_arena(const slot *it)
             (it->arena ? gsv_arena_total_size(it->arena) : gsv_shared_total_size(it->shared)));
     REQUIRE(!near_limit(stats.held, 0, it->options.limit));
     REQUIRE(failure_of(it) == it->failure);
-    if (it->host)
-        return 0;
-    /* Aligning a buffer takes a few bytes off it. */
-    return stats.held - (it->options.buffer_size - (-(uintptr_t)it->options.buffer & 15));
+    return it->host ? 0 : stats.held - it->buffer_held;
 }
 
 void ledger_audit(void)

@@ -24,6 +24,7 @@ struct slot {
     slot *host;          /* a lane's shared arena */
     cleanup_record *tie; /* a child's place in its parent's list */
     gsv_options options;
+    size_t buffer_held; /* what alignment leaves of its buffer */
     gsv_failure failure;
     size_t depth;
     gsv_mark marks[MOST_MARKS];

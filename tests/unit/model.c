@@ -100,6 +100,8 @@ static void open_slot(slot *it)
             open_child(it, other);
         else
             REQUIRE(gsv_arena_init(it->arena = &it->storage, &it->options) == 0);
+        it->buffer_held = it->arena ? gsv_arena_total_size(it->arena) : 0;
+        REQUIRE(it->buffer_held <= it->options.buffer_size);
     }
 }
 
@@ -144,6 +146,17 @@ static void allocate(slot *it)
         it->shared && one_in(3) ? gsv_shared_alloc_direct(it->shared, size) : ON(it, alloc, size);
     ledger_check_fresh(data, size);
     ledger_allocated(it, data, size, 1);
+}
+
+static void allocate_as_worker(void *it, __attribute__((unused)) size_t index)
+{
+    allocate(it);
+}
+
+/* A second thread changes how a shared arena divides its blocks. */
+static void allocate_elsewhere(slot *it)
+{
+    run_threads(1, allocate_as_worker, it);
 }
 
 static void allocate_aligned(slot *it)
@@ -194,8 +207,9 @@ static void reserve_and_commit(slot *it)
     if (!space.data)
         return;
     size_t used = space.size / 255 * choose(256);
-    REQUIRE(space.size >= size && gsv_commit(it->arena, space, used) == space.data);
-    ledger_resized(&ledger.objects[ledger.object_count - 1], space.data, used);
+    REQUIRE(space.size >= size);
+    ledger_resized(&ledger.objects[ledger.object_count - 1], gsv_commit(it->arena, space, used),
+                   used);
 }
 
 static void build_text(slot *it)
@@ -297,7 +311,8 @@ static const struct {
     size_t weight;
     bool needs_arena;
 } operations[] = {
-    {allocate, 70, false},
+    {allocate, 66, false},
+    {allocate_elsewhere, 4, false},
     {allocate_aligned, 20, false},
     {allocate_zero, 8, false},
     {format, 8, false},

@@ -182,26 +182,23 @@ TEST(fault_aba_or_a_stale_read_in_the_block_cache, ONCE)
     assert_at_most(gsv_pool_stats(pool).kept, MIB);
 }
 
-static void take_zero_bytes(void *pointers, size_t index)
+/* The race, if there were one, is for ThreadSanitizer to find. */
+static void take_zero_bytes(__attribute__((unused)) void *context,
+                            __attribute__((unused)) size_t index)
 {
     for (arena_kind kind = SINGLE; kind <= DIRECT; kind++) {
         subject arena;
-        void **taken = pointers;
         REQUIRE(subject_open(&arena, kind, NULL));
-        REQUIRE(taken[index] = subject_alloc(&arena, 0));
         pthread_barrier_wait(&meeting);
-        REQUIRE(taken[0] != taken[1]);
-        pthread_barrier_wait(&meeting);
+        REQUIRE(is_aligned(subject_alloc(&arena, 0), 16));
+        REQUIRE(subject_owns(&arena, filled(&arena, 1, 0)));
         subject_close(&arena);
     }
 }
 
 TEST(fault_zero_bytes_writes_to_a_shared_sentinel, ONCE)
 {
-    void *pointers[2];
-    pthread_barrier_init(&meeting, NULL, 2);
-    run_threads(2, take_zero_bytes, pointers);
-    pthread_barrier_destroy(&meeting);
+    race(2, take_zero_bytes, NULL);
 }
 
 static atomic_int working;

@@ -39,7 +39,7 @@ TEST(shrinking_never_moves, ON_ALL)
     assert_ptr_equal(CALL(arena, resize, older, 100, 10), older);
     assert_ptr_equal(CALL(arena, resize, large, MIB, 10), large);
     assert_ptr_equal(CALL(arena, resize, newest, 100, 0), newest);
-    assert_ptr_not_equal(filled(arena, 200, 0), newest);
+    filled(arena, 200, 0);
     assert_filled(older, 10, 7);
     assert_filled(large, 10, 8);
 }

@@ -182,7 +182,7 @@ static size_t room_in_range(const gsv_shared *shared)
 {
     const gsv_detail_range *range =
         ((const gsv_detail_shared *)(const void *)shared)->ranges[gsv_detail_thread_index()];
-    return range ? gsv_detail_room(range) : 0;
+    return range ? range->left : 0;
 }
 
 TEST(waste_is_bounded_when_requests_just_miss_the_range, ON_SHARED)
