@@ -220,9 +220,12 @@ static bool keep(gsv_pool *pool, gsv_block *block)
 
     if (block->size < GSV_BLOCK_SIZE || block->size > cache->shelf_count * GSV_BLOCK_SIZE)
         return false;
-    while (!gsv_cache_put(cache, block))
-        if (!evict_one(pool))
+    while (!gsv_cache_put(cache, block)) {
+        size_t prepaid = excess(load_relaxed(&cache->charged), gsv_cache_kept(cache));
+
+        if (block->size > cache->keep - prepaid || !evict_one(pool))
             return false;
+    }
     return true;
 }
 

@@ -119,32 +119,34 @@ static OUT_OF_LINE gsv_span reserve_slowly(gsv_shared *shared, size_t stripe, si
     return (gsv_span){0};
 }
 
-static inline bool is_refusing(const gsv_shared *shared)
+/* Looking at a cursor first costs a second trip for its cache line, so a small request just adds.
+ * But not in the last block under a limit, where a failed add would ruin what smaller requests
+ * could still use; nor after a refusal, when failed adds could go on until it wrapped (I3). */
+static inline bool must_look_first(const gsv_shared *shared, const gsv_block *newest, size_t least)
 {
-    return load_relaxed(&shared->failure) != GSV_OK;
+    return least > SMALL_REQUEST || newest->total + shared->rules.min_size > shared->rules.limit ||
+           load_relaxed(&shared->failure) != GSV_OK;
 }
 
-/* Looking first would cost a second trip for the cache line, so a small request just adds; but
- * not in an arena that is refusing, where that could go on until the cursor wrapped (I3). */
-static ALWAYS_INLINE gsv_span reserve(gsv_shared *shared, size_t stripe, size_t least, size_t most,
-                                      gsv_failure *why)
+static ALWAYS_INLINE gsv_span claim_quickly(gsv_shared *shared, gsv_block *newest,
+                                            const request *want)
 {
-    if (likely(least <= SMALL_REQUEST && !is_refusing(shared))) {
-        gsv_shared_block *block = as_shared(newest_block(shared)->current);
-        size_t first =
-            stripe == NO_STRIPE ? load_relaxed(&block->open) : stripe & (block->stripe_count - 1);
-        gsv_span span = claim(shared, block, first, &(request){stripe, least, most});
+    gsv_shared_block *block = as_shared(newest->current);
 
-        if (likely(span.start))
-            return span;
-    }
-    return reserve_slowly(shared, stripe, least, most, why);
+    if (unlikely(must_look_first(shared, newest, want->least)))
+        return (gsv_span){0};
+    return claim(shared, block,
+                 want->stripe == NO_STRIPE ? load_relaxed(&block->open)
+                                           : want->stripe & (block->stripe_count - 1),
+                 want);
 }
 
 gsv_span gsv_shared_reserve(gsv_shared *shared, size_t stripe, size_t least, size_t most,
                             gsv_failure *why)
 {
-    return reserve(shared, stripe, least, most, why);
+    gsv_span span = claim_quickly(shared, newest_block(shared), &(request){stripe, least, most});
+
+    return likely(span.start) ? span : reserve_slowly(shared, stripe, least, most, why);
 }
 
 void *gsv_shared_try_direct(gsv_shared *shared, size_t stripe, size_t size, size_t align,
@@ -157,7 +159,7 @@ void *gsv_shared_try_direct(gsv_shared *shared, size_t stripe, size_t size, size
         return nowhere(shared->mask | (align - 1));
 
     size_t taken = footprint(&shared->rules, size, shared->mask) + ((align - 1) & ~shared->mask);
-    char *start = reserve(shared, stripe, taken, taken, why).start;
+    char *start = gsv_shared_reserve(shared, stripe, taken, taken, why).start;
     if (!start)
         return NULL;
 
@@ -179,13 +181,12 @@ static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)
  * waits for every earlier store. */
 void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
 {
-    if (unlikely(size - 1 >= SMALL_REQUEST || !shared->plain || is_refusing(shared)))
+    if (unlikely(size - 1 >= SMALL_REQUEST || !shared->plain))
         return alloc_direct_slowly(shared, size);
 
-    gsv_shared_block *block = as_shared(load_newest(shared)->current);
     size_t taken = round_up(size, shared->mask);
     char *object =
-        claim(shared, block, load_relaxed(&block->open), &(request){0, taken, taken}).start;
+        claim_quickly(shared, load_newest(shared), &(request){NO_STRIPE, taken, taken}).start;
 
     return likely(object) ? object : alloc_direct_slowly(shared, size);
 }
