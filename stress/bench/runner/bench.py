@@ -32,7 +32,8 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 
 def patterns(text: str) -> list[str]:
-    return [part.strip().lower() for part in text.split(",")]
+    parts = [part.strip().lower() for part in text.split(",")]
+    return ["*" if part == "all" else part for part in parts]
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -85,7 +85,7 @@ class Runner:
         try:
             self.verify(job, allocator)
             if job.workload == "fresh":
-                wake_memory(job.volume * 3 // 2)
+                wake_memory(job.volume * 5 // 4)
             sample = self.sample(job, allocator)
             self.samples.setdefault((job, allocator), []).append(sample)
         except Missing as why:

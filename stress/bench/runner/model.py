@@ -96,7 +96,7 @@ class Row:
     def blocks(self) -> set[int]:
         """The block sizes that each peer is tried with: its default, and what a user might pick."""
         picked = (64 * KIB, MIB) if self.job.volume > 64 * KIB else (4 * KIB, 64 * KIB)
-        return {0, *picked, self.subject.block}
+        return {0, *(picked[1:] if self.job.workload == "fresh" else picked), self.subject.block}
 
     def rivals(self) -> list[Allocator]:
         return [
