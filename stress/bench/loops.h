@@ -150,11 +150,6 @@ static void fresh(size_t thread, UNUSED size_t cycles)
     }
 }
 
-static void spike(size_t thread, size_t cycles)
-{
-    cycle(do_alloc, thread, cycles);
-}
-
 static bool intact(const unsigned char *object, size_t size, size_t fill)
 {
     for (size_t byte = sizeof(uint64_t); byte < size; byte++)
@@ -226,7 +221,7 @@ const struct workload workloads[] = {
     {"lifetime", begin_empty, lifetime, false},
     {"many", begin, many, false},
     {"fresh", begin_empty, fresh, true},
-    {"spike", begin, spike, true},
+    {"spike", begin, cycle_alloc, true},
     {"verify", begin, verify, true},
 #ifdef RESETS_UNDER_TRAFFIC
     {"sections", begin, untimed_sections, false},

@@ -29,14 +29,17 @@ INLINE void reset(arena *self)
 {
     apr_pool_clear(*self);
 }
+
 INLINE void destroy(arena *self)
 {
     apr_pool_destroy(*self);
 }
+
 INLINE way join(arena *self, UNUSED size_t seat)
 {
     return *self;
 }
+
 INLINE void leave(UNUSED way from) {}
 INLINE void *allocate(way from, size_t size)
 {

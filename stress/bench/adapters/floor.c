@@ -33,6 +33,7 @@ INLINE void reset(arena *self)
 {
     self->next = region;
 }
+
 INLINE way join(arena *self, UNUSED size_t seat)
 {
     return self;

@@ -31,6 +31,7 @@ INLINE way join(arena *self, UNUSED size_t seat)
 {
     return self->get();
 }
+
 INLINE void leave(UNUSED way from) {}
 INLINE void *allocate(way from, size_t size)
 {

@@ -20,31 +20,15 @@ INLINE void leave(way from)
     gsv_arena_destroy(from);
 }
 #else
-#include "gsv_options.h"
+#include "gsv_arena.h"
 
-typedef gsv_arena arena;
 typedef gsv_arena *way;
 
-INLINE void prepare(void)
-{
-    choose_options();
-}
-INLINE void create(arena *self)
-{
-    gsv_arena_init(self, options);
-}
-INLINE void reset(arena *self)
-{
-    gsv_arena_reset(self);
-}
-INLINE void destroy(arena *self)
-{
-    gsv_arena_destroy(self);
-}
 INLINE way join(arena *self, UNUSED size_t seat)
 {
     return self;
 }
+
 INLINE void leave(UNUSED way from) {}
 #endif
 

@@ -1,37 +1,21 @@
 /* gsvheap's parser hooks, on a bound arena. */
-#include "gsv_options.h"
+#include "gsv_arena.h"
 
 #include <gsvheap/hooks.h>
 
-typedef gsv_arena arena;
 typedef gsv_arena *way;
-
-INLINE void prepare(void)
-{
-    choose_options();
-}
-INLINE void create(arena *self)
-{
-    gsv_arena_init(self, options);
-}
-INLINE void reset(arena *self)
-{
-    gsv_arena_reset(self);
-}
-INLINE void destroy(arena *self)
-{
-    gsv_arena_destroy(self);
-}
 
 /* The way is the arena that was bound before. */
 INLINE way join(arena *self, UNUSED size_t seat)
 {
     return gsv_hook_bind(self);
 }
+
 INLINE void leave(way before)
 {
     gsv_hook_bind(before);
 }
+
 INLINE void *allocate(UNUSED way from, size_t size)
 {
     return gsv_hook_malloc(size);

@@ -10,7 +10,7 @@
 static gsv_options chosen;
 static const gsv_options *options;
 
-static void choose_options(void)
+static void prepare(void)
 {
     static char buffer[BUFFER_SIZE] OWN_LINES;
 

@@ -12,18 +12,16 @@ struct arena {
 #endif
 };
 
-INLINE void prepare()
-{
-    choose_options();
-}
 INLINE void create(arena *self)
 {
     self->resource.create(chosen);
 }
+
 INLINE void reset(arena *self)
 {
     self->resource.get()->reset();
 }
+
 INLINE void destroy(arena *self)
 {
     self->resource.destroy();

@@ -11,14 +11,11 @@ typedef gsv_shared *way;
 
 static gsv_rolling *rolling; /* the workloads for this adapter have one arena */
 
-INLINE void prepare(void)
-{
-    choose_options();
-}
 INLINE void create(arena *self)
 {
     *self = rolling = gsv_rolling_create(options);
 }
+
 INLINE void destroy(arena *self)
 {
     gsv_rolling_destroy(*self);
@@ -37,10 +34,12 @@ INLINE way join(arena *self, UNUSED size_t seat)
 {
     return gsv_rolling_enter(*self);
 }
+
 INLINE void leave(UNUSED way from)
 {
     gsv_rolling_leave(rolling);
 }
+
 INLINE void *allocate(way from, size_t size)
 {
     return gsv_shared_alloc(from, size);

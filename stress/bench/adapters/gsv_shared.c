@@ -7,6 +7,7 @@ INLINE way join(arena *self, UNUSED size_t seat)
 {
     return *self;
 }
+
 INLINE void leave(UNUSED way from) {}
 
 #ifdef DIRECT

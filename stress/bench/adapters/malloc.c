@@ -36,6 +36,7 @@ INLINE way join(UNUSED arena *self, size_t seat)
 {
     return &lists[seat];
 }
+
 INLINE void *allocate(UNUSED way from, size_t size)
 {
     return malloc(size);

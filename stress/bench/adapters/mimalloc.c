@@ -12,6 +12,7 @@ INLINE void create(arena *self)
 {
     *self = mi_heap_new();
 }
+
 INLINE void destroy(arena *self)
 {
     mi_heap_destroy(*self);
@@ -27,6 +28,7 @@ INLINE way join(arena *self, UNUSED size_t seat)
 {
     return mi_heap_theap(*self);
 }
+
 INLINE void leave(UNUSED way from) {}
 INLINE void *allocate(way from, size_t size)
 {

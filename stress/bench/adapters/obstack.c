@@ -28,14 +28,17 @@ INLINE void reset(arena *self)
 {
     obstack_free(&self->stack, self->start);
 }
+
 INLINE void destroy(arena *self)
 {
     obstack_free(&self->stack, NULL);
 }
+
 INLINE way join(arena *self, UNUSED size_t seat)
 {
     return &self->stack;
 }
+
 INLINE void leave(UNUSED way from) {}
 INLINE void *allocate(way from, size_t size)
 {

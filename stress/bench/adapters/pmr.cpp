@@ -58,6 +58,7 @@ INLINE way join(arena *self, UNUSED size_t seat)
 {
     return self->resource.get();
 }
+
 INLINE void leave(UNUSED way from) {}
 INLINE void *allocate(way from, size_t size)
 {

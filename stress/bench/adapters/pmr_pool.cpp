@@ -13,10 +13,12 @@ INLINE void create(arena *self)
 {
     self->resource.create();
 }
+
 INLINE void reset(arena *self)
 {
     self->resource.get()->release();
 }
+
 INLINE void destroy(arena *self)
 {
     self->resource.destroy();

@@ -28,18 +28,22 @@ INLINE void create(arena *self)
 {
     self->create(options);
 }
+
 INLINE void reset(arena *self)
 {
     self->get()->Reset();
 }
+
 INLINE void destroy(arena *self)
 {
     self->destroy();
 }
+
 INLINE way join(arena *self, UNUSED size_t seat)
 {
     return self->get();
 }
+
 INLINE void leave(UNUSED way from) {}
 INLINE void *allocate(way from, size_t size)
 {

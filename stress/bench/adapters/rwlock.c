@@ -1,28 +1,16 @@
 /* What the rolling arena replaces: gsvheap's shared arena behind a pthread_rwlock. The lock prefers
  * writers, or a reset might never get its turn. */
-#include "gsv_options.h"
+#define RESETS_UNDER_TRAFFIC
+
+#include "gsv_shared.h"
 
 #include <pthread.h>
 
-typedef gsv_shared *arena;
 typedef gsv_shared *way;
 
 static struct OWN_LINES {
     pthread_rwlock_t lock;
 } guard = {PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
-
-INLINE void prepare(void)
-{
-    choose_options();
-}
-INLINE void create(arena *self)
-{
-    *self = gsv_shared_create(options);
-}
-INLINE void destroy(arena *self)
-{
-    gsv_shared_unref(*self);
-}
 
 INLINE void reset(arena *self)
 {
@@ -41,11 +29,10 @@ INLINE void leave(UNUSED way from)
 {
     pthread_rwlock_unlock(&guard.lock);
 }
+
 INLINE void *allocate(way from, size_t size)
 {
     return gsv_shared_alloc(from, size);
 }
-
-#define RESETS_UNDER_TRAFFIC
 
 #include "loops.h"

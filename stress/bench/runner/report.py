@@ -50,7 +50,9 @@ def number(value: float) -> str:
 
 
 def figure(score: Optional[Score]) -> str:
-    return f"{number(score.median)} ±{abs(score.spread):.0%}" if score else ""
+    if not score:
+        return ""
+    return number(score.median) + (f" ±{abs(score.spread):.0%}" if len(score.values) > 1 else "")
 
 
 def ratio(value: Optional[float]) -> str:
