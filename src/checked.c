@@ -46,6 +46,10 @@ void gsv_check_leave(gsv_arena *arena)
 uint64_t gsv_detail_mark_serial(const gsv_arena *marked)
 {
     static _Atomic uint64_t cycles;
+
+    if (!GSV_CHECKED)
+        return 0;
+
     /* An initialised arena is never a const object, and the record is not part of its value. */
     union {
         const gsv_arena *marked;
@@ -53,8 +57,6 @@ uint64_t gsv_detail_mark_serial(const gsv_arena *marked)
     } the = {marked};
     struct gsv_checks *checks = marked->checks;
 
-    if (!GSV_CHECKED)
-        return 0;
     if (!checks) {
         if (!marked->rules.pool || !(checks = calloc(1, sizeof *checks)))
             return UNRECORDED;

@@ -71,7 +71,7 @@ static void release_down_to(const gsv_rules *rules, gsv_block *block, const gsv_
 {
     tick_pool(rules->pool);
     for (gsv_block *older; block != last_kept; block = older) {
-        older = block->older;
+        older = block->older; // NOLINT(clang-analyzer-core.NullDereference): it is in the chain
         scrub_stripes(rules, block);
         /* Installs look only on the shelves, so only a first block goes to this thread's slot. */
         if (older)

@@ -234,6 +234,7 @@ void threads_share_one_resource(void **)
 
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a template's name cannot have them
 #define ON_BOTH(name) cmocka_unit_test(name<gsv::arena>), cmocka_unit_test(name<gsv::shared>)
 
 int main()
