@@ -143,7 +143,8 @@ static bool charge(gsv_pool *pool, gsv_order order)
     if (limit == NO_LIMIT)
         return true;
     while (!add_within(&pool->charged, size, limit)) {
-        size_t in_use = excess(load_relaxed(&pool->charged), gsv_cache_kept(&pool->cache));
+        /* Not gsv_cache_kept, which can miss blocks while slots are being filled and emptied. */
+        size_t in_use = excess(load_relaxed(&pool->charged), load_relaxed(&pool->cache.charged));
 
         if (!retry_stuck(pool) &&
             (order.ahead_of_need || size > limit - in_use || !evict_one(pool)))
