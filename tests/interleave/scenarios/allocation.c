@@ -109,6 +109,31 @@ static void verify_oversize(void)
     verify_exact_use();
 }
 
+/* Two threads used the last cycle, so the block has two stripes. Leaves 64 bytes in one. */
+static void prepare_stripes(size_t left_in_other)
+{
+    prepare_after_reset();
+    size_t stripe = gsv_shared_stats(shared).available / 2;
+    char *first = take_direct(stripe - 64), *second = take_direct(stripe - left_in_other);
+    REQUIRE(first + stripe == second || second + stripe == first);
+}
+
+static void prepare_one_open_stripe(void)
+{
+    prepare_stripes(16 * KIB);
+}
+
+static void prepare_ends_of_stripes(void)
+{
+    prepare_stripes(128);
+}
+
+static void verify_no_install(void)
+{
+    REQUIRE(gsv_shared_total_size(shared) == BLOCK);
+    verify_exact_use();
+}
+
 static void monitor(void)
 {
     gsv_stats stats = gsv_shared_stats(shared);
@@ -173,6 +198,11 @@ const struct scenario allocation_scenarios[] = {
      verify_exact_use},
     {"install/oversize", prepare_full_arena, {oversize_then_small, oversize_then_small},
      verify_oversize},
+    {"stripes/spill", prepare_one_open_stripe, {direct_twice, range_and_refill, use_lane},
+     verify_no_install},
+    {"stripes/install", prepare_ends_of_stripes, {direct_twice, range_and_refill},
+     verify_one_install},
+    {"stripes/stats", prepare_ends_of_stripes, {range_and_refill, monitor}, verify_one_install},
     {"stats/ranges", prepare_nearly_full, {range_and_refill, monitor}, verify_exact_use},
     {"stats/three", prepare_nearly_full, {use_range, use_lane, monitor}, verify_exact_use},
     {"resize/steps", prepare_empty_arena, {grow_in_steps, grow_in_steps}, verify_arena},

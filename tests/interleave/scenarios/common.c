@@ -49,6 +49,22 @@ void prepare_full_arena(void)
     leave_room(0);
 }
 
+void prepare_old_ranges(void)
+{
+    prepare_empty_arena();
+    use_range();
+    thread_abandon();
+    use_range();
+    thread_exit();
+    objects_remove_all();
+}
+
+void prepare_after_reset(void)
+{
+    prepare_old_ranges();
+    REQUIRE(gsv_shared_reset(shared) == 0);
+}
+
 void *take_direct(size_t size)
 {
     return object_add(gsv_shared_alloc_direct(shared, size), size);

@@ -22,6 +22,9 @@ void leave_room(size_t size);
 
 void prepare_empty_arena(void);
 void prepare_full_arena(void);
+/* Two threads have had ranges, and one of them has exited. */
+void prepare_old_ranges(void);
+void prepare_after_reset(void); /* of such an arena */
 
 /* Each allocates an object, which must succeed, and records it. */
 void *take_direct(size_t size);

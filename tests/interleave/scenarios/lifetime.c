@@ -78,23 +78,6 @@ static void verify_arena_after_cleanups(void)
     REQUIRE(runs == 1);
 }
 
-/* The first two thread indices get ranges, which the threads must not find afterwards. */
-static void prepare_old_ranges(void)
-{
-    prepare_empty_arena();
-    use_range();
-    thread_abandon();
-    use_range();
-    thread_exit();
-    objects_remove_all();
-}
-
-static void prepare_after_reset(void)
-{
-    prepare_old_ranges();
-    REQUIRE(gsv_shared_reset(shared) == 0);
-}
-
 static void prepare_at_same_address(void)
 {
     prepare_old_ranges();
