@@ -55,13 +55,14 @@ check() {
 
 # run_suites BUILD "SUITE..." [MESON TEST OPTION...]: builds and runs them, and counts each test.
 run_suites() {
-    local build=$1 log=$builds/$1/meson-logs/testlog.json suite name status=0 before=$failed
+    local build=$1 logs=$builds/$1/meson-logs log suite name status=0 before=$failed
     local options=(--print-errorlogs "${@:3}")
     for suite in $2; do options+=(--suite "$suite"); done
 
-    rm -f "$log"
+    rm -f "$logs"/testlog*
     meson test -C "$builds/$build" "${options[@]}" | grep --line-buffered -v '^\[[0-9]*/[0-9]*\] ' ||
         status=$?
+    log=$(find "$logs" -name 'testlog*.json') # a wrapper changes its name
     if [[ -s $log ]]; then
         passed=$((passed + $(jq -s 'map(select(.result | IN("OK", "EXPECTEDFAIL"))) | length' "$log")))
         while read -r name; do

@@ -76,11 +76,11 @@ static size_t whole_pages(size_t size)
     return (size + mask) & ~mask;
 }
 
-/* msync fails unless the range starts a page and all of it is mapped. */
+/* This advice changes nothing, and fails unless the range starts a page and all of it is mapped. */
 static bool is_mapped(void *memory, size_t size)
 {
     int saved_errno = errno;
-    bool result = size != 0 && msync(memory, size, MS_ASYNC) == 0;
+    bool result = size != 0 && madvise(memory, size, MADV_NORMAL) == 0;
     errno = saved_errno;
     return result;
 }
