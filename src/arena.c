@@ -22,19 +22,6 @@ static void seal_current(gsv_arena *arena)
         current->fill = (size_t)(next_of(arena) - (char *)current);
 }
 
-inline void gsv_arena_start(gsv_arena *arena)
-{
-    clear_blocks(arena);
-    arena->range.rounding = ~arena->mask;
-    arena->cleanups = NULL;
-    arena->watched = GSV_CHECKED || arena->rules.red_zone;
-    arena->careful = arena->watched || arena->rules.secret;
-    arena->failure = GSV_OK;
-    arena->peak = arena->os_calls = 0;
-    arena->headroom = NULL;
-    arena->checks = NULL;
-}
-
 static void start_in_buffer(gsv_arena *arena, char *buffer, size_t size)
 {
     char *start = align_up(buffer, alignof(gsv_block) - 1);
@@ -43,7 +30,7 @@ static void start_in_buffer(gsv_arena *arena, char *buffer, size_t size)
     *block = (gsv_block){.size = size - (size_t)(start - buffer), .borrowed = true};
     if (first_object(arena, block) == block_end(block))
         return; /* it holds nothing at this alignment */
-    gsv_watch_hide(block + 1, block->size - sizeof *block);
+    scrub(&arena->rules, (char *)(block + 1), block_end(block));
     link_block(block, NULL, true);
     block->grown = 0; /* growth begins with the first real block */
     arena->newest = block;
@@ -59,7 +46,7 @@ int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
         return EINVAL;
     }
     arena->mask = make_rules(&arena->rules, options);
-    gsv_arena_start(arena);
+    start_arena(arena);
     hold_pool(arena->rules.pool);
     if (options && options->buffer)
         start_in_buffer(arena, options->buffer, options->buffer_size);
@@ -142,7 +129,13 @@ static inline void *take(gsv_arena *arena, size_t size, size_t align, bool as_cu
 
 void *gsv_arena_try(gsv_arena *arena, size_t size, size_t align, gsv_failure *why)
 {
-    return take(arena, size, align, false, why);
+    char *object;
+    size_t left;
+
+    if (!size || !gsv_detail_cut(&arena->range, size, align, &object, &left))
+        return take(arena, size, align, false, why);
+    arena->range.left = left;
+    return object;
 }
 
 void *gsv_detail_refuse(gsv_arena *arena, gsv_failure why)
@@ -226,6 +219,25 @@ static inline void rewind_to(gsv_arena *arena, gsv_block *newest, char *next)
     move_next(arena, next);
 }
 
+/* The oldest block, if a new arena would begin with it too. */
+static gsv_block *first_block(const gsv_arena *arena)
+{
+    gsv_block *block = arena->newest;
+
+    while (block && block->older)
+        block = block->older;
+    if (block && is_ordinary(block) && (block->borrowed || block->size <= arena->rules.min_size))
+        return block;
+    return NULL;
+}
+
+static inline void rewind_to_start(gsv_arena *arena)
+{
+    gsv_block *first = first_block(arena);
+
+    rewind_to(arena, first, first ? first_object(arena, first) : nowhere(arena->mask));
+}
+
 void gsv_detail_rewind(gsv_arena *arena, gsv_block *newest, char *next, gsv_cleanup *cleanups,
                        uint64_t serial)
 {
@@ -234,7 +246,11 @@ void gsv_detail_rewind(gsv_arena *arena, gsv_block *newest, char *next, gsv_clea
     IF_CHECKED(gsv_check_enter(arena));
     if (newest != arena->newest)
         tick_pool(arena->rules.pool);
-    rewind_to(arena, newest, next);
+    /* The first block stays in use, so that the next mark and rewind can be inline. */
+    if (newest)
+        rewind_to(arena, newest, next);
+    else
+        rewind_to_start(arena);
     IF_CHECKED(gsv_check_leave(arena));
 }
 
@@ -252,27 +268,13 @@ static ALWAYS_INLINE bool end_cycle(gsv_arena *arena)
     return true;
 }
 
-/* The oldest block, if a new arena would begin with it too. */
-static gsv_block *first_block(const gsv_arena *arena)
-{
-    gsv_block *block = arena->newest;
-
-    while (block && block->older)
-        block = block->older;
-    if (block && is_ordinary(block) && (block->borrowed || block->size <= arena->rules.min_size))
-        return block;
-    return NULL;
-}
-
 void gsv_arena_reset(gsv_arena *arena)
 {
     if (!end_cycle(arena))
         return;
-    gsv_block *first = first_block(arena);
-
-    rewind_to(arena, first, first ? first_object(arena, first) : nowhere(arena->mask));
-    /* After an oversize first request, or a rewind to the very start, the first block is spare. */
-    if (!arena->shared && arena->spares[0] && (first || arena->spare_size > arena->rules.min_size))
+    rewind_to_start(arena);
+    /* If the first request was oversize, the first ordinary block is now the spare. */
+    if (!arena->shared && (arena->newest || arena->spare_size > arena->rules.min_size))
         release_spare(arena);
     IF_CHECKED(gsv_check_leave(arena));
 }
@@ -290,10 +292,10 @@ void gsv_arena_destroy(gsv_arena *arena)
     release_spare(arena);
     for (gsv_block *block = arena->newest, *older; block; block = older) {
         older = block->older;
-        if (block->borrowed)
-            gsv_watch_reveal(block, block->size);
-        else
+        if (!block->borrowed)
             release_block(&arena->rules, block);
+        else if (arena->rules.red_zone)
+            gsv_watch_reveal(block, block->size);
     }
     drop_pool(arena->rules.pool);
     mark_destroyed(arena);

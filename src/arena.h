@@ -3,17 +3,24 @@
 #define GSV_ARENA_H
 
 #include "block.h"
+#include "checked.h"
 
 /* Allocates as gsv_alloc_aligned does, but only reports a failure: the caller may have another
  * way. */
 void *gsv_arena_try(gsv_arena *arena, size_t size, size_t align, gsv_failure *why);
 
-/* The same for gsv_resize. An object that moves also gets `align`, a power of two. */
 void *gsv_arena_try_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size,
                            size_t align, gsv_failure *why);
 
-/* Makes an empty arena of one whose `rules` and `mask` are set. */
-void gsv_arena_start(gsv_arena *arena);
+/* The same for gsv_resize. An object that moves also gets `align`, a power of two. */
+static inline void *try_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size,
+                               size_t align, gsv_failure *why)
+{
+    if (object && gsv_detail_resize_newest(arena, object, old_size, new_size))
+        return object;
+    return object ? gsv_arena_try_resize(arena, object, old_size, new_size, align, why)
+                  : gsv_arena_try(arena, new_size, align, why);
+}
 
 static inline char *next_of(const gsv_arena *arena)
 {
@@ -48,6 +55,20 @@ static inline void clear_blocks(gsv_arena *arena)
     arena->spare_size = 0;
     arena->busy = 0;
     arena->shared = NULL;
+}
+
+/* Makes an empty arena of one whose `rules` and `mask` are set. */
+static inline void start_arena(gsv_arena *arena)
+{
+    clear_blocks(arena);
+    arena->range.rounding = ~arena->mask;
+    arena->cleanups = NULL;
+    arena->watched = GSV_CHECKED || arena->rules.red_zone;
+    arena->careful = arena->watched || arena->rules.secret;
+    arena->failure = GSV_OK;
+    arena->peak = arena->os_calls = 0;
+    arena->headroom = NULL;
+    arena->checks = NULL;
 }
 
 /* Such an arena holds nothing and refuses every allocation. */

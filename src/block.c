@@ -11,12 +11,12 @@
 #define FIRST_SMALL_SIZE (sizeof(gsv_block) + (size_t)10 * CACHE_LINE)
 #define LAST_SMALL_SIZE (GSV_BLOCK_SIZE - CACHE_LINE)
 
-/* The growth rule. Small blocks always double, and stretch to fit the request, because malloc
- * would cost more than it saves if each served only one. */
+/* The growth rule. Small blocks always triple the total, and stretch to fit the request, because
+ * each costs a call to malloc. */
 static size_t ordinary_size(const gsv_rules *rules, size_t grown, size_t need)
 {
     if (rules->small_start) {
-        size_t size = max_size(FIRST_SMALL_SIZE, grown);
+        size_t size = max_size(FIRST_SMALL_SIZE, 2 * grown);
 
         while (size < need && size <= LAST_SMALL_SIZE)
             size *= 2;

@@ -86,7 +86,7 @@ void *gsv_hook_realloc_with(void *context, void *pointer, size_t size)
         return label(realloc(old, total), NULL, total);
 
     gsv_failure why;
-    void *memory = gsv_arena_try_resize(owner, old, old->size, total, alignof(struct header), &why);
+    void *memory = try_resize(owner, old, old->size, total, alignof(struct header), &why);
     return memory ? label(memory, owner, total) : gsv_detail_refuse(owner, why);
 }
 

@@ -16,7 +16,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     lane->rules.limit = NO_LIMIT;
     lane->rules.starts_in_slot = false;
     lane->rules.min_size = max_size(FIRST_BLOCK, seat.head_start);
-    gsv_arena_start(lane);
+    start_arena(lane);
     lane->shared = shared;
 }
 

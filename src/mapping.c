@@ -62,7 +62,8 @@ static bool release(gsv_pool *pool, gsv_block *block)
 /* malloc's blocks are scanned for pointers already. */
 static void start_watching(gsv_block *block)
 {
-    gsv_watch_hide(block + 1, block->size - sizeof *block);
+    if (red_zone())
+        gsv_watch_hide(block + 1, block->size - sizeof *block);
     if (block->size >= GSV_BLOCK_SIZE)
         gsv_watch_add_root(block, block->size);
 }
@@ -70,7 +71,8 @@ static void start_watching(gsv_block *block)
 /* Hiding outlives munmap, and would raise false reports in whatever is mapped there next. */
 void gsv_mapping_abandon(gsv_block *block)
 {
-    gsv_watch_reveal(block + 1, block->size - sizeof *block);
+    if (red_zone())
+        gsv_watch_reveal(block + 1, block->size - sizeof *block);
     if (block->size >= GSV_BLOCK_SIZE)
         gsv_watch_remove_root(block, block->size);
 }

@@ -3,7 +3,8 @@ valgrind = dependency('valgrind', required: get_option('valgrind'))
 # The tests build these sources again, with a substitute OS layer or their own instrumentation.
 os_source = files('os.c')
 core_sources = files(
-  'arena.c', 'block.c', 'cache.c', 'checked.c', 'cleanup.c', 'hooks.c', 'inline.c', 'lane.c',
+  'arena.c', 'block.c', 'cache.c', 'checked.c', 'child.c', 'cleanup.c', 'format.c',
+  'hooks.c', 'inline.c', 'lane.c',
   'mapping.c', 'options.c', 'pool.c', 'pool_life.c', 'ranges.c', 'resize.c', 'shared.c',
   'shared_life.c', 'stripes.c', 'text.c', 'thread.c', 'watch.c',
 )

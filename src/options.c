@@ -30,19 +30,6 @@ const char *gsv_pool_options_error(const gsv_pool_options *options)
     return NULL;
 }
 
-gsv_options gsv_rules_options(const gsv_rules *rules, size_t mask)
-{
-    return (gsv_options){
-        .min_size = rules->min_size,
-        .align = mask + 1,
-        .growth = rules->linear ? GSV_LINEAR : GSV_BOOST,
-        .limit = rules->limit,
-        .pool = rules->pool,
-        .small_start = rules->small_start,
-        .secret = rules->secret,
-    };
-}
-
 const char *gsv_failure_text(gsv_failure failure)
 {
     switch (failure) {

@@ -67,7 +67,4 @@ static inline size_t make_rules(gsv_rules *rules, const gsv_options *options)
     return rules->red_zone ? mask | SANITIZER_MASK : mask;
 }
 
-/* The options that would give these rules. */
-gsv_options gsv_rules_options(const gsv_rules *rules, size_t mask);
-
 #endif

@@ -14,6 +14,7 @@
 #define MAX_RANGE ((size_t)64 * 1024)
 
 #define MAX_STRIPES 8
+#define MIN_STRIPE (GSV_BLOCK_SIZE / 2)
 
 /* A free pointer, on a cache line of its own. */
 typedef struct gsv_stripe {
@@ -38,17 +39,23 @@ typedef struct gsv_shared_block {
 
 #define NO_STRIPE SIZE_MAX
 
+static inline size_t most_stripes(size_t block_size)
+{
+    return min_size(block_size / MIN_STRIPE, MAX_STRIPES);
+}
+
 #define RANGE_PAGES (MAX_THREADS / GSV_DETAIL_INLINE_THREADS)
 
 /* One lane, in `holders`. Each lane also counts as a reference. */
 #define ONE_LANE ((uint64_t)1 << 32)
 
-/* It lives in its first block, right after the header. */
+/* It lives in its first block. */
 struct gsv_shared {
     gsv_detail_shared head;
     _Atomic(gsv_detail_range **) more_ranges[RANGE_PAGES - 1]; /* for the higher thread indices */
     size_t mask;                                               /* the alignment, less one */
     gsv_rules rules;
+    gsv_block *first;
     size_t peak;       /* of earlier cycles */
     uint64_t regulars; /* `joined` at the end of the last cycle */
     size_t head_start; /* what each of that many may leave unused, thanks to that cycle */

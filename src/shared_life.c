@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-#define FIRST_HEADER round_up(SHARED_HEADER(MAX_STRIPES) + sizeof(gsv_shared), CACHE_LINE - 1)
+/* How many cache lines an arena may be shifted by. With them all, it and a few hundred bytes of
+ * objects still fit in one page. */
+#define COLOURS 11
 
 /* Compilers turn a memset of a few KiB into `rep stos`, which takes three times as long as the C
  * library does. They cannot once the size is hidden from them. */
@@ -16,16 +18,22 @@ static void clear_memory(void *memory, size_t size)
     memset(memory, 0, size);
 }
 
-static gsv_block *first_block(gsv_shared *shared)
+/* Blocks are page-aligned, so at one offset in each, hundreds of arenas would all compete for the
+ * same few sets of the cache. */
+static gsv_shared *place_in(gsv_block *first)
 {
-    return (gsv_block *)(void *)((char *)shared - SHARED_HEADER(MAX_STRIPES));
+    size_t colour = (uintptr_t)first / GSV_BLOCK_SIZE % COLOURS;
+
+    return (gsv_shared *)(void *)((char *)first + SHARED_HEADER(most_stripes(first->size)) +
+                                  colour * CACHE_LINE);
 }
 
 static void start_cycle(gsv_shared *shared)
 {
-    gsv_block *first = first_block(shared);
+    gsv_block *first = shared->first;
+    size_t header = (size_t)(align_up(shared + 1, CACHE_LINE - 1) - (char *)first);
 
-    gsv_stripes_cut(shared, as_shared(first), FIRST_HEADER, 0);
+    gsv_stripes_cut(shared, as_shared(first), header, 0);
     store_relaxed(&shared->newest, first);
     store_relaxed(&shared->failure, GSV_OK);
     store_relaxed(&shared->wasted, 0);
@@ -41,17 +49,19 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     size_t mask = make_rules(&rules, options);
     gsv_failure why;
     gsv_block *first = take_first_block(&rules);
-    if (!first && !(first = gsv_block_obtain(&rules, NULL, (gsv_need){.size = FIRST_HEADER}, &why)))
+    if (!first &&
+        !(first = gsv_block_obtain(&rules, NULL, (gsv_need){.size = GSV_BLOCK_SIZE}, &why)))
         return fail_with(why);
     hold_pool(rules.pool);
 
-    gsv_shared *shared = (gsv_shared *)(void *)((char *)first + SHARED_HEADER(MAX_STRIPES));
+    gsv_shared *shared = place_in(first);
     if (rules.red_zone)
-        gsv_watch_reveal(first + 1, FIRST_HEADER - sizeof *first);
+        gsv_watch_reveal(shared, sizeof *shared);
     clear_memory(shared->head.ranges, sizeof shared->head.ranges);
     clear_memory(&shared->more_ranges, sizeof *shared - offsetof(gsv_shared, more_ranges));
     shared->head.generation = NULL;
     shared->mask = mask;
+    shared->first = first;
     shared->plain = !rules.red_zone && !NEEDS_ECHO;
     shared->rules = rules;
     atomic_init(&shared->holders, 1);
@@ -129,7 +139,7 @@ int gsv_shared_reset(gsv_shared *shared)
     shared->peak = stats.peak;
     gsv_shared_reseat(shared, stats.used);
 
-    gsv_block *first = first_block(shared);
+    gsv_block *first = shared->first;
     gsv_ranges_clear(shared);
     release_down_to(&shared->rules, load_relaxed(&shared->newest), first);
     scrub_stripes(&shared->rules, first);

@@ -2,8 +2,7 @@
  * what head start it gets. All of this is advice. Any outcome is correct; a good one is faster. */
 #include "shared.h"
 
-/* A stripe holds at least this much, and this many of the request that its block was made for. */
-#define MIN_STRIPE ((size_t)16 * 1024)
+/* A stripe holds at least this many of the request that its block was made for. */
 #define MIN_REQUESTS 8
 
 /* `joined` counts threads and lanes in its upper half. In its lower half each sets the bit of its
@@ -48,13 +47,14 @@ void gsv_shared_reseat(gsv_shared *shared, size_t used)
 static size_t count_stripes(const gsv_shared *shared, const gsv_block *block, size_t least)
 {
     size_t threads = count_threads(shared->regulars | load_relaxed(&shared->joined));
-    size_t smallest = max_size(MIN_STRIPE, MIN_REQUESTS * max_size(least, shared->mask));
+    size_t smallest = MIN_REQUESTS * max_size(least, shared->mask);
     size_t count = 1;
 
     /* Under a limit, the last of the room must be in one piece. */
     if (!is_ordinary(block) || shared->rules.limit != NO_LIMIT)
         return 1;
-    while (count < min_size(threads, MAX_STRIPES) && block->size / (2 * count) > smallest)
+    while (count < threads && 2 * count <= most_stripes(block->size) &&
+           2 * count * smallest < block->size)
         count *= 2;
     return count;
 }

@@ -1,11 +1,13 @@
 #include "arena.h"
+#include "format.h"
 #include "shared.h"
 
 #include <gsvheap/text.h>
 
 #include <stdio.h>
 
-#define FIRST_CAPACITY 64
+/* Generous, because the finish gives back what is left. */
+#define FIRST_CAPACITY 256
 
 /* Most strings are formatted once, here, and then copied. Longer ones are formatted again once
  * their length is known. */
@@ -24,7 +26,12 @@ static bool start_draft(text_draft *draft, const char *format, va_list arguments
     if (!format)
         return false;
     va_copy(draft->arguments, arguments);
-    int length = vsnprintf(draft->text, sizeof draft->text, format, arguments);
+    int length = gsv_format_plainly(draft->text, sizeof draft->text, format, draft->arguments);
+    va_end(draft->arguments);
+
+    va_copy(draft->arguments, arguments);
+    if (length < 0)
+        length = vsnprintf(draft->text, sizeof draft->text, format, arguments);
     if (length < 0) {
         va_end(draft->arguments);
         explicit_bzero(draft->text, sizeof draft->text);
@@ -87,12 +94,12 @@ bool gsv_detail_text_grow(gsv_text *text, size_t more)
     size_t least = text->length + more + 1;
     size_t capacity = max_size(least, max_size(FIRST_CAPACITY, 2 * text->capacity));
     gsv_failure why;
-    char *data = gsv_arena_try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
+    char *data = try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
 
     /* Near a limit, doubling may be refused where the text itself fits. */
     if (!data && least < capacity) {
         capacity = least;
-        data = gsv_arena_try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
+        data = try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
     }
     if (!data)
         return fail_text(text, why);
@@ -124,7 +131,7 @@ char *gsv_text_finish(gsv_text *text)
     if (!make_room(text, 0))
         return NULL;
     text->data[text->length] = '\0';
-    gsv_detail_resize(text->arena, text->data, text->capacity, text->length + 1);
+    gsv_resize(text->arena, text->data, text->capacity, text->length + 1);
     text->capacity = text->length + 1;
     return text->data;
 }

@@ -123,21 +123,32 @@ GSV_INLINE void *gsv_alloc_array(gsv_arena *arena, size_t count, size_t size, si
     ((__typeof__(type) *)gsv_alloc_array(arena, count, sizeof(type), GSV_DETAIL_ALIGNOF(type)))
 #define GSV_NEW(arena, type) GSV_NEW_ARRAY(arena, type, 1)
 
+/* Resizes the newest object, if that only takes moving the free pointer. */
+GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, const void *object,
+                                                size_t old_size, size_t new_size)
+{
+    gsv_detail_range *range = &arena->range;
+    size_t room = (uintptr_t)range->end - (uintptr_t)object;
+    bool newest = old_size <= room && ((room - old_size) & range->rounding) == range->left;
+
+    if (!GSV_DETAIL_LIKELY(newest && new_size <= room && !arena->careful &&
+                           (new_size >= old_size || !arena->headroom)))
+        return false;
+    range->left = (room - new_size) & range->rounding;
+    return true;
+}
+
 /* Changes an object's size and keeps its contents: in place when shrinking, and when the newest
  * object grows within its block. Growing in small steps costs amortised linear time and memory.
  * A moved object has the arena's alignment. NULL allocates. A failure leaves the object as it
  * was. What an object gains after a mark, it loses in the rewind. */
 GSV_INLINE void *gsv_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
 {
-    gsv_detail_range *range = &arena->range;
-    size_t room = (uintptr_t)range->end - (uintptr_t)object;
-    bool newest = old_size <= room && ((room - old_size) & range->rounding) == range->left;
-
-    if (!GSV_DETAIL_LIKELY(object && newest && new_size <= room && !arena->careful &&
-                           (new_size >= old_size || !arena->headroom)))
-        return gsv_detail_resize(arena, object, old_size, new_size);
-    range->left = (room - new_size) & range->rounding;
-    return object;
+    if (!object)
+        return gsv_alloc(arena, new_size);
+    if (gsv_detail_resize_newest(arena, object, old_size, new_size))
+        return object;
+    return gsv_detail_resize(arena, object, old_size, new_size);
 }
 
 /* Room to read into before the length is known. `data` is NULL on failure. */

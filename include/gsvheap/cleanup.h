@@ -25,7 +25,8 @@ GSV_API bool gsv_cleanup_cancel(gsv_cleanup *cleanup);
 
 /* A new single-threaded arena that is destroyed as a cleanup of its parent, or sooner by
  * gsv_arena_destroy. Its blocks are its own, and do not count against the parent's limit. NULL
- * options mean the parent's, less any buffer. Returns NULL with errno on failure. */
+ * options mean the parent's, and the child may then begin in 512 bytes of the parent. Returns NULL
+ * with errno on failure. */
 GSV_API gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options);
 GSV_API gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options);
 

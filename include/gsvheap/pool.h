@@ -43,7 +43,7 @@ typedef struct gsv_pool_statistics {
     size_t stuck;    /* wasted: free blocks that the OS or the source refused to take back */
     size_t peak;     /* the greatest `held` */
     size_t blocks;   /* how many blocks make up `held`: maps - unmaps */
-    size_t maps;     /* how many blocks were obtained from the OS, the source, malloc or parent */
+    size_t maps;     /* how many blocks were obtained from the OS, the source or the parent */
     size_t unmaps;   /* how many were given back */
     size_t os_calls; /* every call to the OS or the source, advice and failures included */
     size_t reserved[4];

@@ -201,8 +201,11 @@ TEST(a_child_does_not_inherit_the_buffer, ONCE)
     static char buffer[1024];
     start((gsv_options){.buffer = buffer, .buffer_size = sizeof buffer});
     gsv_arena *child = subject_child(arena, NULL);
-    char *object = gsv_alloc(child, 1);
+    char *small = gsv_alloc(child, 16);
+    char *large = gsv_alloc(child, 600);
 
-    assert_non_null(object);
-    assert_false(subject_owns(arena, object));
+    /* It may begin in memory that it allocated from the parent, which is then not the parent's. */
+    assert_true(small && gsv_arena_owns(child, small));
+    assert_false(gsv_arena_owns(child, buffer) || gsv_arena_owns(child, filled(arena, 16, 0)));
+    assert_true(large && !subject_owns(arena, large));
 }
