@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What tests/run, tests/extended and .ci/lint share. Source it from the top of the tree.
 
-builds=${GSV_TEST_BUILDS:-$PWD/build-tests}
+builds=$PWD/build-tests
 passed=0
 failed=0
 failures=()
@@ -34,12 +34,14 @@ quietly() {
     output=$("$@" 2>&1) || { echo "$output" >&2 && return 1; }
 }
 
-# configure BUILD [MESON OPTION...]
+# configure BUILD [MESON OPTION...]: afresh if the options have changed, since Meson ignores new
+# compiler flags in an old directory.
 configure() {
-    local directory=$builds/$1 again=()
-    [[ ! -f $directory/build.ninja ]] || again=(--reconfigure)
-    quietly meson setup "${again[@]}" "$directory" -Dtests=true -Drcu=enabled -Dstress=enabled \
-        -Dwerror=true "${@:2}"
+    local directory=$builds/$1 recipe="${CC-} $*"
+    [[ ! -f $directory/recipe || $(<"$directory/recipe") != "$recipe" ]] || return 0
+    rm -rf "$directory"
+    quietly meson setup "$directory" -Dtests=true -Drcu=enabled -Dstress=enabled -Dwerror=true \
+        "${@:2}" && echo "$recipe" >"$directory/recipe"
 }
 
 record_failure() {
