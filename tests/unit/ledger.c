@@ -147,10 +147,12 @@ void ledger_resized(object_record *object, void *data, size_t size)
     memset(data, object->fill, size);
 }
 
-void ledger_check_fresh(const void *data, size_t size)
+void ledger_check_fresh(const slot *it, const void *data, size_t size)
 {
     static const unsigned char secret[] = {SECRET, SECRET, SECRET, SECRET, SECRET, SECRET, SECRET};
-    REQUIRE(!data || watched() || !memmem(data, size, secret, sizeof secret));
+    /* What malloc gives a small start may hold anything, such as the fuzzer's input. */
+    if (data && !watched() && !it->options.small_start)
+        REQUIRE(!memmem(data, size, secret, sizeof secret));
 }
 
 void ledger_cleanup(void *id)

@@ -66,7 +66,7 @@ void ledger_refused(slot *it, size_t size, size_t align);
 void ledger_resized(object_record *object, void *data, size_t size);
 
 /* Requires that memory which the caller has not written holds no secret. */
-void ledger_check_fresh(const void *data, size_t size);
+void ledger_check_fresh(const slot *it, const void *data, size_t size);
 
 /* Each of these comes just before the call that it is named after. */
 void ledger_mark(slot *it);

@@ -144,7 +144,7 @@ static void allocate(slot *it)
     size_t size = choose_any_size();
     void *data =
         it->shared && one_in(3) ? gsv_shared_alloc_direct(it->shared, size) : ON(it, alloc, size);
-    ledger_check_fresh(data, size);
+    ledger_check_fresh(it, data, size);
     ledger_allocated(it, data, size, 1);
 }
 
@@ -202,7 +202,7 @@ static void reserve_and_commit(slot *it)
     size_t size = choose_any_size();
     gsv_space space = gsv_reserve(it->arena, size);
 
-    ledger_check_fresh(space.data, space.size);
+    ledger_check_fresh(it, space.data, space.size);
     ledger_allocated(it, space.data, space.data ? space.size : size, 1);
     if (!space.data)
         return;
