@@ -1,0 +1,22 @@
+# The stepper is x86-64's, and the code that it steps must be the shipped code.
+if (host_machine.cpu_family() != 'x86_64' or sanitized or get_option('checked') or
+    get_option('b_coverage') or not cc.has_function('_Fork'))
+  subdir_done()
+endif
+
+# Lazy binding would put the dynamic linker inside the first of each call.
+stage_dep = declare_dependency(
+  link_with: static_library('stage', 'step.c', 'world.c',
+    dependencies: [gsvheap_dep, support_dep],
+  ),
+  link_args: '-Wl,-z,now',
+  dependencies: [gsvheap_dep, support_dep, dependency('dl')],
+)
+freeze = executable('freeze', 'freeze.c', 'scenes.c', dependencies: stage_dep)
+livelock = executable('livelock', 'livelock.c', dependencies: stage_dep)
+
+foreach group : ['alloc', 'install', 'life', 'pool']
+  test('freeze-' + group, freeze, args: ['rivals', group], suite: 'freeze', timeout: 1800)
+endforeach
+test('freeze-signal', freeze, args: 'signal', suite: 'freeze', timeout: 1800)
+test('freeze-livelock', livelock, suite: 'freeze', timeout: 1800)
