@@ -7,7 +7,7 @@ endif
 add_languages('cpp', native: false)
 fs = import('fs')
 blocks = find_program('checks/blocks.sh')
-names = find_program('checks/names.sh')
+names_check = find_program('checks/names.sh')
 
 # Reading a page makes Meson configure again, and so extract its programs again, when it changes.
 pages = run_command('find', '../README.md', '.', '-name', '*.md', check: false)
@@ -27,9 +27,9 @@ foreach source : programs.strip().split('\n')
 endforeach
 
 test('excerpts', blocks, args: 'excerpts', suite: 'examples')
-test('names-in-manual-page', names, args: files('man/gsvheap.3'), suite: 'examples')
+test('names-in-manual-page', names_check, args: files('man/gsvheap.3'), suite: 'examples')
 if fs.exists('reference.md')
-  test('names-in-reference', names, args: files('reference.md'), suite: 'examples')
+  test('names-in-reference', names_check, args: files('reference.md'), suite: 'examples')
 endif
 
 # tests/integration runs the recipes. A cross build may be without their libraries.

@@ -1,0 +1,31 @@
+/* Everything that the library gets memory from, made to fail: the OS, a block source and malloc. */
+#ifndef TEST_INJECT_H
+#define TEST_INJECT_H
+
+#include "fake_os.h"
+
+#include <gsvheap/pool.h>
+
+/* Further kinds of call, beside fake_os.h's. */
+enum {
+    FAKE_ACQUIRE = 8,
+    FAKE_RELEASE = 16,
+    FAKE_MALLOC = 32, /* and calloc, realloc and aligned_alloc */
+};
+
+extern const gsv_source failing_source;
+
+/* As fake_os_fail, but `kinds` may instead be these. No kinds heals. */
+void inject(unsigned kinds, size_t skip, size_t count);
+
+/* How many calls were made to fail since the process started. */
+size_t injected(void);
+
+/* Bytes that the source has handed out and not taken back. */
+size_t source_outstanding(void);
+
+/* Requires that every mapping, malloc and source block has been given back. A source's block is
+ * excused, and freed here, if the source refused it the last time that it was offered. */
+void require_no_leak(void);
+
+#endif

@@ -1,0 +1,48 @@
+#include "tour.h"
+
+#include <gsvheap/rolling.h>
+
+#include <errno.h>
+
+static int build(gsv_shared *generation, void **root, void *context)
+{
+    (void)context;
+    *root = gsv_shared_alloc(generation, BIG);
+    if (!*root)
+        return ENOMEM;
+    memset(*root, 'r', BIG);
+    return 0;
+}
+
+/* A roll that fails leaves the generation in place, so there is always a whole one. */
+static void require_swaps(gsv_rolling *rolling, size_t swaps)
+{
+    REQUIRE(all_bytes_are(gsv_rolling_root(gsv_rolling_enter(rolling)), BIG, 'r'));
+    gsv_rolling_leave(rolling);
+    REQUIRE(gsv_rolling_stats(rolling).swaps == swaps);
+}
+
+void tour_rolling(const gsv_options *options)
+{
+    gsv_rolling_options with = {.arena = *options, .build = build};
+    gsv_shared *retired;
+
+    REQUIRE(gsv_rolling_destroy(TRY(gsv_rolling_create(options))) == 0);
+    REQUIRE(!gsv_rolling_options_error(&with));
+    gsv_rolling *rolling = TRY(gsv_rolling_create_with(&with));
+    if (!rolling)
+        return;
+
+    size_t swaps = TRY_STATUS(gsv_rolling_reset(rolling));
+    require_swaps(rolling, swaps);
+
+    gsv_shared *generation = gsv_rolling_enter(rolling);
+    hold(TRY(gsv_shared_alloc(generation, BIG)), BIG);
+    swaps += TRY_STATUS(gsv_rolling_swap(rolling, generation, &retired));
+    gsv_rolling_leave(rolling);
+    REQUIRE(gsv_rolling_wait(rolling) == 0);
+    require_swaps(rolling, swaps);
+    let_go(0);
+    gsv_rolling_release(rolling, retired);
+    REQUIRE(gsv_rolling_destroy(rolling) == 0);
+}

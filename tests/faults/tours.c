@@ -1,0 +1,249 @@
+/* The tours of the core library. */
+#include "tour.h"
+
+#include "fake_os.h"
+
+#include <gsvheap/hooks.h>
+
+#define WIDE_LENGTH (BIG / sizeof(wchar_t) - 1)
+
+/* BIG bytes each, with the terminator. */
+static char text[BIG];
+static wchar_t wide_text[WIDE_LENGTH + 1];
+
+__attribute__((constructor)) static void fill_texts(void)
+{
+    memset(text, 't', BIG - 1);
+    wmemset(wide_text, L'w', WIDE_LENGTH);
+}
+
+static void hold_copy(void *copy, const void *original)
+{
+    REQUIRE(!copy || memcmp(copy, original, BIG) == 0);
+    hold(copy, BIG);
+}
+
+static void hold_zeroes(void *object)
+{
+    REQUIRE(!object || all_bytes_are(object, BIG, 0));
+    hold(object, BIG);
+}
+
+static void check_account(gsv_stats stats, size_t total, gsv_failure failure, bool refused)
+{
+    REQUIRE(stats.held == total && stats.held == stats.used + stats.wasted + stats.available);
+    REQUIRE(failure == (refused ? GSV_NO_MEMORY : GSV_OK) && *gsv_failure_text(failure));
+}
+
+/* The va_list forms: of whichever of the three is not NULL. */
+__attribute__((format(printf, 4, 5))) static void *
+print_list(gsv_arena *arena, gsv_shared *shared, gsv_text *builder, const char *format, ...)
+{
+    va_list arguments;
+    void *result;
+
+    va_start(arguments, format);
+    if (builder)
+        result = gsv_text_vprintf(builder, format, arguments) ? builder : NULL;
+    else if (arena)
+        result = gsv_vprintf(arena, format, arguments);
+    else
+        result = gsv_shared_vprintf(shared, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+/* Unchecked until the finish, as the header allows. */
+static char *build_text(gsv_arena *arena)
+{
+    gsv_text builder = gsv_text_start(arena);
+
+    gsv_text_append(&builder, text, KIB);
+    gsv_text_printf(&builder, "%.*s", 5 * (int)KIB, text);
+    print_list(NULL, NULL, &builder, "%.*s", 20 * (int)KIB, text);
+    gsv_text_append_string(&builder, text + 26 * KIB);
+    return gsv_text_finish(&builder);
+}
+
+/* Leaves no room, so that even a small request needs a new block. */
+static gsv_arena *filled(gsv_arena *arena)
+{
+    size_t room = arena->range.left;
+
+    REQUIRE(!room || gsv_alloc(arena, room));
+    return arena;
+}
+
+static void *resize_single(void *arena, void *object, size_t old_size, size_t new_size)
+{
+    return gsv_resize(filled(arena), object, old_size, new_size);
+}
+
+static void use_child(gsv_arena *child)
+{
+    if (child)
+        hold(TRY(gsv_alloc(child, BIG)), BIG);
+}
+
+static void use_arena(gsv_arena *arena)
+{
+    size_t before = refusals();
+    void *first = hold(TRY(gsv_alloc(arena, 100)), 100);
+
+    cancel(owe(TRY(gsv_add_cleanup(filled(arena), pay, NULL))));
+    owe(TRY(gsv_add_cleanup(filled(arena), pay, NULL)));
+    hold(TRY(gsv_alloc_aligned(arena, 100, 128 * KIB)), 100);
+    hold(TRY(gsv_alloc_array(arena, 2, MIB, 8)), 2 * MIB);
+    hold_zeroes(TRY(gsv_alloc_zero(arena, BIG, 1)));
+    hold_copy(TRY(gsv_alloc_copy(arena, text, BIG)), text);
+    hold_copy(TRY(gsv_strdup(arena, text)), text);
+    hold_copy(TRY(gsv_strndup(arena, text, BIG)), text);
+    hold_copy(TRY(gsv_wcsdup(arena, wide_text)), wide_text);
+    hold_copy(TRY(gsv_printf(arena, "%s", text)), text);
+    hold_copy(TRY(print_list(arena, NULL, NULL, "%s", text)), text);
+
+    size_t outside = held();
+    gsv_mark mark = gsv_arena_mark(arena);
+    gsv_space space;
+    hold_copy(TRY(build_text(filled(arena))), text);
+    grow(resize_single, arena);
+    if (TRY((space = gsv_reserve(arena, BIG)).data))
+        REQUIRE(hold(gsv_commit(arena, space, 100), 100) == space.data);
+    gsv_arena *child = TRY(gsv_arena_child(filled(arena), NULL));
+    check_account(gsv_arena_stats(arena), gsv_arena_total_size(arena), gsv_arena_failure(arena),
+                  refusals() > before);
+    use_child(child);
+    let_go(outside);
+    gsv_arena_rewind(arena, mark);
+
+    hold(TRY(gsv_alloc(filled(arena), 100)), 100);
+    REQUIRE(!first || gsv_arena_owns(arena, first));
+    let_go(0);
+    gsv_arena_reset(arena);
+    REQUIRE(gsv_arena_failure(arena) == GSV_OK && gsv_arena_set_limit(arena, 64 * MIB) == 0);
+    hold(TRY(gsv_alloc(arena, BIG)), BIG);
+    let_go(0);
+    gsv_arena_destroy(arena);
+}
+
+void tour_arena(const gsv_options *options)
+{
+    gsv_arena arena;
+
+    REQUIRE(gsv_arena_init(&arena, options) == 0);
+    use_arena(&arena);
+}
+
+void tour_lane(const gsv_options *options)
+{
+    gsv_shared *shared = TRY(gsv_shared_create(options));
+    gsv_arena lane;
+
+    if (!shared)
+        return;
+    gsv_arena_attach(&lane, shared);
+    gsv_shared_unref(shared);
+    use_arena(&lane);
+}
+
+static void *resize_shared(void *shared, void *object, size_t old_size, size_t new_size)
+{
+    return gsv_shared_resize(shared, object, old_size, new_size);
+}
+
+/* Uses up the current block. The thread must have no range. */
+static gsv_shared *filled_shared(gsv_shared *shared)
+{
+    size_t room = gsv_shared_stats(shared).available;
+
+    REQUIRE(!room || gsv_shared_alloc_direct(shared, room));
+    return shared;
+}
+
+void tour_shared(const gsv_options *options)
+{
+    gsv_shared *shared = TRY(gsv_shared_create(options));
+    size_t before = refusals();
+
+    if (!shared)
+        return;
+    void *first = hold(TRY(gsv_shared_alloc_direct(filled_shared(shared), 100)), 100);
+    owe(TRY(gsv_shared_add_cleanup(filled_shared(shared), pay, NULL)));
+    for (int i = 0; i < 10; i++)
+        hold(TRY(gsv_shared_alloc(shared, 15 * KIB)), 15 * KIB);
+    hold(TRY(gsv_shared_alloc_aligned(shared, 100, 128 * KIB)), 100);
+    hold(TRY(gsv_shared_alloc_array(shared, 2, MIB, 8)), 2 * MIB);
+    hold_zeroes(TRY(gsv_shared_alloc_zero(shared, BIG, 1)));
+    hold_copy(TRY(gsv_shared_alloc_copy(shared, text, BIG)), text);
+    hold_copy(TRY(gsv_shared_strdup(shared, text)), text);
+    hold_copy(TRY(gsv_shared_strndup(shared, text, BIG)), text);
+    hold_copy(TRY(gsv_shared_wcsdup(shared, wide_text)), wide_text);
+    hold_copy(TRY(gsv_shared_printf(shared, "%s", text)), text);
+    hold_copy(TRY(print_list(NULL, shared, NULL, "%s", text)), text);
+    grow(resize_shared, shared);
+    check_account(gsv_shared_stats(shared), gsv_shared_total_size(shared),
+                  gsv_shared_failure(shared), refusals() > before);
+    REQUIRE(!first || gsv_shared_owns(shared, first));
+    let_go(0);
+
+    REQUIRE(gsv_shared_reset(shared) == 0 && gsv_shared_failure(shared) == GSV_OK);
+    use_child(TRY(gsv_shared_child(filled_shared(shared), NULL)));
+    gsv_shared_unref(gsv_shared_ref(shared));
+    let_go(0);
+    gsv_shared_unref(shared);
+}
+
+void tour_pool(const gsv_options *options)
+{
+    gsv_pool *pool = options->pool;
+    gsv_shared *bystander = TRY(gsv_shared_create(options));
+    bool keeps_blocks = gsv_pool_prefault(pool, GSV_BLOCK_SIZE, 0) == 0;
+
+    if (bystander)
+        hold(TRY(gsv_shared_alloc(bystander, BIG)), BIG);
+    for (int round = 0; round < 3; round++) {
+        if (keeps_blocks)
+            (void)TRY_STATUS(gsv_pool_prefault(pool, BIG, 2));
+        gsv_shared_unref(TRY(gsv_shared_create(options)));
+        if (round == 0)
+            gsv_pool_trim(pool, GSV_BLOCK_SIZE);
+        else
+            fake_os_advance(1500); /* so that the next arena to go sweeps the pool */
+    }
+    REQUIRE(strcmp(gsv_version(), GSV_VERSION_STRING) == 0);
+    let_go(0);
+    gsv_shared_unref(bystander);
+}
+
+static void *resize_hooked(void *context, void *object, size_t old_size, size_t new_size)
+{
+    (void)old_size;
+    return context ? gsv_hook_realloc_with(context, object, new_size)
+                   : gsv_hook_realloc(object, new_size);
+}
+
+static void use_hooks(gsv_arena *owner)
+{
+    void *objects[4];
+
+    gsv_hook_bind(owner);
+    hold(objects[0] = TRY(gsv_hook_malloc(BIG)), BIG);
+    hold(objects[1] = TRY(gsv_hook_malloc_with(owner, BIG)), BIG);
+    hold_zeroes(objects[2] = TRY(gsv_hook_calloc(BIG, 1)));
+    hold_zeroes(objects[3] = TRY(gsv_hook_calloc_with(owner, BIG, 1)));
+    gsv_hook_free(grow(resize_hooked, NULL));
+    gsv_hook_free(grow(resize_hooked, owner));
+    let_go(0);
+    for (size_t i = 0; i < COUNT_OF(objects); i++)
+        gsv_hook_free_with(owner, objects[i]);
+}
+
+void tour_hooks(const gsv_options *options)
+{
+    gsv_arena arena;
+
+    REQUIRE(gsv_arena_init(&arena, options) == 0);
+    use_hooks(&arena);
+    use_hooks(NULL);
+    gsv_arena_destroy(&arena);
+}
