@@ -6,6 +6,7 @@ Usage: run.py [PATTERN]    runs the mutants whose names contain PATTERN, or all 
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -42,7 +43,7 @@ class Mutant:
     name: str
     file: str
     source: str  # of the whole file, with the bug
-    test: str  # a Meson test's name, then any arguments
+    test: str  # a Meson test's name, then any arguments to use in place of its own
     says: str  # a regular expression for the output, so that it fails for the right reason
 
 
@@ -92,7 +93,11 @@ def all_mutants() -> list[Mutant]:
         for mutant in orderings
         if os.environ.get("GSV_TEST_LONG") == "1" or mutant.file in table["also_under_relacy"]
     ]
-    return [*map(written_mutant, table["mutant"]), *orderings, *under_relacy]
+    written = [
+        written_mutant(entry) for entry in table["mutant"]
+        if entry.get("only_on") in (None, platform.machine())
+    ]
+    return written + orderings + under_relacy
 
 
 def run(command: list[str], directory: Path,
@@ -140,7 +145,8 @@ class Copy:
 
     def test(self, test: str) -> subprocess.CompletedProcess[str]:
         name, *arguments = test.split()
-        return run(self.tests[name]["cmd"] + arguments, self.build, self.tests[name]["env"])
+        program, *usual = self.tests[name]["cmd"]
+        return run([program, *(arguments or usual)], self.build, self.tests[name]["env"])
 
     def check_replay(self, output: str) -> None:
         """Each engine's first failure must recur from the command that it prints."""
