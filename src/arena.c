@@ -38,19 +38,33 @@ static void start_in_buffer(gsv_arena *arena, char *buffer, size_t size)
     arena->peak = block->size;
 }
 
-int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
+static ALWAYS_INLINE int init(gsv_arena *arena, const gsv_options *options, unsigned char red_zone)
 {
-    if (unlikely(options && arena_options_error(options))) {
+    if (unlikely(arena_options_error(options))) {
         *arena = (gsv_arena){0};
         mark_destroyed(arena);
         return EINVAL;
     }
-    arena->mask = make_rules(&arena->rules, options);
+    arena->mask = make_rules(&arena->rules, options, red_zone);
     start_arena(arena);
     hold_pool(arena->rules.pool);
-    if (options && options->buffer)
+    if (options->buffer)
         start_in_buffer(arena, options->buffer, options->buffer_size);
     return 0;
+}
+
+static OUT_OF_LINE int init_unusual(gsv_arena *arena, const gsv_options *options)
+{
+    return init(arena, options, red_zone());
+}
+
+int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
+{
+    options = or_defaults(options);
+    if (unlikely(!are_usual(options) || !load_relaxed(&gsv_watch_found_no_tool)))
+        return init_unusual(arena, options);
+    /* The same, with the defaults as constants for the compiler to fold. */
+    return init(arena, &(gsv_options){.align = options->align, .limit = options->limit}, 0);
 }
 
 static inline void release_spare(gsv_arena *arena)
@@ -157,8 +171,9 @@ static OUT_OF_LINE void *take_or_refuse(gsv_arena *arena, size_t size, size_t al
 void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
 {
     /* A new arena's first request, if it is sure to fit a first block. */
-    if (!gsv_arena_total_size(arena) && !arena->watched && size &&
-        check_request(size, align) == GSV_OK && (size | align | arena->mask) < GSV_BLOCK_SIZE / 4) {
+    if (!gsv_arena_total_size(arena) && !arena->watched &&
+        ((size - 1) | align | arena->mask) < GSV_BLOCK_SIZE / 4 &&
+        check_request(size, align) == GSV_OK) {
         gsv_block *block = take_first_block(&arena->rules);
 
         if (likely(block)) {
@@ -279,7 +294,7 @@ void gsv_arena_reset(gsv_arena *arena)
     IF_CHECKED(gsv_check_leave(arena));
 }
 
-void gsv_arena_destroy(gsv_arena *arena)
+static OUT_OF_LINE void destroy(gsv_arena *arena)
 {
     if (!end_cycle(arena))
         return;
@@ -299,6 +314,24 @@ void gsv_arena_destroy(gsv_arena *arena)
     }
     drop_pool(arena->rules.pool);
     mark_destroyed(arena);
+}
+
+/* The usual end of a request's arena: one block, and nothing to run, scrub or count. */
+void gsv_arena_destroy(gsv_arena *arena)
+{
+    gsv_pool *pool = arena->rules.pool;
+    gsv_block *block = arena->newest;
+
+    if (likely(block && !block->older && !block->borrowed && !arena->cleanups && !arena->careful &&
+               !arena->spare_size && pool == &gsv_the_default_pool)) {
+        tick_pool(pool);
+        if (likely(put_in_prepaid_slot(&pool->cache, block))) {
+            arena->failure = GSV_OK;
+            mark_destroyed(arena);
+            return;
+        }
+    }
+    destroy(arena);
 }
 
 int gsv_arena_set_limit(gsv_arena *arena, size_t limit)

@@ -22,7 +22,7 @@ static inline size_t smallest_block(const gsv_options *options)
 }
 
 /* Inline, because a server may initialise an arena for each request. */
-static inline const char *arena_options_error(const gsv_options *options)
+static ALWAYS_INLINE const char *arena_options_error(const gsv_options *options)
 {
     if (unlikely(any_set(options->reserved)))
         return FROM_A_LATER_VERSION;
@@ -47,24 +47,39 @@ static inline const char *arena_options_error(const gsv_options *options)
                                                                    : NULL;
 }
 
-/* Fills in the defaults for options that are valid, and returns the alignment mask. */
-static inline size_t make_rules(gsv_rules *rules, const gsv_options *options)
+/* Most arenas set an alignment or a limit at most. */
+static inline bool are_usual(const gsv_options *options)
+{
+    size_t unusual = options->min_size | options->growth | (uintptr_t)options->pool |
+                     (uintptr_t)options->buffer | options->buffer_size | options->small_start |
+                     options->secret;
+
+    return !unusual && !any_set(options->reserved);
+}
+
+static inline const gsv_options *or_defaults(const gsv_options *options)
 {
     static const gsv_options defaults;
 
-    options = options ? options : &defaults;
+    return options ? options : &defaults;
+}
+
+/* Fills in the defaults for options that are valid, and returns the alignment mask. */
+static ALWAYS_INLINE size_t make_rules(gsv_rules *rules, const gsv_options *options,
+                                       unsigned char red_zone)
+{
     rules->pool = options->pool ? options->pool : &gsv_the_default_pool;
     rules->min_size = smallest_block(options);
     rules->limit = options->limit ? options->limit : NO_LIMIT;
     rules->linear = options->growth == GSV_LINEAR;
     rules->small_start = options->small_start;
     rules->secret = options->secret;
-    rules->red_zone = red_zone();
+    rules->red_zone = red_zone;
     rules->starts_in_slot =
         rules->min_size == GSV_BLOCK_SIZE && !options->small_start && !options->secret;
 
     size_t mask = (options->align ? options->align : alignof(max_align_t)) - 1;
-    return rules->red_zone ? mask | SANITIZER_MASK : mask;
+    return red_zone ? mask | SANITIZER_MASK : mask;
 }
 
 #endif

@@ -46,7 +46,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         return fail_with(GSV_INVALID);
 
     gsv_rules rules;
-    size_t mask = make_rules(&rules, options);
+    size_t mask = make_rules(&rules, or_defaults(options), red_zone());
     gsv_failure why;
     gsv_block *first = take_first_block(&rules);
     if (!first &&
