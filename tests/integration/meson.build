@@ -21,13 +21,16 @@ if recipes_dep.found()
   )
 endif
 
+# Valgrind 3.19 gives up on clang's default debugging information.
+valgrind_can_read = cc.get_id() != 'clang' or '-gdwarf-4' in get_option('c_args')
+
 overrun = find_program('overrun.sh')
 if get_option('b_sanitize').contains('address')
   test('hooks-overrun-asan', overrun,
     args: ['use-after-poison', executable('overrun', 'overrun.c', dependencies: gsvheap_dep)],
     suite: 'integration',
   )
-elif not sanitized and not meson.is_cross_build() and valgrind.found()
+elif not sanitized and not meson.is_cross_build() and valgrind.found() and valgrind_can_read
   test('hooks-overrun-valgrind', overrun,
     args: [
       'Invalid write', 'valgrind', '--quiet', '--error-exitcode=1',
