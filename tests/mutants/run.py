@@ -89,7 +89,8 @@ def all_mutants() -> list[Mutant]:
     orderings = list(ordering_mutants(table["orderings"]))
     under_relacy = [
         replace(mutant, name=mutant.name + " (Relacy)",
-                test=mutant.test.replace("explore", "relacy"))
+                test=mutant.test.replace("explore", "relacy"),
+                says="data race|a check failed")  # a stale value may do its harm first
         for mutant in orderings
         if os.environ.get("GSV_TEST_LONG") == "1" or mutant.file in table["also_under_relacy"]
     ]
