@@ -53,6 +53,13 @@ static inline void tick_pool(gsv_pool *pool)
         gsv_pool_sweep_if_due(pool);
 }
 
+static inline bool is_limited(const gsv_pool *pool)
+{
+    while (pool && pool->options.limit == NO_LIMIT)
+        pool = pool->options.parent;
+    return pool != NULL;
+}
+
 static inline void hold_pool(gsv_pool *pool)
 {
     if (pool != &gsv_the_default_pool)

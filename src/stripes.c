@@ -2,6 +2,8 @@
  * what head start it gets. All of this is advice. Any outcome is correct; a good one is faster. */
 #include "shared.h"
 
+#include "pool.h"
+
 /* A stripe holds at least this many of the request that its block was made for. */
 #define MIN_REQUESTS 8
 
@@ -51,7 +53,8 @@ static size_t count_stripes(const gsv_shared *shared, const gsv_block *block, si
     size_t count = 1;
 
     /* Under a limit, the last of the room must be in one piece. */
-    if (!is_ordinary(block) || shared->rules.limit != NO_LIMIT)
+    if (threads < 2 || !is_ordinary(block) || shared->rules.limit != NO_LIMIT ||
+        is_limited(shared->rules.pool))
         return 1;
     while (count < threads && 2 * count <= most_stripes(block->size) &&
            2 * count * smallest < block->size)

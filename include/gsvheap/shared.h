@@ -24,8 +24,8 @@ GSV_API gsv_shared *gsv_shared_create(const gsv_options *options);
 /* Adds a reference, and returns `shared`. */
 GSV_API gsv_shared *gsv_shared_ref(gsv_shared *shared);
 
-/* Drops a reference. The last one, on any thread, runs the cleanups and frees everything. NULL is
- * ignored. */
+/* Drops a reference. The last one, on any thread, runs the cleanups and frees everything; if it was
+ * also the last arena of a destroyed pool, it calls free. NULL is ignored. */
 GSV_API void gsv_shared_unref(gsv_shared *shared);
 
 /* Runs the cleanups, frees everything, forgets the failure, and keeps the first block. No other

@@ -246,3 +246,28 @@ TEST(threads_that_come_and_go_share_one_range, ON_SHARED)
     assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
     assert_at_most(gsv_shared_stats(shared).slack, 500 * 16 / 2 + 256);
 }
+
+static size_t total_after_a_large_request(const gsv_options *options)
+{
+    gsv_shared *shared = gsv_shared_create(options);
+
+    run_together(2, take_16_bytes, shared);
+    assert_int_equal(gsv_shared_reset(shared), 0);
+    assert_non_null(gsv_shared_alloc(shared, 600 * KIB));
+    size_t total = gsv_shared_total_size(shared);
+    gsv_shared_unref(shared);
+    return total;
+}
+
+TEST(under_a_limit_the_room_stays_in_one_piece, ONCE)
+{
+    gsv_pool *limited = gsv_pool_create(&(gsv_pool_options){.limit = MIB});
+    gsv_pool *child = gsv_pool_create(&(gsv_pool_options){.parent = limited});
+
+    assert_int_equal(total_after_a_large_request(&(gsv_options){.min_size = MIB, .limit = MIB}),
+                     MIB);
+    assert_int_equal(total_after_a_large_request(&(gsv_options){.min_size = MIB, .pool = child}),
+                     MIB);
+    gsv_pool_destroy(child);
+    gsv_pool_destroy(limited);
+}
