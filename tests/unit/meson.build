@@ -1,4 +1,7 @@
-unit_args = ['-DPROJECT_VERSION="@0@"'.format(meson.project_version())]
+unit_args = [
+  '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
+  '-DSANITIZED=@0@'.format(sanitized.to_int()),
+]
 unit_dep = declare_dependency(
   link_whole: static_library('unit', 'unit.c', 'subject.c',
     include_directories: public_include,

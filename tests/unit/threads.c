@@ -225,6 +225,8 @@ static void fork_or_work(void *shared, size_t index)
 
 TEST(fault_the_child_of_a_fork_inherits_half_done_state, ON_SHARED)
 {
+    if (SANITIZED)
+        skip(); /* the sanitizers' own locks do not survive a fork of several threads */
     forking = true;
     run_threads(4, fork_or_work, OPEN(0)->shared);
 }
