@@ -1,5 +1,7 @@
 #include "watch.h"
 
+#include <signal.h>
+
 #if GSV_VALGRIND
 #include <memcheck.h>
 #else
@@ -41,14 +43,25 @@ void gsv_watch_reveal(const void *memory, size_t size)
     (void)VALGRIND_MAKE_MEM_UNDEFINED(memory, size);
 }
 
+/* The leak checker takes a lock, which a signal handler that allocates must not find held. */
+static void tell_leak_checker(void (*tell)(const void *, size_t), const void *memory, size_t size)
+{
+    sigset_t all, before;
+
+    if (!tell)
+        return;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    tell(memory, size);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 void gsv_watch_add_root(const void *memory, size_t size)
 {
-    if (__lsan_register_root_region)
-        __lsan_register_root_region(memory, size);
+    tell_leak_checker(__lsan_register_root_region, memory, size);
 }
 
 void gsv_watch_remove_root(const void *memory, size_t size)
 {
-    if (__lsan_unregister_root_region)
-        __lsan_unregister_root_region(memory, size);
+    tell_leak_checker(__lsan_unregister_root_region, memory, size);
 }
