@@ -21,6 +21,29 @@ static size_t count_threads(uint64_t joined)
     return count;
 }
 
+/* A thread should get the same stripe as the last time that it met these blocks. A regular's is its
+ * rank among the regulars. A newcomer may have met them in another arena, so it goes by its index,
+ * and moves on only if that of a thread already here would give the same. */
+static size_t choose_stripe(uint32_t regulars, uint32_t others, size_t thread)
+{
+    uint32_t bit = 1U << thread % THREAD_BITS;
+
+    if (regulars & bit)
+        return count_threads(regulars & (bit - 1));
+    if (regulars)
+        return count_threads(regulars | others);
+    if (!others)
+        return thread;
+
+    size_t threads = count_threads(others) + 1, count = 1;
+    while (count < threads && count < MAX_STRIPES)
+        count *= 2;
+    uint32_t every_count = UINT32_MAX / ((1U << count) - 1); /* bits 0, count, 2 * count... */
+    while (threads <= count && others & every_count << (thread & (count - 1)))
+        thread++;
+    return thread;
+}
+
 gsv_seat gsv_shared_join(gsv_shared *shared, size_t thread)
 {
     uint64_t bit = (uint64_t)1 << thread % THREAD_BITS;
@@ -30,11 +53,9 @@ gsv_seat gsv_shared_join(gsv_shared *shared, size_t thread)
     while (!cas_relaxed(&shared->joined, &before, (before | bit) + ONE_JOINED)) {
     }
 
-    /* A regular's rank among the regulars is the same in every cycle; a newcomer goes last. */
-    uint64_t ahead =
-        shared->regulars & bit ? shared->regulars & (bit - 1) : (shared->regulars | before) & ~bit;
+    size_t stripe = choose_stripe((uint32_t)shared->regulars, (uint32_t)(before & ~bit), thread);
     bool expected = before / ONE_JOINED < shared->regulars / ONE_JOINED;
-    return (gsv_seat){count_threads(ahead), expected ? shared->head_start : 0};
+    return (gsv_seat){stripe, expected ? shared->head_start : 0};
 }
 
 /* The head starts add up to a quarter of the last cycle: its half of the bound on waste (I8). */
