@@ -16,7 +16,7 @@
 
 /* A remainder is given up if it is this small, or this small a part of the new range. */
 #define SMALL_REMAINDER 512
-#define REMAINDER_SHARE 16
+#define REMAINDER_SHARE 8
 
 #define PAGE_ENTRIES GSV_DETAIL_INLINE_THREADS
 

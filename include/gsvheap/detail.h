@@ -49,14 +49,25 @@ GSV_DETAIL_INLINE bool gsv_detail_cut(const gsv_detail_range *range, size_t size
                                       char **object, size_t *left)
 {
     char *next = gsv_detail_next(range);
-    size_t padding = -(uintptr_t)next & (align - 1);
+    size_t room = range->left;
 
-    if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0) ||
-        !GSV_DETAIL_LIKELY(!__builtin_sub_overflow(range->left, padding, left)) ||
-        !GSV_DETAIL_LIKELY(!__builtin_sub_overflow(*left, size, left)))
+    if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0))
         return false;
-    *object = next + padding;
-    *left &= range->rounding;
+    /* A branch, so that the usual allocation does not wait for this arithmetic. */
+    if (!(__builtin_constant_p(align) && align == 1) &&
+        !GSV_DETAIL_LIKELY(((align - 1) & range->rounding) == 0)) {
+        size_t padding = (room - (uintptr_t)range->end) & (align - 1);
+
+        if (__builtin_sub_overflow(room, padding, &room))
+            return false;
+        next += padding;
+    }
+    /* Pins `next` here. Moved below the test, it would need a copy of `room`. */
+    __asm__("" : "+r"(next));
+    if (!GSV_DETAIL_LIKELY(!__builtin_sub_overflow(room, size, &room)))
+        return false;
+    *object = next;
+    *left = room & range->rounding;
     if (!*object)
         __builtin_unreachable(); /* lets the compiler drop the caller's test for NULL */
     return true;
