@@ -1,26 +1,11 @@
-/* The single-threaded arena's slow path, and its ways of freeing. The fast path is inline, in
+/* The single-threaded arena's start, slow path and statistics. The fast path is inline, in
  * <gsvheap/arena.h>. A lane is this same arena with another supplier of blocks. */
 #include "arena.h"
 
 #include "checked.h"
-#include "cleanup.h"
 #include "options.h"
 
 #include <gsvheap/shared.h>
-
-static char *first_object(const gsv_arena *arena, gsv_block *block)
-{
-    return (char *)block + first_offset(block, sizeof *block, arena->mask);
-}
-
-/* Records how far the current block was used, for the statistics and for scrubbing. */
-static void seal_current(gsv_arena *arena)
-{
-    gsv_block *current = chain_current(arena->newest);
-
-    if (current)
-        current->fill = (size_t)(next_of(arena) - (char *)current);
-}
 
 static void start_in_buffer(gsv_arena *arena, char *buffer, size_t size)
 {
@@ -65,15 +50,6 @@ int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
         return init_unusual(arena, options);
     /* The same, with the defaults as constants for the compiler to fold. */
     return init(arena, &(gsv_options){.align = options->align, .limit = options->limit}, 0);
-}
-
-static inline void release_spare(gsv_arena *arena)
-{
-    if (likely(!arena->spares[0]))
-        return;
-    gsv_block_release(&arena->rules, arena->spares[0], false);
-    arena->spares[0] = NULL;
-    arena->spare_size = 0;
 }
 
 static gsv_block *obtain(gsv_arena *arena, gsv_need need, gsv_failure *why)
@@ -191,147 +167,6 @@ void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
 void *gsv_detail_reserve(gsv_arena *arena, size_t size)
 {
     return take_or_refuse(arena, size, 1, true);
-}
-
-/* A lane cannot give memory back, so it keeps every block. An arena keeps one, the oldest that it
- * frees, so that rewinding across a block's edge again and again costs nothing. */
-static void retire(gsv_arena *arena, gsv_block *block)
-{
-    gsv_block **spares = &arena->spares[!is_ordinary(block)];
-
-    if (!arena->shared) {
-        if (!is_ordinary(block)) {
-            gsv_block_release(&arena->rules, block, false);
-            return;
-        }
-        release_spare(arena);
-    }
-    scrub(&arena->rules, (char *)(block + 1), (char *)block + block->fill);
-    block->fill = sizeof *block;
-    block->older = *spares;
-    *spares = block;
-    arena->spare_size += block->size;
-}
-
-static inline void retire_down_to(gsv_arena *arena, const gsv_block *last_kept)
-{
-    seal_current(arena);
-    while (arena->newest != last_kept) {
-        gsv_block *block = arena->newest;
-
-        arena->newest = block->older;
-        retire(arena, block);
-    }
-}
-
-static inline void rewind_to(gsv_arena *arena, gsv_block *newest, char *next)
-{
-    gsv_block *current = chain_current(newest);
-
-    retire_down_to(arena, newest);
-    if (current)
-        scrub(&arena->rules, next, (char *)current + current->fill);
-    move_next(arena, next);
-}
-
-/* The oldest block, if a new arena would begin with it too. */
-static gsv_block *first_block(const gsv_arena *arena)
-{
-    gsv_block *block = arena->newest;
-
-    while (block && block->older)
-        block = block->older;
-    if (block && is_ordinary(block) && (block->borrowed || block->size <= arena->rules.min_size))
-        return block;
-    return NULL;
-}
-
-static inline void rewind_to_start(gsv_arena *arena)
-{
-    gsv_block *first = first_block(arena);
-
-    rewind_to(arena, first, first ? first_object(arena, first) : nowhere(arena->mask));
-}
-
-void gsv_detail_rewind(gsv_arena *arena, gsv_block *newest, char *next, gsv_cleanup *cleanups,
-                       uint64_t serial)
-{
-    IF_CHECKED(gsv_check_rewind(arena, serial));
-    run_cleanups(arena, cleanups);
-    IF_CHECKED(gsv_check_enter(arena));
-    if (newest != arena->newest)
-        tick_pool(arena->rules.pool);
-    /* The first block stays in use, so that the next mark and rewind can be inline. */
-    if (newest)
-        rewind_to(arena, newest, next);
-    else
-        rewind_to_start(arena);
-    IF_CHECKED(gsv_check_leave(arena));
-}
-
-/* What reset and destroy both begin with. Returns false for an arena that is not initialised. */
-static ALWAYS_INLINE bool end_cycle(gsv_arena *arena)
-{
-    if (unlikely(!arena->rules.pool))
-        return false;
-    run_cleanups(arena, NULL);
-    IF_CHECKED(gsv_check_enter(arena));
-    IF_CHECKED(gsv_check_forget_marks(arena));
-    arena->failure = GSV_OK;
-    if (!arena->shared)
-        tick_pool(arena->rules.pool);
-    return true;
-}
-
-void gsv_arena_reset(gsv_arena *arena)
-{
-    if (!end_cycle(arena))
-        return;
-    rewind_to_start(arena);
-    /* If the first request was oversize, the first ordinary block is now the spare. */
-    if (!arena->shared && (arena->newest || arena->spare_size > arena->rules.min_size))
-        release_spare(arena);
-    IF_CHECKED(gsv_check_leave(arena));
-}
-
-static OUT_OF_LINE void destroy(gsv_arena *arena)
-{
-    if (!end_cycle(arena))
-        return;
-    if (arena->shared) {
-        gsv_lane_detach(arena); /* last: the lane itself may live in its shared arena */
-        return;
-    }
-
-    seal_current(arena);
-    release_spare(arena);
-    for (gsv_block *block = arena->newest, *older; block; block = older) {
-        older = block->older;
-        if (!block->borrowed)
-            release_block(&arena->rules, block);
-        else if (arena->rules.red_zone)
-            gsv_watch_reveal(block, block->size);
-    }
-    drop_pool(arena->rules.pool);
-    mark_destroyed(arena);
-}
-
-/* The usual end of a request's arena: one block, and nothing to run, scrub or count. */
-void gsv_arena_destroy(gsv_arena *arena)
-{
-    gsv_pool *pool = arena->rules.pool;
-    gsv_block *block = arena->newest;
-
-    if (likely(block && !block->older && !block->borrowed && !arena->cleanups && !arena->careful &&
-               !arena->spare_size && pool == &gsv_the_default_pool)) {
-        tick_pool(pool);
-        if (likely(put_in_prepaid_slot(&pool->cache, block))) {
-            arena->failure = GSV_OK;
-            mark_destroyed(arena);
-            return;
-        }
-    }
-    destroy(arena);
 }
 
 int gsv_arena_set_limit(gsv_arena *arena, size_t limit)

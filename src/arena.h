@@ -47,6 +47,29 @@ static inline void move_next(gsv_arena *arena, char *next)
     arena->range.end = next + arena->range.left;
 }
 
+static inline char *first_object(const gsv_arena *arena, gsv_block *block)
+{
+    return (char *)block + first_offset(block, sizeof *block, arena->mask);
+}
+
+/* Records how far the current block was used, for the statistics and for scrubbing. */
+static inline void seal_current(gsv_arena *arena)
+{
+    gsv_block *current = chain_current(arena->newest);
+
+    if (current)
+        current->fill = (size_t)(next_of(arena) - (char *)current);
+}
+
+static inline void release_spare(gsv_arena *arena)
+{
+    if (likely(!arena->spares[0]))
+        return;
+    gsv_block_release(&arena->rules, arena->spares[0], false);
+    arena->spares[0] = NULL;
+    arena->spare_size = 0;
+}
+
 static inline void clear_blocks(gsv_arena *arena)
 {
     arena->range.left = 0;

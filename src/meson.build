@@ -3,10 +3,9 @@ valgrind = dependency('valgrind', required: get_option('valgrind'))
 # The tests build these sources again, with a substitute OS layer or their own instrumentation.
 os_source = files('os.c')
 core_sources = files(
-  'arena.c', 'block.c', 'cache.c', 'checked.c', 'child.c', 'cleanup.c', 'format.c',
-  'hooks.c', 'inline.c', 'lane.c',
-  'mapping.c', 'options.c', 'pool.c', 'pool_life.c', 'ranges.c', 'resize.c', 'shared.c',
-  'shared_life.c', 'stripes.c', 'text.c', 'thread.c', 'watch.c',
+  'arena.c', 'block.c', 'cache.c', 'checked.c', 'child.c', 'cleanup.c', 'format.c', 'hooks.c',
+  'inline.c', 'lane.c', 'mapping.c', 'options.c', 'pool.c', 'pool_life.c', 'ranges.c', 'resize.c',
+  'rewind.c', 'shared.c', 'shared_life.c', 'stripes.c', 'text.c', 'thread.c', 'watch.c',
 )
 private_include = include_directories('.')
 core_deps = [ck, threads, valgrind.partial_dependency(compile_args: true, includes: true)]
