@@ -86,11 +86,12 @@ def defaults() -> Rows:
     return like_headline("default", lambda row: replace(row, subject=row.subject.given("defaults")))
 
 
-def linear() -> Rows:
-    def fitted(row: Row) -> Row:
-        blocks = int(row.job.volume * 1.2) // (64 * KIB) + 1
-        return replace(row, subject=row.subject.given("linear", blocks * 64 * KIB))
+def fitted(row: Row) -> Row:
+    blocks = int(row.job.volume * 1.2) // (64 * KIB) + 1
+    return replace(row, subject=row.subject.given("linear", blocks * 64 * KIB))
 
+
+def linear() -> Rows:
     return like_headline("linear", fitted)
 
 
@@ -139,10 +140,14 @@ def sizes() -> Rows:
         ):
             # At these strides a bare bump is no floor: all its writes land in one cache set.
             floor = a.FLOOR if size < 4 * KIB else None
-            yield Row(f"{name}-{label.replace(' ', '').lower()}",
+            row = Row(f"{name}-{label.replace(' ', '').lower()}",
                       f"{name}: {count} allocations of {label}, reset",
                       Job("byte" if size < 8 else "alloc", count, size=size), subject, peers,
                       NO_LOSS, floor)
+            yield row
+            if size >= 64 * KIB:
+                yield replace(fitted(row), name=f"{row.name}-fitted",
+                              title="the same with a fitting min_size")
 
 
 def functions() -> Rows:
@@ -196,12 +201,13 @@ def features() -> Rows:
 
 
 def rolling() -> Rows:
-    job = Job("sections", 2000, threads=2, seconds=0.2)
-    for name, how, subject, goal in (
-        ("rolling-reset", "reset", a.ROLLING, times_the_peer(3)),
-        ("rolling-deferred", "swap, deferred release", a.ROLLING.given("deferred"), NO_LOSS),
+    for name, how, every, subject, goal in (
+        ("rolling-reset", "reset", 8000, a.ROLLING, times_the_peer(3)),
+        ("rolling-reset-often", "reset", 2000, a.ROLLING, NO_LOSS),
+        ("rolling-deferred", "swap and defer", 8000, a.ROLLING.given("deferred"), NO_LOSS),
     ):
-        title = f"enter, 16 allocations, leave; {how}"
+        job = Job("sections", every, threads=2, seconds=0.2)
+        title = f"each thread does a {how} every {every:,} sections"
         yield Row(name, title, job, subject, a.RWLOCK, goal, None)
         yield Row(f"{name}-tail", title, replace(job, workload="section-latency"),
                   subject, a.RWLOCK, NO_LOSS, None, TAIL)
@@ -246,7 +252,7 @@ GROUPS = [Group(make.__name__, heading, tuple(make())) for make, heading in (
     (sizes, "Sizes"),
     (functions, "Every allocating function, 200 calls and a reset"),
     (features, "Features"),
-    (rolling, "The rolling arena: two threads, each rolling after 2,000 sections"),
+    (rolling, "The rolling arena: two threads enter, allocate 16 times and leave"),
     (parsers, "Parsing a document and disposing of it"),
     (lines, "Writes to shared cache lines, per allocation"),
 )]
