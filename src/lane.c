@@ -3,12 +3,14 @@
 #include "shared.h"
 
 #define FIRST_BLOCK ((size_t)4096)
+/* Spares are in the order of their last use, so the one that fits is near the top or nowhere. */
+#define SPARES_TRIED 8
 #define HEADER_MASK (alignof(gsv_block) - 1)
 
 void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
 {
     add_relaxed(&shared->holders, ONE_LANE + 1);
-    gsv_seat seat = gsv_shared_join(shared, thread_index());
+    gsv_seat seat = gsv_shared_join(shared);
 
     lane->mask = shared->mask;
     lane->stripe = (unsigned char)seat.stripe;
@@ -30,12 +32,13 @@ void gsv_lane_detach(gsv_arena *lane)
     gsv_shared_drop(shared, ONE_LANE + 1);
 }
 
-static gsv_block *take_spare(gsv_arena *lane, gsv_block **link, size_t need)
+/* The first of `tries` spares that is large enough. */
+static gsv_block *take_spare(gsv_arena *lane, gsv_block **link, size_t need, size_t tries)
 {
-    while (*link && (*link)->size < need)
+    while (*link && (*link)->size < need && --tries)
         link = &(*link)->older;
 
-    gsv_block *block = *link;
+    gsv_block *block = tries ? *link : NULL;
     if (block) {
         *link = block->older;
         lane->spare_size -= block->size;
@@ -81,18 +84,18 @@ static size_t wanted_size(const gsv_arena *lane, size_t need, bool ordinary)
 gsv_block *gsv_lane_obtain(gsv_arena *lane, gsv_need need, gsv_failure *why)
 {
     bool ordinary = need.size <= MAX_RANGE / 4 || need.as_current;
-    gsv_block *block = take_spare(lane, &lane->spares[!ordinary], need.size);
+    gsv_block *block = take_spare(lane, &lane->spares[!ordinary], need.size, SPARES_TRIED);
     size_t wanted = wanted_size(lane, need.size, ordinary);
 
-    /* A shared arena gives an oversize request only the least that it asks for. Without room to
-     * spare, each large reservation would take another block. */
-    if (!block && need.as_current)
-        block = take_piece(lane, 2 * need.size, wanted, why);
+    /* A shared arena gives an oversize request only the least that it asks for. So a reservation,
+     * or a request that has outgrown the spares, first insists on its room to spare. */
+    if (!block && (need.as_current || (!ordinary && lane->spares[1])))
+        block = take_piece(lane, ordinary ? 2 * need.size : wanted, wanted, why);
     if (!block)
         block = take_piece(lane, need.size, wanted, why);
-    /* Near a limit, a spare of the other kind is better than a refusal. */
-    if (!block)
-        block = take_spare(lane, &lane->spares[ordinary], need.size);
+    /* Near a limit, any spare is better than a refusal. */
+    for (size_t kind = 0; kind < 2 && !block; kind++)
+        block = take_spare(lane, &lane->spares[kind], need.size, SIZE_MAX);
     if (block)
         link_block(block, lane->newest, ordinary);
     return block;

@@ -10,8 +10,6 @@ core_sources = files(
 private_include = include_directories('.')
 core_deps = [ck, threads, valgrind.partial_dependency(compile_args: true, includes: true)]
 core_args = ['-DGSV_VALGRIND=@0@'.format(valgrind.found().to_int())]
-# Clang takes `inline` after a plain prototype for an inline definition, which it is not.
-core_args += cc.get_supported_arguments('-Wno-static-in-inline')
 
 # nodelete: a thread that exits after dlclose still runs the library's thread-exit destructor.
 symbols = meson.current_source_dir() / 'gsvheap.map'

@@ -1,8 +1,16 @@
 #include "os.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <time.h>
+
+#if __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#define HAS_RSEQ (__rseq_size != 0)
+#else
+#define HAS_RSEQ false
+#endif
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; older kernels refuse it, which is harmless */
@@ -46,4 +54,10 @@ uint64_t gsv_os_milliseconds(void)
 
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* With rseq registered, the kernel keeps the answer in the thread's own memory. */
+int gsv_os_cpu(void)
+{
+    return HAS_RSEQ ? sched_getcpu() : -1;
 }

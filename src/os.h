@@ -1,5 +1,5 @@
-/* The library's only calls to the OS for memory, and its clock. Tests link a substitute for os.c.
- * All are async-signal-safe and leave errno alone. */
+/* The library's only calls to the OS for memory, its clock and the CPU. Tests link a substitute for
+ * os.c. All are async-signal-safe and leave errno alone. */
 #ifndef GSV_OS_H
 #define GSV_OS_H
 
@@ -25,5 +25,8 @@ bool gsv_os_advise(void *memory, size_t size, gsv_advice advice);
 
 /* Monotonic and coarse. Makes no system call. */
 uint64_t gsv_os_milliseconds(void);
+
+/* The CPU that the caller is on, or -1 if that cannot be had without a system call. */
+int gsv_os_cpu(void);
 
 #endif

@@ -112,7 +112,7 @@ static void *start_record(gsv_shared *shared, size_t index, size_t size, size_t 
     if (!entry || padding > FREE_ALLOWANCE)
         return NULL;
 
-    gsv_seat seat = gsv_shared_join(shared, index);
+    gsv_seat seat = gsv_shared_join(shared);
     size_t extra = min_size(allowance(shared, size, seat.head_start), MAX_RANGE - size) & ~mask;
     gsv_failure why;
     gsv_span span = gsv_shared_reserve(shared, seat.stripe, header + size + padding,

@@ -22,9 +22,9 @@ typedef struct gsv_stripe {
     char rest_of_line[CACHE_LINE - sizeof(size_t)];
 } gsv_stripe;
 
-/* A block that several threads will use is cut into equal stripes. Each thread begins in its own,
- * so it gets the memory that its core had in the last cycle, meets no other thread on the free
- * pointer, and faults in pages of its own. The block is full only when every stripe is. */
+/* A block that several threads will use is cut into equal stripes. Each thread begins in that of
+ * its CPU, so it gets the memory that its core had in the last cycle, meets no other thread on the
+ * free pointer, and faults in pages of its own. The block is full only when every stripe is. */
 typedef struct gsv_shared_block {
     gsv_block header;
     size_t start; /* the offset of the first stripe */
@@ -110,7 +110,7 @@ typedef struct gsv_seat {
 } gsv_seat;
 
 /* Counts in the calling thread, or a lane of its. */
-gsv_seat gsv_shared_join(gsv_shared *shared, size_t thread);
+gsv_seat gsv_shared_join(gsv_shared *shared);
 
 /* Ends a cycle in which `used` bytes were allocated, and plans the next one's seats. */
 void gsv_shared_reseat(gsv_shared *shared, size_t used);

@@ -1,18 +1,20 @@
-/* Who works where in a shared arena: how many stripes a block has, which is a thread's own, and
+/* Who works where in a shared arena: how many stripes a block has, where a thread begins, and
  * what head start it gets. All of this is advice. Any outcome is correct; a good one is faster. */
 #include "shared.h"
 
+#include "os.h"
 #include "pool.h"
 
 /* A stripe holds at least this many of the request that its block was made for. */
 #define MIN_REQUESTS 8
 
-/* `joined` counts threads and lanes in its upper half. In its lower half each sets the bit of its
- * thread's index. */
-#define THREAD_BITS 32
-#define ONE_JOINED ((uint64_t)1 << THREAD_BITS)
+/* Stripes belong to places: to CPUs, whose caches are what they keep warm, or to thread indices
+ * where the CPU is not known. `joined` counts threads and lanes in its upper half, and each sets
+ * the bit of its place in the lower half. */
+#define PLACE_BITS 32
+#define ONE_JOINED ((uint64_t)1 << PLACE_BITS)
 
-static size_t count_threads(uint64_t joined)
+static size_t count_places(uint64_t joined)
 {
     size_t count = 0;
 
@@ -21,39 +23,41 @@ static size_t count_threads(uint64_t joined)
     return count;
 }
 
-/* A thread should get the same stripe as the last time that it met these blocks. A regular's is its
- * rank among the regulars. A newcomer may have met them in another arena, so it goes by its index,
- * and moves on only if that of a thread already here would give the same. */
-static size_t choose_stripe(uint32_t regulars, uint32_t others, size_t thread)
+/* A place should get the same stripe as the last time that it met these blocks. A regular's is its
+ * rank among the regulars. A newcomer may have met them in another arena, so it goes by its number,
+ * and moves on only if that of a place already here would give the same. */
+static size_t choose_stripe(uint32_t regulars, uint32_t others, size_t place)
 {
-    uint32_t bit = 1U << thread % THREAD_BITS;
+    uint32_t bit = 1U << place;
 
     if (regulars & bit)
-        return count_threads(regulars & (bit - 1));
+        return count_places(regulars & (bit - 1));
     if (regulars)
-        return count_threads(regulars | others);
+        return count_places(regulars | others);
     if (!others)
-        return thread;
+        return place;
 
-    size_t threads = count_threads(others) + 1, count = 1;
-    while (count < threads && count < MAX_STRIPES)
+    size_t places = count_places(others) + 1, count = 1;
+    while (count < places && count < MAX_STRIPES)
         count *= 2;
     uint32_t every_count = UINT32_MAX / ((1U << count) - 1); /* bits 0, count, 2 * count... */
-    while (threads <= count && others & every_count << (thread & (count - 1)))
-        thread++;
-    return thread;
+    while (places <= count && others & every_count << (place & (count - 1)))
+        place++;
+    return place;
 }
 
-gsv_seat gsv_shared_join(gsv_shared *shared, size_t thread)
+gsv_seat gsv_shared_join(gsv_shared *shared)
 {
-    uint64_t bit = (uint64_t)1 << thread % THREAD_BITS;
+    int cpu = gsv_os_cpu();
+    size_t place = (cpu >= 0 ? (size_t)cpu : thread_index()) % PLACE_BITS;
+    uint64_t bit = (uint64_t)1 << place;
     uint64_t before = load_relaxed(&shared->joined);
 
     /* A retry means that another thread joined. The count only grows, so there is no ABA. */
     while (!cas_relaxed(&shared->joined, &before, (before | bit) + ONE_JOINED)) {
     }
 
-    size_t stripe = choose_stripe((uint32_t)shared->regulars, (uint32_t)(before & ~bit), thread);
+    size_t stripe = choose_stripe((uint32_t)shared->regulars, (uint32_t)(before & ~bit), place);
     bool expected = before / ONE_JOINED < shared->regulars / ONE_JOINED;
     return (gsv_seat){stripe, expected ? shared->head_start : 0};
 }
@@ -69,15 +73,15 @@ void gsv_shared_reseat(gsv_shared *shared, size_t used)
 
 static size_t count_stripes(const gsv_shared *shared, const gsv_block *block, size_t least)
 {
-    size_t threads = count_threads(shared->regulars | load_relaxed(&shared->joined));
+    size_t places = count_places(shared->regulars | load_relaxed(&shared->joined));
     size_t smallest = MIN_REQUESTS * max_size(least, shared->mask);
     size_t count = 1;
 
     /* Under a limit, the last of the room must be in one piece. */
-    if (threads < 2 || !is_ordinary(block) || shared->rules.limit != NO_LIMIT ||
+    if (places < 2 || !is_ordinary(block) || shared->rules.limit != NO_LIMIT ||
         is_limited(shared->rules.pool))
         return 1;
-    while (count < threads && 2 * count <= most_stripes(block->size) &&
+    while (count < places && 2 * count <= most_stripes(block->size) &&
            2 * count * smallest < block->size)
         count *= 2;
     return count;

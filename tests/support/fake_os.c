@@ -120,6 +120,12 @@ bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
     return admit(FAKE_ADVISE, memory, size) && real_os_advise(memory, size, advice);
 }
 
+/* Unknown, so that stripes go by thread and do not depend on the scheduler. */
+int gsv_os_cpu(void)
+{
+    return -1;
+}
+
 uint64_t gsv_os_milliseconds(void)
 {
     return LOAD(now);

@@ -209,6 +209,12 @@ bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
            memory_touch((char *)memory + size - 1, false, CALLER);
 }
 
+/* Unknown, so that stripes go by thread, and a schedule replays on any CPU. */
+int gsv_os_cpu(void)
+{
+    return -1;
+}
+
 uint64_t gsv_os_milliseconds(void)
 {
     return os.milliseconds;
