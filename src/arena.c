@@ -72,7 +72,10 @@ static gsv_block *obtain(gsv_arena *arena, gsv_need need, gsv_failure *why)
 static char *take_from_new_block(gsv_arena *arena, size_t taken, size_t mask, bool as_current,
                                  gsv_failure *why)
 {
-    gsv_need need = {.size = block_need(sizeof(gsv_block), taken, mask), .as_current = as_current};
+    /* A lane's blocks start at its alignment already. */
+    size_t known = arena->shared ? arena->mask : 0;
+    gsv_need need = {.size = block_need(round_up(sizeof(gsv_block), known), taken, mask & ~known),
+                     .as_current = as_current};
     gsv_block *block = arena->shared ? gsv_lane_obtain(arena, need, why) : obtain(arena, need, why);
 
     if (!block)
@@ -179,6 +182,10 @@ int gsv_arena_set_limit(gsv_arena *arena, size_t limit)
     if (!arena->rules.pool || (limit && limit < least))
         return EINVAL;
     arena->rules.limit = limit ? limit : NO_LIMIT;
+    /* A child's buffer must not cost it the only block that the limit has room for. */
+    if (whole_blocks && arena->newest && arena->newest->borrowed &&
+        arena->rules.limit - total < least_block)
+        arena->rules.small_start = true;
     return 0;
 }
 

@@ -92,6 +92,7 @@ static inline void start_arena(gsv_arena *arena)
     arena->peak = arena->os_calls = 0;
     arena->headroom = NULL;
     arena->checks = NULL;
+    arena->floor = NULL;
 }
 
 /* Such an arena holds nothing and refuses every allocation. */

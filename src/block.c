@@ -47,11 +47,19 @@ static size_t smaller_size(const gsv_rules *rules, size_t size, size_t need)
     return least < size ? least : 0;
 }
 
+/* Twice the need leaves room for the same again, whatever part of this one is kept. That must not
+ * earn it a huge page, which would be resident however little is kept. */
+static size_t with_room_to_spare(size_t need)
+{
+    size_t largest_small = HUGE_PAGE - GSV_BLOCK_SIZE;
+
+    return need <= largest_small ? min_size(2 * need, largest_small) : 2 * need;
+}
+
 gsv_block *gsv_block_obtain(const gsv_rules *rules, gsv_block *newest, gsv_need need,
                             gsv_failure *why)
 {
-    /* Twice the need leaves room for the same again, whatever part of this one is kept. */
-    size_t wanted = need.as_current ? 2 * need.size : need.size;
+    size_t wanted = need.as_current ? with_room_to_spare(need.size) : need.size;
     size_t size = ordinary_size(rules, chain_grown(newest), wanted);
     bool oversize = wanted > size && !need.as_current;
     gsv_order order = {.secret = rules->secret, .reentrant = need.reentrant};

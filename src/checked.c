@@ -43,26 +43,17 @@ void gsv_check_leave(gsv_arena *arena)
     __atomic_store_n(&arena->busy, 0, __ATOMIC_RELAXED);
 }
 
-uint64_t gsv_detail_mark_serial(const gsv_arena *marked)
+uint64_t gsv_check_mark(gsv_arena *arena)
 {
     static _Atomic uint64_t cycles;
-
-    if (!GSV_CHECKED)
-        return 0;
-
-    /* An initialised arena is never a const object, and the record is not part of its value. */
-    union {
-        const gsv_arena *marked;
-        gsv_arena *arena;
-    } the = {marked};
-    struct gsv_checks *checks = marked->checks;
+    struct gsv_checks *checks = arena->checks;
 
     if (!checks) {
-        if (!marked->rules.pool || !(checks = calloc(1, sizeof *checks)))
+        if (!arena->rules.pool || !(checks = calloc(1, sizeof *checks)))
             return UNRECORDED;
         checks->last = (add_relaxed(&cycles, 1) + 1) * SERIALS_PER_CYCLE;
         checks->first = checks->last + 1;
-        the.arena->checks = checks;
+        arena->checks = checks;
     }
     return ++checks->last;
 }

@@ -14,6 +14,9 @@
 void gsv_check_enter(gsv_arena *arena);
 void gsv_check_leave(gsv_arena *arena);
 
+/* Returns a serial for a new mark. */
+uint64_t gsv_check_mark(gsv_arena *arena);
+
 /* Aborts if the mark is stale. Marks made after it become so. */
 void gsv_check_rewind(gsv_arena *arena, uint64_t serial);
 

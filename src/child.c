@@ -13,20 +13,20 @@ static void destroy_child(void *child)
 }
 
 /* The parent's options, with the size of a buffer that is yet to be placed. */
-static gsv_options inherit(const gsv_rules *rules, size_t mask)
+static gsv_options inherit(const gsv_rules *rules, size_t mask, size_t limit)
 {
     /* A buffer would take from the limit, and be neither wiped nor hidden with the child. */
-    bool buffer = rules->limit == NO_LIMIT && !rules->secret && !rules->red_zone;
+    bool buffer = limit == NO_LIMIT && !rules->secret && !rules->red_zone;
 
     return (gsv_options){
         .min_size = rules->min_size,
         .align = mask + 1,
         .growth = rules->linear ? GSV_LINEAR : GSV_BOOST,
-        .limit = rules->limit,
+        .limit = rules->secret ? max_size(limit, rules->min_size) : limit,
         .pool = rules->pool,
         .buffer_size = buffer ? CHILD_BUFFER : 0,
-        /* A parent with a buffer can have a limit that no whole block fits in. */
-        .small_start = rules->small_start || rules->limit < rules->min_size,
+        /* A lane, or a parent with a buffer, can have a limit that no whole block fits in. */
+        .small_start = rules->small_start || (limit < rules->min_size && !rules->secret),
         .secret = rules->secret,
     };
 }
@@ -42,9 +42,10 @@ static gsv_arena *start_child(gsv_arena *child, const gsv_options *options, gsv_
 
 gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 {
-    /* A lane's own rules are not those of an arena. */
+    /* Of a lane's own rules, only the limit means anything to an arena. */
+    const gsv_rules *rules = parent->shared ? &parent->shared->rules : &parent->rules;
     gsv_options inherited =
-        inherit(parent->shared ? &parent->shared->rules : &parent->rules, parent->mask);
+        inherit(rules, parent->mask, min_size(rules->limit, parent->rules.limit));
     size_t size = sizeof(gsv_arena) + (options ? 0 : inherited.buffer_size);
 
     if (options && gsv_arena_options_error(options))
@@ -57,7 +58,7 @@ gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 
 gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options)
 {
-    gsv_options inherited = inherit(&parent->rules, parent->mask);
+    gsv_options inherited = inherit(&parent->rules, parent->mask, parent->rules.limit);
     size_t size = sizeof(gsv_arena) + (options ? 0 : inherited.buffer_size);
 
     if (options && gsv_arena_options_error(options))

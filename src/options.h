@@ -75,8 +75,8 @@ static ALWAYS_INLINE size_t make_rules(gsv_rules *rules, const gsv_options *opti
     rules->small_start = options->small_start;
     rules->secret = options->secret;
     rules->red_zone = red_zone;
-    rules->starts_in_slot =
-        rules->min_size == GSV_BLOCK_SIZE && !options->small_start && !options->secret;
+    rules->starts_in_slot = rules->min_size == GSV_BLOCK_SIZE && rules->limit >= GSV_BLOCK_SIZE &&
+                            !options->small_start && !options->secret;
 
     size_t mask = (options->align ? options->align : alignof(max_align_t)) - 1;
     return red_zone ? mask | SANITIZER_MASK : mask;

@@ -110,7 +110,10 @@ static bool move_end(const owner *of, const char *end, char *new_end)
     if (!arena)
         return more && gsv_ranges_extend(of->shared, end, more);
     IF_CHECKED(gsv_check_enter(arena));
-    bool moves = end == next_of(arena) && more <= room_left(arena);
+    /* A rewind scrubs only what lies above its mark, so nothing may be handed out below one. */
+    bool passes_mark = (uintptr_t)arena->floor - (uintptr_t)new_end - 1 <
+                       excess((uintptr_t)end, (uintptr_t)new_end);
+    bool moves = end == next_of(arena) && more <= room_left(arena) && !passes_mark;
     if (moves)
         move_next(arena, new_end);
     IF_CHECKED(gsv_check_leave(arena));

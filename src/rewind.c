@@ -43,6 +43,7 @@ static inline void rewind_to(gsv_arena *arena, gsv_block *newest, char *next)
     if (current)
         scrub(&arena->rules, next, (char *)current + current->fill);
     move_next(arena, next);
+    arena->floor = arena->careful ? next : NULL;
 }
 
 /* The oldest block, if a new arena would begin with it too. */
@@ -62,6 +63,18 @@ static inline void rewind_to_start(gsv_arena *arena)
     gsv_block *first = first_block(arena);
 
     rewind_to(arena, first, first ? first_object(arena, first) : nowhere(arena->mask));
+}
+
+uint64_t gsv_detail_mark_serial(const gsv_arena *marked)
+{
+    /* An initialised arena is never a const object, and these notes are not part of its value. */
+    union {
+        const gsv_arena *marked;
+        gsv_arena *arena;
+    } the = {marked};
+
+    the.arena->floor = next_of(marked);
+    return GSV_CHECKED ? gsv_check_mark(the.arena) : 0;
 }
 
 void gsv_detail_rewind(gsv_arena *arena, gsv_block *newest, char *next, gsv_cleanup *cleanups,

@@ -74,7 +74,7 @@ char *gsv_shared_vprintf(gsv_shared *shared, const char *format, va_list argumen
 }
 
 /* Leaves no capacity, so that every later append comes to gsv_detail_text_grow and fails. */
-static bool fail_text(gsv_text *text, gsv_failure why)
+bool gsv_detail_text_fail(gsv_text *text, gsv_failure why)
 {
     gsv_detail_refuse(text->arena, why);
     text->error = text->error ? text->error : errno;
@@ -89,7 +89,7 @@ bool gsv_detail_text_grow(gsv_text *text, size_t more)
         return false;
     }
     if (more > MAX_REQUEST)
-        return fail_text(text, GSV_TOO_LARGE);
+        return gsv_detail_text_fail(text, GSV_TOO_LARGE);
 
     size_t least = text->length + more + 1;
     size_t capacity = max_size(least, max_size(FIRST_CAPACITY, 2 * text->capacity));
@@ -102,7 +102,7 @@ bool gsv_detail_text_grow(gsv_text *text, size_t more)
         data = try_resize(text->arena, text->data, text->capacity, capacity, 1, &why);
     }
     if (!data)
-        return fail_text(text, why);
+        return gsv_detail_text_fail(text, why);
     text->data = data;
     text->capacity = capacity;
     return true;
@@ -118,7 +118,7 @@ bool gsv_text_vprintf(gsv_text *text, const char *format, va_list arguments)
     text_draft draft;
 
     if (!start_draft(&draft, format, arguments))
-        return fail_text(text, GSV_INVALID);
+        return gsv_detail_text_fail(text, GSV_INVALID);
     char *end = make_room(text, draft.length) ? text->data + text->length : NULL;
     if (!finish_draft(&draft, end, &text->arena->rules))
         return false;

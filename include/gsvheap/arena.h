@@ -43,6 +43,7 @@ struct gsv_arena {
     size_t os_calls;
     struct gsv_headroom *headroom;
     struct gsv_checks *checks;
+    const char *floor; /* if careful: where the latest mark was made */
     void *reserved[2];
 };
 
@@ -71,7 +72,8 @@ GSV_API void gsv_arena_reset(gsv_arena *arena);
 GSV_API void gsv_arena_destroy(gsv_arena *arena);
 
 /* Changes the limit, or gives a lane one; 0 for none. Returns 0, or EINVAL if the arena already
- * holds more or could never take a block. */
+ * holds more or could never take a block. An arena with only a buffer gets a small start if no
+ * whole block would fit beside it. */
 GSV_API int gsv_arena_set_limit(gsv_arena *arena, size_t limit);
 
 /* The sum of the blocks' sizes. */
@@ -141,7 +143,7 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, const void *ob
 /* Changes an object's size and keeps its contents: in place when shrinking, and when the newest
  * object grows within its block. Growing in small steps costs amortised linear time and memory.
  * A moved object has the arena's alignment. NULL allocates. A failure leaves the object as it
- * was. What an object gains after a mark, it loses in the rewind. */
+ * was. What an object gains after a mark must not be used after the rewind. */
 GSV_INLINE void *gsv_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
 {
     if (!object)
@@ -176,10 +178,12 @@ GSV_INLINE gsv_space gsv_reserve(gsv_arena *arena, size_t size)
 
 /* Keeps the first `used` bytes where they are and returns them. The rest is reused unless
  * something was allocated in between. EINVAL if `used` exceeds the space, as a -1 from read does;
- * the space then stays reserved. */
+ * the space then stays reserved. NULL, with errno as it was, if the reservation failed. */
 GSV_INLINE void *gsv_commit(gsv_arena *arena, gsv_space space, size_t used)
 {
-    if (!GSV_DETAIL_LIKELY(space.data && used <= space.size))
+    if (!space.data)
+        return NULL;
+    if (!GSV_DETAIL_LIKELY(used <= space.size))
         return gsv_detail_refuse(arena, GSV_INVALID);
     return gsv_resize(arena, space.data, space.size, used);
 }

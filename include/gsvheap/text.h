@@ -29,6 +29,7 @@ typedef struct gsv_text {
 } gsv_text;
 
 GSV_API bool gsv_detail_text_grow(gsv_text *text, size_t more);
+GSV_API bool gsv_detail_text_fail(gsv_text *text, gsv_failure why);
 
 /* An empty string. Takes no memory. */
 GSV_INLINE gsv_text gsv_text_start(gsv_arena *arena)
@@ -37,7 +38,8 @@ GSV_INLINE gsv_text gsv_text_start(gsv_arena *arena)
     return text;
 }
 
-/* The appends return whether they succeeded. What they append may be part of the text itself. */
+/* The appends return whether they succeeded. What they append may be part of the text itself. A
+ * NULL string gives EINVAL. */
 GSV_INLINE bool gsv_text_append(gsv_text *text, const void *bytes, size_t size)
 {
     if (!GSV_DETAIL_LIKELY(size < text->capacity - text->length) &&
@@ -51,7 +53,8 @@ GSV_INLINE bool gsv_text_append(gsv_text *text, const void *bytes, size_t size)
 
 GSV_INLINE bool gsv_text_append_string(gsv_text *text, const char *string)
 {
-    return gsv_text_append(text, string, strlen(string));
+    return string ? gsv_text_append(text, string, strlen(string))
+                  : gsv_detail_text_fail(text, GSV_INVALID);
 }
 
 GSV_API bool gsv_text_printf(gsv_text *text, const char *format, ...) GSV_DETAIL_PRINTF(2, 3);

@@ -25,7 +25,7 @@ static_assert(sizeof(gsv_rolling_options) == 160, "gsv_rolling_options");
 static_assert(sizeof(gsv_stats) == 96, "gsv_stats");
 static_assert(sizeof(gsv_pool_statistics) == 104, "gsv_pool_statistics");
 static_assert(sizeof(gsv_rolling_statistics) == 80, "gsv_rolling_statistics");
-static_assert(sizeof(gsv_arena) == 168, "gsv_arena");
+static_assert(sizeof(gsv_arena) == 176, "gsv_arena");
 
 static gsv_options as_current(old_options old)
 {

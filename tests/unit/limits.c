@@ -161,3 +161,31 @@ TEST(a_tenant_is_bound_by_its_own_limit_and_its_parents, ON_ALL)
         gsv_pool_destroy(tenant);
     }
 }
+
+TEST(a_buffer_that_holds_nothing_does_not_lift_the_limit, ONCE)
+{
+    static _Alignas(4096) char buffer[1024];
+
+    filled(OPEN(0), 1, 0); /* leaves a block in this thread's slot */
+    subject *arena =
+        OPEN(.align = 4096, .buffer = buffer, .buffer_size = sizeof buffer, .limit = 16 * KIB);
+    assert_refused(gsv_alloc(&arena->arena, 8), ENOMEM);
+    assert_int_equal(subject_total(arena), 0);
+}
+
+TEST(a_child_can_be_limited_to_one_block, ON_ARENAS)
+{
+    gsv_arena *child = gsv_arena_child(&OPEN(0)->arena, NULL);
+
+    assert_int_equal(gsv_arena_set_limit(child, 64 * KIB), 0);
+    assert_non_null(gsv_alloc(child, 30 * KIB));
+    assert_refused(gsv_alloc(child, 40 * KIB), ENOMEM);
+}
+
+TEST(a_lanes_child_takes_its_limit, ON_LANE)
+{
+    gsv_arena *lane = &OPEN(0)->arena;
+
+    assert_int_equal(gsv_arena_set_limit(lane, MIB), 0);
+    assert_refused(gsv_alloc(gsv_arena_child(lane, NULL), 2 * MIB), ENOMEM);
+}

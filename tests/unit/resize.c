@@ -207,9 +207,19 @@ TEST(a_bad_commit_is_invalid_and_leaves_the_space, ON_ARENAS)
 
     assert_true(!refused.data && refused.size == 0);
     assert_refused(gsv_reserve(arena, SIZE_MAX).data, ENOMEM);
-    assert_refused(gsv_commit(arena, refused, 0), EINVAL);
+    errno = ENOMEM;
+    assert_null(gsv_commit(arena, refused, 0));
+    assert_int_equal(errno, ENOMEM);
     assert_refused(gsv_commit(arena, space, (size_t)-1), EINVAL);
     assert_refused(gsv_commit(arena, space, 101), EINVAL);
     assert_ptr_equal(gsv_commit(arena, space, 0), space.data);
     assert_int_equal(gsv_arena_failure(arena), GSV_ARENA_LIMIT);
+}
+
+TEST(room_to_spare_earns_a_reservation_no_huge_page, ON_SINGLE)
+{
+    subject *arena = OPEN(0);
+
+    assert_non_null(gsv_commit(&arena->arena, gsv_reserve(&arena->arena, MIB), 100));
+    assert_in_range(subject_total(arena), MIB, 2 * MIB - 1);
 }

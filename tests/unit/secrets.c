@@ -141,3 +141,15 @@ TEST(memory_that_cannot_be_kept_out_of_dumps_is_refused, ON_ALL)
     fake_os_fail(FAKE_ADVISE, 0, FAKE_FOR_GOOD);
     assert_refused(subject_alloc(arena, MIB), ENOMEM);
 }
+
+TEST(a_rewind_wipes_what_followed_a_shrink, ON_ARENAS)
+{
+    subject *arena = OPEN(.secret = true);
+    gsv_space space = gsv_reserve(&arena->arena, 2048);
+    gsv_mark mark = gsv_arena_mark(&arena->arena);
+
+    assert_non_null(gsv_commit(&arena->arena, space, 10));
+    char *key = filled(arena, 32, SECRET);
+    gsv_arena_rewind(&arena->arena, mark);
+    assert_wiped(key, 32);
+}

@@ -271,3 +271,23 @@ TEST(under_a_limit_the_room_stays_in_one_piece, ONCE)
     gsv_pool_destroy(child);
     gsv_pool_destroy(limited);
 }
+
+TEST(a_lane_reuses_its_block_for_requests_that_creep_upwards, ON_LANE)
+{
+    subject *lane = OPEN(0);
+
+    for (size_t size = 100000; size < 132000; size += 16) {
+        assert_non_null(gsv_alloc(&lane->arena, size));
+        gsv_arena_reset(&lane->arena);
+    }
+    assert_at_most(gsv_shared_total_size(lane->shared), 2 * MIB);
+}
+
+TEST(a_lane_packs_objects_of_a_large_alignment, ON_LANE)
+{
+    subject *lane = OPEN(.align = 8 * KIB);
+
+    for (int i = 0; i < 100; i++)
+        filled(lane, 1, 0);
+    assert_at_most(gsv_arena_total_size(&lane->arena), (size_t)125 * 8 * KIB);
+}

@@ -133,3 +133,12 @@ TEST(finishing_an_empty_text_can_fail, ON_ARENAS)
     exhaust(it, 1);
     assert_refused(gsv_text_finish(&text), ENOMEM);
 }
+
+TEST(a_null_string_fails_the_text, ON_ARENAS)
+{
+    gsv_text text = gsv_text_start(&OPEN(0)->arena);
+
+    assert_true(gsv_text_append_string(&text, "start"));
+    assert_false(gsv_text_append_string(&text, NULL));
+    assert_refused(gsv_text_finish(&text), EINVAL);
+}
