@@ -68,7 +68,7 @@ def function_at(source: str, position: int) -> str:
 
 
 def ordering_mutants(scenarios: dict[str, str]) -> Iterator[Mutant]:
-    for path in sorted([*ROOT.glob("src/*.[ch]"), *ROOT.glob("include/gsvheap/*.h")]):
+    for path in sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("include/gsvheap/*.h")]):
         source = path.read_text()
         for strong, weak in WEAKER:
             for match in re.finditer(re.escape(strong), source):
@@ -79,7 +79,8 @@ def ordering_mutants(scenarios: dict[str, str]) -> Iterator[Mutant]:
                     name=f"{path.name}:{line} {function}: {change}",
                     file=str(path.relative_to(ROOT)),
                     source=source[:match.start()] + weak + source[match.end():],
-                    test="explore " + scenarios.get(function, "*"),
+                    test="rolling-orderings" if path.parent.name == "rcu"
+                    else "explore " + scenarios.get(function, "*"),
                     says="data race",
                 )
 
@@ -91,7 +92,7 @@ def all_mutants() -> list[Mutant]:
         replace(mutant, name=mutant.name + " (Relacy)",
                 test=mutant.test.replace("explore", "relacy"),
                 says="data race|a check failed")  # a stale value may do its harm first
-        for mutant in orderings
+        for mutant in orderings if mutant.test.startswith("explore")
         if os.environ.get("GSV_TEST_LONG") == "1" or mutant.file in table["also_under_relacy"]
     ]
     written = [

@@ -50,6 +50,14 @@ if sanitized ? get_option('b_sanitize') == 'thread' : native_glibc and cc.has_li
   test('rolling-tsan-release', race, args: 'release', kwargs: tsan_test)
   test('rolling-tsan-skip', find_program('expect-race'), args: [race, 'skip'], kwargs: tsan_test)
   if not sanitized
+    test('rolling-orderings',
+      executable('orderings', 'orderings.c', rcu_sources,
+        c_args: tsan,
+        link_args: tsan,
+        dependencies: [gsvheap_dep, urcu, support_dep],
+      ),
+      kwargs: tsan_test,
+    )
     test('rolling-tsan-traffic',
       executable('traffic-tsan', 'traffic.c', 'fixture.c', kwargs: instrumented),
       kwargs: tsan_test,
