@@ -10,7 +10,7 @@
 
 #include <gsvheap/shared.h>
 
-/* No thread's range, and no ordinary block of a lane, is larger. */
+/* No thread's range, and no block that a lane takes for small objects, is larger. */
 #define MAX_RANGE ((size_t)64 * 1024)
 
 #define MAX_STRIPES 8
@@ -30,7 +30,7 @@ typedef struct gsv_shared_block {
     size_t start; /* the offset of the first stripe */
     size_t stripe_size;
     size_t stripe_count; /* a power of two */
-    _Atomic size_t open; /* a stripe that lately had room, for callers that have no own */
+    _Atomic size_t open; /* a stripe that lately had room, for callers with none of their own */
     char rest_of_line[CACHE_LINE - 4 * sizeof(size_t)];
     gsv_stripe stripes[];
 } gsv_shared_block;
@@ -65,7 +65,7 @@ struct gsv_shared {
 
     char apart[CACHE_LINE]; /* what follows is written often; what precedes is read often */
     _Atomic uint64_t holders;
-    _Atomic uint64_t joined; /* see gsv_shared_join */
+    _Atomic uint64_t joined; /* see stripes.c */
     _Atomic size_t wasted; /* passed by a cursor and not handed out, outside the threads' ranges */
     _Atomic size_t os_calls;
     _Atomic(gsv_cleanup *) cleanups;
