@@ -92,9 +92,12 @@ static void complete_settings(struct run *run)
 static void require_room(const struct run *run)
 {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t each = LEAST_LIVE_OBJECTS * run->sizes.footprint + run->settings.arena.min_size;
 
-    if (run->settings.threads * LEAST_LIVE_OBJECTS * run->sizes.footprint > memory / 2)
-        errx(EXIT_CANNOT_RUN, "%zu threads with objects this large could fill the machine's memory",
+    if (run->settings.threads * each > memory / 2)
+        errx(EXIT_CANNOT_RUN,
+             "%zu threads with these --sizes, --align and --min-size could fill the machine's "
+             "memory",
              run->settings.threads);
 }
 

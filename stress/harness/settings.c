@@ -195,6 +195,9 @@ static void check_arena_options(const struct settings *settings)
     const char *error = gsv_arena_options_error(&settings->arena);
     if (error || (error = gsv_shared_options_error(&shared)))
         errx(EXIT_CANNOT_RUN, "bad arena options: %s", error);
+    if (shared.limit && shared.limit < setup_room(&shared))
+        errx(EXIT_CANNOT_RUN, "--align %zu needs a --limit of at least %zu", shared.align,
+             setup_room(&shared));
 }
 
 static void complete_soak(struct settings *settings)

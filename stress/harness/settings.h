@@ -27,6 +27,13 @@ struct settings {
     bool thorough, no_malloc, soak, json;
 };
 
+/* The limit that lets an arena hold the objects that set a scenario up, and a few more. Each can
+ * take three times the alignment, in a block of its own. */
+static inline size_t setup_room(const gsv_options *arena)
+{
+    return 32 * arena->align;
+}
+
 /* Exits with a message if the command line is wrong. */
 void settings_parse(struct settings *settings, int argc, char **argv);
 

@@ -20,7 +20,7 @@ static void adjust(struct run *run)
     gsv_options *arena = &run->settings.arena;
 
     if (!arena->limit)
-        arena->limit = 4 * (arena->min_size + GSV_BLOCK_SIZE);
+        arena->limit = 4 * (arena->min_size + GSV_BLOCK_SIZE) + setup_room(arena);
     common.tenant_limit = arena->limit + arena->limit / 2;
     run->settings.pool.limit = 8 * arena->limit;
     run->own_source = true;

@@ -72,7 +72,8 @@ static void start(struct run *run)
     gsv_rolling_options options = {.arena = run->settings.arena, .build = build};
 
     objects = sizes_fit(&run->sizes, 16 * KIB, OBJECTS);
-    limit = 16 * MIB + 8 * (options.arena.min_size + options.arena.limit);
+    limit =
+        16 * MIB + 8 * (options.arena.min_size + options.arena.limit + setup_room(&options.arena));
     options.generation_limit = options.arena.limit;
     options.arena.limit = limit;
     options.arena.small_start = false;
