@@ -17,6 +17,10 @@ start_server() {
     read -r -t 30 _ _ url <&"${server_output[0]}" || fail "the server did not start"
 }
 
+server_kib() {
+    awk -v field="$1:" '$1 == field { print $2 }' "/proc/$server_pid/status"
+}
+
 stop_server() {
     local pid=$server_pid
     server_pid=

@@ -19,6 +19,7 @@ enum { EXIT_USAGE = 2, IDLE_SECONDS = 60, CONNECTION_BUFFER = 24 << 10, STACK_SI
 struct settings {
     struct sockaddr_in address;
     int threads;
+    int budget_mib;
     int on_malloc;
 };
 
@@ -38,18 +39,29 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
     return result;
 }
 
+/* A refusal here is sent at once, in place of "100 Continue", and the body is never read. */
+static enum MHD_Result on_headers(struct MHD_Connection *connection, const char *method,
+                                  void **state)
+{
+    if (strcmp(method, MHD_HTTP_METHOD_POST) != 0)
+        return send_reply(connection, (struct reply){405, "{\"error\":\"use POST\"}"});
+
+    const char *length =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    struct request *request;
+    const struct reply *refusal = request_begin(&request, length ? strtoul(length, NULL, 10) : 0);
+    *state = request;
+    return refusal ? send_reply(connection, *refusal) : MHD_YES;
+}
+
 /* Called for the headers, then for each piece of the body, then once more for the reply. */
 static enum MHD_Result on_request(void *keys, struct MHD_Connection *connection, const char *url,
                                   const char *method, const char *version, const char *bytes,
                                   size_t *size, void **request)
 {
     (void)url, (void)version;
-    if (!*request) {
-        if (strcmp(method, MHD_HTTP_METHOD_POST) != 0)
-            return send_reply(connection, (struct reply){405, "{\"error\":\"use POST\"}"});
-        *request = request_begin();
-        return *request ? MHD_YES : MHD_NO;
-    }
+    if (!*request)
+        return on_headers(connection, method, request);
     if (*size == 0)
         return send_reply(connection, request_answer(*request, keys));
     request_receive(*request, bytes, *size);
@@ -70,13 +82,15 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 static struct settings parse_settings(int argc, char **argv)
 {
     struct settings settings = {.address.sin_family = AF_INET,
-                                .threads = (int)sysconf(_SC_NPROCESSORS_ONLN)};
+                                .threads = (int)sysconf(_SC_NPROCESSORS_ONLN),
+                                .budget_mib = 256};
     char *address = NULL;
     int port = 8080;
     const struct poptOption options[] = {
         {"address", 0, POPT_ARG_STRING, &address, 0, "to listen on (127.0.0.1)", "IPV4"},
         {"port", 0, POPT_ARG_INT, &port, 0, "or 0 for any that is free (8080)", "N"},
         {"threads", 0, POPT_ARG_INT, &settings.threads, 0, "in the pool (one for each CPU)", "N"},
+        {"budget", 0, POPT_ARG_INT, &settings.budget_mib, 0, "of all requests (256)", "MIB"},
         {"malloc", 0, POPT_ARG_NONE, &settings.on_malloc, 0, "serve requests from malloc", NULL},
         POPT_AUTOHELP POPT_TABLEEND,
     };
@@ -93,6 +107,8 @@ static struct settings parse_settings(int argc, char **argv)
         errx(EXIT_USAGE, "--port: %d is not from 0 to 65535", port);
     if (settings.threads < 1 || settings.threads > 1024)
         errx(EXIT_USAGE, "--threads: %d is not from 1 to 1024", settings.threads);
+    if (settings.budget_mib < 1)
+        errx(EXIT_USAGE, "--budget: %d is not 1 MiB or more", settings.budget_mib);
     settings.address.sin_port = htons((uint16_t)port);
     poptFreeContext(context);
     free(address);
@@ -133,8 +149,8 @@ int main(int argc, char **argv)
     sigaddset(&endings, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
 
-    if (!settings.on_malloc)
-        requests_use_arenas();
+    if (!settings.on_malloc && !requests_use_arenas((size_t)settings.budget_mib << 20))
+        err(EXIT_FAILURE, "cannot create the requests' pool");
     gsv_rolling *keys = keys_create();
     if (!keys)
         err(EXIT_FAILURE, "cannot create the table of keys");

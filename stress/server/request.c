@@ -1,5 +1,6 @@
 /* A request's body, its parsed document and its reply all live in one arena. Nothing in it is freed
- * piece by piece, and its limit bounds what any request can cost. */
+ * piece by piece, and its limit bounds what any request can cost. The limit of the arenas' pool
+ * bounds what all of them cost together. */
 #include "request.h"
 
 #include "keys.h"
@@ -19,12 +20,12 @@ static const struct reply no_memory = {503, "{\"error\":\"out of memory\"}"};
 struct request {
     gsv_arena arena;
     char *body;
-    size_t length;
+    size_t length, capacity;
     char *reply;
     const struct reply *refusal; /* once set, the rest of the body is ignored */
 };
 
-static bool use_arenas;
+static gsv_pool *budget; /* NULL if requests are served from malloc */
 static _Thread_local jmp_buf out_of_memory;
 
 /* jansson's lexer misreads its input, or aborts, if an allocation fails. With an arena there is a
@@ -38,49 +39,67 @@ static void *allocate_or_jump(size_t size)
     return object;
 }
 
-void requests_use_arenas(void)
+bool requests_use_arenas(size_t total)
 {
-    use_arenas = true;
     json_set_alloc_funcs(allocate_or_jump, gsv_hook_free);
+    budget = gsv_pool_create(&(gsv_pool_options){.limit = total});
+    return budget;
 }
 
-struct request *request_begin(void)
+static void drop_body(struct request *request)
 {
-    struct request *request = calloc(1, sizeof *request);
+    if (budget)
+        gsv_arena_destroy(&request->arena);
+    else
+        free(request->body);
+    request->body = NULL;
+}
 
-    if (request && use_arenas)
-        gsv_arena_init(&request->arena, &(gsv_options){.limit = MEMORY_LIMIT});
-    return request;
+static bool make_room(struct request *request, size_t capacity)
+{
+    char *body = NULL;
+
+    if (capacity <= request->capacity)
+        return true;
+    if (capacity <= BODY_LIMIT)
+        body = budget ? gsv_resize(&request->arena, request->body, request->capacity, capacity)
+                      : realloc(request->body, capacity);
+    if (!body) {
+        request->refusal = capacity > BODY_LIMIT ? &too_large : &no_memory;
+        drop_body(request); /* now: the client may take long over the rest */
+        return false;
+    }
+    request->body = body;
+    request->capacity = capacity;
+    return true;
+}
+
+const struct reply *request_begin(struct request **result, size_t announced)
+{
+    struct request *request = *result = calloc(1, sizeof *request);
+
+    if (!request)
+        return &no_memory;
+    if (budget)
+        gsv_arena_init(&request->arena, &(gsv_options){.limit = MEMORY_LIMIT, .pool = budget});
+    make_room(request, announced);
+    return request->refusal;
 }
 
 void request_end(struct request *request)
 {
-    if (use_arenas) {
-        gsv_arena_destroy(&request->arena);
-    } else {
-        free(request->body);
+    drop_body(request);
+    if (!budget)
         free(request->reply);
-    }
     free(request);
 }
 
 void request_receive(struct request *request, const char *bytes, size_t size)
 {
-    size_t length = request->length + size;
-
-    if (length > BODY_LIMIT)
-        request->refusal = &too_large;
-    if (request->refusal)
+    if (request->refusal || !make_room(request, request->length + size))
         return;
-    char *body = use_arenas ? gsv_resize(&request->arena, request->body, request->length, length)
-                            : realloc(request->body, length);
-    if (!body) {
-        request->refusal = &no_memory;
-        return;
-    }
-    memcpy(body + request->length, bytes, size);
-    request->body = body;
-    request->length = length;
+    memcpy(request->body + request->length, bytes, size);
+    request->length += size;
 }
 
 /* Counts every key under `value` in the table, and returns the number of values. The counts of its
@@ -123,7 +142,7 @@ static struct reply process(struct request *request, gsv_shared *table)
                           "position", error.position);
     }
     request->reply = json_dumps(reply, JSON_COMPACT);
-    if (!use_arenas) {
+    if (!budget) {
         json_decref(document);
         json_decref(reply);
     }
