@@ -15,13 +15,19 @@ foreach page : pages.stdout().split()
   fs.read(page)
 endforeach
 
-programs = run_command(blocks, 'programs', meson.current_build_dir(), check: true).stdout()
-programs += run_command('find', 'examples', '-maxdepth', '1', '-name', '*.c*', check: true).stdout()
-foreach source : programs.strip().split('\n')
+programs = {}
+foreach name : run_command(blocks, 'programs', check: true).stdout().split()
+  programs += {name: configure_file(command: [blocks, 'show', name], output: name, capture: true)}
+endforeach
+examples = run_command('find', 'examples', '-maxdepth', '1', '-name', '*.c*', check: true)
+foreach name : examples.stdout().split()
+  programs += {name: files(name)}
+endforeach
+foreach file, source : programs
   rolls = run_command('grep', '-q', 'gsv_rolling', source, check: false).returncode() == 0
   library_dep = rolls ? gsvheap_rcu_dep : gsvheap_dep
   if library_dep.found()
-    name = fs.stem(source)
+    name = fs.stem(file)
     test(name, executable(name, source, dependencies: library_dep), suite: 'examples', timeout: 120)
   endif
 endforeach

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # The C and C++ blocks of README.md and docs/*.md. One with a main function is a program; any other
 # is an excerpt, which must match a file in docs/examples or stress/server but for its indentation.
-# Usage: blocks.sh programs DIRECTORY   writes the programs there, and lists them
-#        blocks.sh excerpts             checks the excerpts
+# Usage: blocks.sh programs    lists the programs
+#        blocks.sh show NAME   prints one
+#        blocks.sh excerpts    checks the excerpts
 set -euo pipefail
 shopt -s globstar nullglob
 cd "$(dirname "$0")/../.."
@@ -38,8 +39,9 @@ extract "$blocks"
 status=0
 for block in "$blocks"/*; do
     if [[ $1 == programs ]] && is_program "$block"; then
-        cp "$block" "$2"
-        echo "$2/${block##*/}"
+        echo "${block##*/}"
+    elif [[ $1 == show && $2 == "${block##*/}" ]]; then
+        cat "$block"
     elif [[ $1 == excerpts ]] && ! is_program "$block" && ! is_excerpt "$block"; then
         echo "${block##*/} is neither a program nor an excerpt of one" >&2
         status=1
