@@ -13,13 +13,13 @@ extern "C" {
 
 #define INLINE static inline __attribute__((always_inline, unused))
 #define UNUSED __attribute__((unused))
-#define OWN_LINES                                                                                  \
-    __attribute__((aligned(128))) /* two, as processors fetch cache lines in pairs                 \
-                                   */
+/* Two, as processors fetch cache lines in pairs. */
+#define OWN_LINES __attribute__((aligned(128)))
 
 enum {
     ALIGNMENT = 8,
     SIZE_COUNT = 4096,
+    REQUEST_COUNT = 512,
     LARGEST_MIXED = 512,
     MOST_SEATS = 1024, /* threads, or arenas that one thread serves */
     BUFFER_SIZE = 8192,
@@ -29,12 +29,17 @@ enum {
 struct job {
     size_t threads;
     size_t arenas;
+    size_t lists;
+    size_t departed;
+    size_t cycles; /* how many callgrind counts, or 0 to fill `seconds` */
+    double seconds;
     size_t count;        /* operations in a cycle, for each thread and arena */
     size_t volume;       /* no run of `count` sizes adds up to more */
     size_t block;        /* the allocator's block size, or 0 for its default */
-    const char *setting; /* an option that some adapters know; the others ignore it */
+    const char *setting; /* options that some adapters know; the others ignore them */
     const char *document;
     uint32_t sizes[SIZE_COUNT];
+    uint32_t requests[REQUEST_COUNT]; /* `count`, split into parts with a long tail */
 };
 extern struct job job;
 
@@ -56,6 +61,9 @@ void *map_pages(size_t size);
 
 /* The barrier. It spins, and yields only when threads outnumber processors. */
 void wait_for_all(void);
+
+/* Starts job.departed threads. Each calls `work`, one at a time, and none ends until all have. */
+void come_and_go(void (*work)(void));
 
 uint64_t nanoseconds(void);
 void record_latency(size_t thread, uint64_t duration);

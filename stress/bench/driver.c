@@ -1,9 +1,7 @@
 /* Runs one workload on pinned threads, and prints what it measured as lines of "name value". */
-#include "bench.h"
-#include "latency.h"
+#include "driver.h"
 
 #include <errno.h>
-#include <popt.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -12,17 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-struct job job OWN_LINES = {.setting = ""};
+#include <valgrind/callgrind.h>
 
 static const struct workload *workload;
-static double seconds = 0.02;
 static cpu_set_t allowed;
 static size_t processors;
+static pthread_barrier_t sleeping; /* callgrind would count the spinning */
 
 /* Written by the first thread between barriers. No cycles tells the others to stop. */
 static size_t cycles;
-static size_t all_cycles;
 
 void fail(const char *format, ...)
 {
@@ -34,11 +30,6 @@ void fail(const char *format, ...)
     fputc('\n', stderr);
     va_end(arguments);
     _Exit(EXIT_FAILURE);
-}
-
-bool setting_is(const char *name)
-{
-    return strcmp(job.setting, name) == 0;
 }
 
 void *map_pages(size_t size)
@@ -58,12 +49,55 @@ void wait_for_all(void)
     } arrivals;
     static _Thread_local size_t everyone;
 
+    if (job.cycles && job.threads > 1) {
+        pthread_barrier_wait(&sleeping);
+        return;
+    }
     everyone += job.threads;
     /* Each thread's release pairs with every other thread's acquire. */
     atomic_fetch_add_explicit(&arrivals.count, 1, memory_order_release);
     while (atomic_load_explicit(&arrivals.count, memory_order_acquire) < everyone)
         if (job.threads > processors)
             sched_yield();
+}
+
+static pthread_t start_thread(void *(*function)(void *), void *argument)
+{
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, function, argument);
+
+    if (error)
+        fail("cannot start a thread: %s", strerror(error));
+    return thread;
+}
+
+struct crowd {
+    void (*work)(void);
+    pthread_mutex_t turn;
+    pthread_barrier_t all_done;
+};
+
+static void *pass_by(void *argument)
+{
+    struct crowd *crowd = argument;
+
+    pthread_mutex_lock(&crowd->turn);
+    crowd->work();
+    pthread_mutex_unlock(&crowd->turn);
+    pthread_barrier_wait(&crowd->all_done);
+    return NULL;
+}
+
+void come_and_go(void (*work)(void))
+{
+    struct crowd crowd = {.work = work, .turn = PTHREAD_MUTEX_INITIALIZER};
+    pthread_t *threads = map_pages(job.departed * sizeof *threads);
+
+    pthread_barrier_init(&crowd.all_done, NULL, (unsigned)job.departed);
+    for (size_t i = 0; i < job.departed; i++)
+        threads[i] = start_thread(pass_by, &crowd);
+    for (size_t i = 0; i < job.departed; i++)
+        pthread_join(threads[i], NULL);
 }
 
 /* Counts down from the last processor, because the first usually takes the most interrupts. */
@@ -98,7 +132,6 @@ static void *follow(void *number)
 static double lead(size_t how_many)
 {
     cycles = how_many;
-    all_cycles += how_many;
     uint64_t start = nanoseconds();
     wait_for_all();
     workload->run(0, how_many);
@@ -112,11 +145,15 @@ static size_t warm_up(void)
     size_t tried = 1;
     double took;
 
-    lead(2);
-    while ((took = lead(tried)) < seconds / 8)
+    if (job.cycles) {
+        lead(job.cycles);
+        return job.cycles;
+    }
+    lead(1);
+    while ((took = lead(tried)) < job.seconds / 8)
         tried *= 2;
     latency_clear();
-    return (size_t)((double)tried * seconds / took) + 1;
+    return (size_t)((double)tried * job.seconds / took) + 1;
 }
 
 /* From smaps_rollup, which unlike statm is exact. */
@@ -134,20 +171,15 @@ static double resident_bytes(void)
     fail("cannot read /proc/self/smaps_rollup");
 }
 
-static size_t sum_of_sizes(size_t count)
-{
-    size_t sum = 0;
-
-    for (size_t i = 0; i < SIZE_COUNT; i++)
-        sum += aligned_size(job.sizes[i]) * (count / SIZE_COUNT + (i < count % SIZE_COUNT));
-    return sum;
-}
-
 static void measure(void)
 {
     size_t timed = workload->once ? 1 : warm_up();
     double before = workload->once ? resident_bytes() : 0;
+
+    CALLGRIND_START_INSTRUMENTATION;
     double took = lead(timed);
+    CALLGRIND_STOP_INSTRUMENTATION;
+
     double per_cycle = (double)(job.count * job.arenas * job.threads);
     double busy = (double)(job.threads < processors ? job.threads : processors);
 
@@ -156,7 +188,7 @@ static void measure(void)
         printf("requested %zu\n", sum_of_sizes(job.count * job.arenas) * job.threads);
     }
     printf("ns %.4f\n", 1e9 * took * busy / ((double)timed * per_cycle));
-    printf("operations %.0f\n", (double)all_cycles * per_cycle);
+    printf("operations %.0f\n", (double)timed * per_cycle);
     latency_print();
 }
 
@@ -167,9 +199,7 @@ static void run_threads(void)
 
     for (size_t i = 1; i < job.threads; i++) {
         numbers[i] = i;
-        int error = pthread_create(&threads[i], NULL, follow, &numbers[i]);
-        if (error)
-            fail("cannot start a thread: %s", strerror(error));
+        threads[i] = start_thread(follow, &numbers[i]);
     }
     pin(0);
     wait_for_all();
@@ -180,82 +210,10 @@ static void run_threads(void)
         pthread_join(threads[i], NULL);
 }
 
-static uint32_t between(long low, long high)
-{
-    return (uint32_t)(low + lrand48() % (high - low + 1));
-}
-
-static uint32_t mixed_size(void)
-{
-    uint32_t percent = between(1, 100);
-
-    if (percent <= 70)
-        return between(8, 40);
-    return percent <= 95 ? between(41, 128) : between(129, LARGEST_MIXED);
-}
-
-static void choose_sizes(size_t fixed, long seed)
-{
-    srand48(seed);
-    for (size_t i = 0; i < SIZE_COUNT; i++)
-        job.sizes[i] = fixed ? (uint32_t)fixed : mixed_size();
-
-    size_t all_largest = job.count * aligned_size(fixed ? fixed : LARGEST_MIXED);
-    size_t one_lap_more = sum_of_sizes(job.count + SIZE_COUNT);
-    job.volume = all_largest < one_lap_more ? all_largest : one_lap_more;
-}
-
-static size_t in_range(const char *option, long value, long least, long most)
-{
-    if (value < least || value > most)
-        fail("--%s must be from %ld to %ld", option, least, most);
-    return (size_t)value;
-}
-
-static const struct workload *find_workload(const char *name)
-{
-    for (const struct workload *each = workloads; each->name; each++)
-        if (name && strcmp(each->name, name) == 0)
-            return each;
-    for (const struct workload *each = workloads; each->name; each++)
-        fprintf(stderr, "%s\n", each->name);
-    fail("name one of the workloads above");
-}
-
-static void read_options(int argc, const char **argv)
-{
-    long threads = 1, arenas = 1, count = 200, size = 0, block = 0, seed = 1;
-    const struct poptOption options[] = {
-        {"threads", 0, POPT_ARG_LONG, &threads, 0, "how many threads", "N"},
-        {"arenas", 0, POPT_ARG_LONG, &arenas, 0, "how many arenas", "N"},
-        {"count", 0, POPT_ARG_LONG, &count, 0, "operations a cycle, thread and arena", "N"},
-        {"size", 0, POPT_ARG_LONG, &size, 0, "one size instead of the mix", "BYTES"},
-        {"block", 0, POPT_ARG_LONG, &block, 0, "the allocator's block size", "BYTES"},
-        {"setting", 0, POPT_ARG_STRING, &job.setting, 0, "an option of the allocator", "NAME"},
-        {"document", 0, POPT_ARG_STRING, &job.document, 0, "what the parsers read", "FILE"},
-        {"seconds", 0, POPT_ARG_DOUBLE, &seconds, 0, "how long to measure", "S"},
-        {"seed", 0, POPT_ARG_LONG, &seed, 0, "of the sizes", "N"},
-        POPT_AUTOHELP POPT_TABLEEND};
-    poptContext context = poptGetContext(NULL, argc, argv, options, 0);
-
-    poptSetOtherOptionHelp(context, "WORKLOAD [OPTION...]");
-    int status = poptGetNextOpt(context);
-    if (status != -1)
-        fail("%s: %s", poptBadOption(context, 0), poptStrerror(status));
-    if (!(seconds > 0 && seconds <= 3600))
-        fail("--seconds must be above 0 and at most 3600");
-    workload = find_workload(poptGetArg(context));
-    job.threads = in_range("threads", threads, 1, MOST_SEATS);
-    job.arenas = in_range("arenas", arenas, 1, workload->once ? 1000000 : MOST_SEATS);
-    job.count = in_range("count", count, 1, INT32_MAX);
-    job.block = in_range("block", block, 0, INT32_MAX);
-    choose_sizes(in_range("size", size, 0, INT32_MAX), seed);
-    poptFreeContext(context);
-}
-
 int main(int argc, const char **argv)
 {
-    read_options(argc, argv);
+    workload = read_job(argc, argv);
+    pthread_barrier_init(&sleeping, NULL, (unsigned)job.threads);
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         fail("cannot list the processors: %s", strerror(errno));
     processors = (size_t)CPU_COUNT(&allowed);

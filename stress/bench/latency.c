@@ -1,6 +1,4 @@
-#include "latency.h"
-
-#include "bench.h"
+#include "driver.h"
 
 #include <inttypes.h>
 #include <stdio.h>

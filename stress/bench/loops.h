@@ -14,19 +14,33 @@
 
 #include "operations.h"
 
-#include <pthread.h>
-
-enum { BATCH = 16 };
+enum { BATCH = 16, LIVE_COUNT = 1024 };
 
 static arena *arenas;
-static pthread_barrier_t in_step; /* sleeps, so that a busy machine does not stall it */
+static void **objects; /* those that a workload comes back to */
+
+/* Leaves without ending the objects' lives. */
+INLINE void step_away(way from)
+{
+    if (!FREES_ON_LEAVING)
+        leave(from);
+}
 
 static void begin_empty(void)
 {
+    size_t size = (job.lists + LIVE_COUNT) * sizeof *objects;
+
     prepare_strings();
     prepare();
-    pthread_barrier_init(&in_step, NULL, (unsigned)job.threads);
     arenas = (arena *)map_pages(job.arenas * sizeof(arena));
+    objects = (void **)memset(map_pages(size), 0, size);
+}
+
+static void allocate_once(void)
+{
+    way from = join(arenas, 0);
+    do_alloc(from, job.sizes[0]);
+    leave(from);
 }
 
 static void begin(void)
@@ -34,6 +48,10 @@ static void begin(void)
     begin_empty();
     for (size_t i = 0; i < job.arenas; i++)
         create(&arenas[i]);
+    if (job.departed) {
+        come_and_go(allocate_once);
+        reset(arenas);
+    }
 }
 
 /* `next` runs on from cycle to cycle, so that each cycle has other sizes than the last. */
@@ -76,46 +94,35 @@ INLINE void cycle(operation *step, size_t thread, size_t cycles)
     }
 }
 
-/* The same in batches, which are either timed or run by all threads in step. */
-INLINE void cycle_in_batches(bool timed, size_t thread, size_t cycles)
+/* The same in timed batches: one allocation alone is shorter than a reading of the clock. */
+static void latency(size_t thread, size_t cycles)
 {
     for (size_t next = first_size(thread); cycles; cycles--) {
         way from = join(arenas, thread);
         for (size_t done = 0; done < job.count; done += BATCH) {
             uint64_t start = nanoseconds();
             repeat(do_alloc, from, &next, BATCH);
-            if (timed)
-                record_latency(thread, nanoseconds() - start);
-            else
-                pthread_barrier_wait(&in_step);
+            record_latency(thread, nanoseconds() - start);
         }
         leave(from);
         reset_together(thread);
     }
 }
 
-/* One allocation alone is shorter than a reading of the clock. */
-static void latency(size_t thread, size_t cycles)
+INLINE void live_once(size_t seat, size_t *next)
 {
-    cycle_in_batches(true, thread, cycles);
-}
+    arena own OWN_LINES;
 
-/* Interleaves the threads as if each had a core. */
-static void lockstep(size_t thread, size_t cycles)
-{
-    cycle_in_batches(false, thread, cycles);
+    create(&own);
+    visit(do_alloc, &own, seat, next, job.count);
+    destroy(&own);
 }
 
 /* Each thread creates, fills and destroys arenas of its own. */
 static void lifetime(size_t thread, size_t cycles)
 {
-    arena own OWN_LINES;
-
-    for (size_t next = first_size(thread); cycles; cycles--) {
-        create(&own);
-        visit(do_alloc, &own, thread, &next, job.count);
-        destroy(&own);
-    }
+    for (size_t next = first_size(thread); cycles; cycles--)
+        live_once(thread, &next);
 }
 
 /* One thread allocates from each arena in turn, and then resets them all. */
@@ -137,23 +144,13 @@ static void many(UNUSED size_t thread, size_t cycles)
     }
 }
 
-/* Creates arenas and fills them, and nothing is freed. */
-static void fresh(size_t thread, UNUSED size_t cycles)
-{
-    size_t next = first_size(thread);
+#include "footprints.h"
+#include "requests.h"
 
-    for (size_t i = 0; i < job.arenas; i++) {
-        if (thread == 0)
-            create(&arenas[i]);
-        wait_for_all();
-        visit(do_alloc_for_good, &arenas[i], thread, &next, job.count);
-    }
-}
-
-static bool intact(const unsigned char *object, size_t size, size_t fill)
+static bool intact(const unsigned char *object, size_t size, size_t value)
 {
     for (size_t byte = sizeof(uint64_t); byte < size; byte++)
-        if (object[byte] != (unsigned char)fill)
+        if (object[byte] != (unsigned char)value)
             return false;
     return (uintptr_t)object % ALIGNMENT == 0 && *(const uint64_t *)(const void *)object == size;
 }
@@ -161,18 +158,18 @@ static bool intact(const unsigned char *object, size_t size, size_t fill)
 /* Not a measurement: fails unless objects are aligned and keep their contents, across resets. */
 static void verify(size_t thread, UNUSED size_t cycles)
 {
-    void **objects = (void **)map_pages(job.count * sizeof *objects);
+    void **own = (void **)map_pages(job.count * sizeof *own);
 
     for (int round = 0; round < 3; round++) {
         way from = join(arenas, thread);
         for (size_t i = 0; i < job.count; i++) {
             size_t size = job.sizes[i % SIZE_COUNT];
-            objects[i] = written(memset(allocate(from, size), (int)(i + thread), size), size);
-            keep(from, objects[i]);
+            own[i] = written(memset(allocate(from, size), (int)(i + thread), size), size);
+            keep(from, own[i]);
         }
         wait_for_all();
         for (size_t i = 0; i < job.count; i++)
-            if (!intact((unsigned char *)objects[i], job.sizes[i % SIZE_COUNT], i + thread))
+            if (!intact((unsigned char *)own[i], job.sizes[i % SIZE_COUNT], i + thread))
                 fail("object %zu is misaligned or was overwritten", i);
         leave(from);
         reset_together(thread);
@@ -217,12 +214,25 @@ EVERY_OPERATION(DEFINE_CYCLE)
 /* NOLINTNEXTLINE(misc-definitions-in-headers): a program has one adapter */
 const struct workload workloads[] = {
     {"latency", begin, latency, false},
-    {"lockstep", begin, lockstep, false},
     {"lifetime", begin_empty, lifetime, false},
     {"many", begin, many, false},
+    {"long-tail", begin, long_tail, false},
+    {"hand-over", begin_hand_over, hand_over, false},
     {"fresh", begin_empty, fresh, true},
+    {"fresh-zero", begin_empty, fresh_zero, true},
+    {"after-requests", begin_empty, after_requests, true},
+    {"keep-alive", begin_empty, keep_alive, true},
     {"spike", begin, cycle_alloc, true},
     {"verify", begin, verify, true},
+#ifdef CHILD
+    {"fresh-children", begin_empty, fresh_children, true},
+#endif
+#ifdef RESIZE
+    {"lists", begin, grow_lists, true},
+#endif
+#ifdef FREE
+    {"churn", begin_churn, churn, false},
+#endif
 #ifdef RESETS_UNDER_TRAFFIC
     {"sections", begin, untimed_sections, false},
     {"section-latency", begin, timed_sections, false},

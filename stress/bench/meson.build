@@ -8,7 +8,7 @@ bench_args = ['-DNDEBUG'] + cc.get_supported_arguments(
   '-falign-functions=64', '-falign-loops=64', '-fno-tree-slp-vectorize',
 )
 bench_driver = declare_dependency(
-  link_with: static_library('bench-driver', 'driver.c', 'latency.c',
+  link_with: static_library('bench-driver', 'driver.c', 'job.c', 'latency.c',
     dependencies: [dependency('popt'), threads],
   ),
   include_directories: '.',
@@ -21,12 +21,14 @@ bench_parsers = [dependency('libcjson', required: false), dependency('jansson', 
 # name: [source, definitions, dependencies]. One that lacks a dependency is left out.
 bench_programs = {
   'gsv-arena': ['adapters/gsv_arena.c', [], [gsvheap_dep]],
+  'gsv-created': ['adapters/gsv_arena.c', ['-DCREATED'], [gsvheap_dep]],
+  'gsv-recycle': ['adapters/gsv_arena.c', ['-DRECYCLE'], [gsvheap_dep]],
   'gsv-lane': ['adapters/gsv_arena.c', ['-DLANE'], [gsvheap_dep]],
   'gsv-shared': ['adapters/gsv_shared.c', [], [gsvheap_dep]],
   'gsv-direct': ['adapters/gsv_shared.c', ['-DDIRECT'], [gsvheap_dep]],
   'gsv-hooks': ['adapters/gsv_hooks.c', [], [gsvheap_dep]],
+  'gsv-hooks-recycle': ['adapters/gsv_hooks.c', ['-DRECYCLE'], [gsvheap_dep]],
   'gsv-pmr': ['adapters/gsv_pmr.cpp', [], [gsvheap_dep]],
-  'gsv-pmr-shared': ['adapters/gsv_pmr.cpp', ['-DSHARED'], [gsvheap_dep]],
   'gsv-rolling': ['adapters/gsv_rolling.c', [], [gsvheap_dep, gsvheap_rcu_dep]],
   'gsv-parse': ['parse.c', ['-DHOOKS'], [gsvheap_dep] + bench_parsers],
   'parse': ['parse.c', [], bench_parsers],
@@ -38,38 +40,8 @@ bench_programs = {
   'apr': ['adapters/apr.c', [], [bench_apr]],
   'pmr': ['adapters/pmr.cpp', [], []],
   'pmr-virtual': ['adapters/pmr.cpp', ['-DVIRTUAL'], []],
-  'pmr-pool': ['adapters/pmr_pool.cpp', [], []],
   'rwlock': ['adapters/rwlock.c', [], [gsvheap_dep]],
 }
-
-# Some of them again: with their writes to shared cache lines counted, and linked statically.
-bench_counted_args = ['-fsanitize=thread']
-bench_counted = declare_dependency(
-  link_whole: static_library('bench-lines', 'lines.c'),
-  link_with: static_library('bench-counted-core', core_sources, os_source,
-    include_directories: public_include,
-    dependencies: core_deps,
-    c_args: core_args + bench_counted_args,
-  ),
-  link_args: '-Wl,--wrap=gsv_shared_reset',
-  include_directories: public_include,
-)
-foreach name : ['gsv-shared', 'gsv-lane', 'gsv-direct']
-  program = bench_programs[name]
-  bench_programs += {
-    name + '-counted': [program[0], program[1] + bench_counted_args, [bench_counted]],
-  }
-endforeach
-if get_option('default_library') == 'both'
-  bench_static = declare_dependency(
-    link_with: libgsvheap.get_static_lib(),
-    include_directories: public_include,
-  )
-  foreach name : ['gsv-arena', 'gsv-shared', 'gsv-lane']
-    program = bench_programs[name]
-    bench_programs += {name + '-static': [program[0], program[1], [bench_static]]}
-  endforeach
-endif
 
 bench_prefix = get_option('bench_peers')
 if bench_prefix != ''
@@ -78,6 +50,7 @@ if bench_prefix != ''
     'mimalloc': ['adapters/mimalloc.c', [], ['mimalloc']],
     'mimalloc-free': ['adapters/malloc.c', ['-DMIMALLOC'], ['mimalloc']],
     'protobuf': ['adapters/protobuf.cpp', [], ['protobuf-lite']],
+    'upb': ['adapters/upb.c', [], ['upb']],
     'folly': ['adapters/folly.cpp', ['-std=c++20', '-DGLOG_USE_GLOG_EXPORT'], ['folly']],
   }
     # -L, because these libraries need the prefix's newer libstdc++.

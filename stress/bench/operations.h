@@ -5,9 +5,11 @@
 #define OPERATIONS_H
 
 #include <string.h>
-#include <wchar.h>
 
-#ifndef REMEMBER /* for allocators that must be given each object back */
+#ifdef REMEMBER /* for allocators that must be given each object back */
+#define FREES_ON_LEAVING true
+#else
+#define FREES_ON_LEAVING false
 #define REMEMBER(from, object) ((void)0)
 #endif
 #ifndef ZERO
@@ -19,31 +21,20 @@
 #ifndef STRDUP
 #define STRDUP(from, string) copy(from, string, strlen(string) + 1)
 #endif
-#ifndef STRNDUP
-#define STRNDUP(from, string, most) copy_and_terminate(from, string, strnlen(string, most))
-#endif
-#ifndef WCSDUP
-#define WCSDUP(from, string) copy(from, string, (wcslen(string) + 1) * sizeof(wchar_t))
-#endif
 #ifndef ARRAY
 #define ARRAY(from, count) checked_array(from, count)
 #endif
-#ifndef FINISH /* ends a series of RESIZE */
-#define FINISH(from, object) (object)
-#endif
 
-enum { STEPS = 8, RESERVED = 4096, WIDE_COUNT = LARGEST_MIXED / sizeof(wchar_t) };
+enum { STEPS = 8, RESERVED = 4096 };
 
 typedef void operation(way from, size_t size);
 
-/* The tail of each is a string of any length needed. */
+/* Its tail is a string of any length needed. */
 static char narrow[LARGEST_MIXED];
-static wchar_t wide[WIDE_COUNT];
 
 static void prepare_strings(void)
 {
     memset(narrow, 'x', LARGEST_MIXED - 1);
-    wmemset(wide, L'x', WIDE_COUNT - 1);
 }
 
 INLINE const char *string_of(size_t size)
@@ -54,13 +45,6 @@ INLINE const char *string_of(size_t size)
 INLINE void *copy(way from, const void *source, size_t size)
 {
     return COPY(from, source, size);
-}
-
-INLINE char *copy_and_terminate(way from, const char *string, size_t length)
-{
-    char *object = (char *)allocate(from, length + 1);
-    object[length] = '\0';
-    return (char *)memcpy(object, string, length);
 }
 
 INLINE void *checked_array(way from, size_t count)
@@ -117,16 +101,6 @@ INLINE void do_strdup(way from, size_t size)
     keep(from, STRDUP(from, string_of(size)));
 }
 
-INLINE void do_strndup(way from, size_t size)
-{
-    keep(from, STRNDUP(from, narrow, size - 1));
-}
-
-INLINE void do_wcsdup(way from, size_t size)
-{
-    keep(from, WCSDUP(from, wide + WIDE_COUNT - size / sizeof(wchar_t)));
-}
-
 INLINE void do_array(way from, size_t size)
 {
     keep(from, written(ARRAY(from, size / sizeof(uint64_t)), size));
@@ -153,7 +127,7 @@ INLINE void do_resize(way from, size_t size)
 
     for (size_t step = 0; step < STEPS; step++)
         object = written(RESIZE(from, object, step * size, (step + 1) * size), size);
-    keep(from, FINISH(from, object));
+    keep(from, object);
 }
 #endif
 
@@ -194,19 +168,28 @@ INLINE void do_cleanup(way from, size_t size)
 }
 #endif
 
-#ifdef IN_CHILD
+#ifdef CHILD
+/* The parent's reset ends it. */
 INLINE void do_child(way from, size_t size)
 {
-    written(IN_CHILD(from, size), size);
+    written(IN_CHILD(CHILD(from), size), size);
+}
+
+INLINE void do_child_destroyed(way from, size_t size)
+{
+    __typeof__(CHILD(from)) child = CHILD(from);
+
+    written(IN_CHILD(child, size), size);
+    END_CHILD(child);
 }
 #endif
 
-#ifdef HELD
-INLINE void do_stats(way from, size_t size)
+#ifdef USED
+INLINE void do_used(way from, size_t size)
 {
     do_alloc(from, size);
-    if (HELD(from) < size)
-        fail("the statistics miss an object");
+    if (USED(from) < size)
+        fail("the count of bytes misses an object");
 }
 #endif
 
@@ -221,7 +204,6 @@ INLINE void do_owns(way from, size_t size)
 #ifndef MORE_OPERATIONS /* those of the conditional ones above that the adapter has */
 #define MORE_OPERATIONS(X)
 #endif
-#define EVERY_OPERATION(X)                                                                         \
-    X(alloc) X(byte) X(zero) X(copy) X(strdup) X(strndup) X(wcsdup) X(array) MORE_OPERATIONS(X)
+#define EVERY_OPERATION(X) X(alloc) X(byte) X(zero) X(copy) X(strdup) X(array) MORE_OPERATIONS(X)
 
 #endif

@@ -26,7 +26,7 @@ typedef gsv_arena *way;
 
 INLINE way join(arena *self, UNUSED size_t seat)
 {
-    return self;
+    return ARENA_OF(self);
 }
 
 INLINE void leave(UNUSED way from) {}
@@ -40,12 +40,13 @@ INLINE void *allocate(way from, size_t size)
 #define ZERO(from, size) gsv_alloc_zero(from, 1, size)
 #define COPY gsv_alloc_copy
 #define STRDUP gsv_strdup
-#define STRNDUP gsv_strndup
-#define WCSDUP gsv_wcsdup
 #define ARRAY(from, count) GSV_NEW_ARRAY(from, uint64_t, count)
 #define ALIGNED gsv_alloc_aligned
 #define PRINTF gsv_printf
 #define RESIZE gsv_resize
+#ifdef RECYCLE
+#define FREE gsv_free
+#endif
 #define RESERVE(from, size) gsv_reserve(from, size).data
 #define COMMIT(from, data, size, used) gsv_commit(from, (gsv_space){data, size}, used)
 #define TEXT_START(from, text) gsv_text text = gsv_text_start(from)
@@ -54,10 +55,14 @@ INLINE void *allocate(way from, size_t size)
 #define MARK(from, mark) gsv_mark mark = gsv_arena_mark(from)
 #define REWIND gsv_arena_rewind
 #define CLEANUP(from, object) gsv_add_cleanup(from, clean_up, object)
-#define IN_CHILD(from, size) gsv_alloc(gsv_arena_child(from, NULL), size)
-#define HELD(from) gsv_arena_stats(from).held
+#define CHILD(from) gsv_arena_child(from, NULL)
+#define IN_CHILD gsv_alloc
+#define END_CHILD gsv_arena_destroy
+#define USED(from) gsv_arena_stats(from).used
 #define OWNS gsv_arena_owns
 #define MORE_OPERATIONS(X)                                                                         \
-    X(aligned) X(printf) X(resize) X(reserve) X(text) X(rewind) X(cleanup) X(child) X(stats) X(owns)
+    X(aligned)                                                                                     \
+    X(printf)                                                                                      \
+    X(resize) X(reserve) X(text) X(rewind) X(cleanup) X(child) X(child_destroyed) X(used) X(owns)
 
 #include "loops.h"

@@ -1,4 +1,4 @@
-/* gsvheap's parser hooks, on a bound arena. */
+/* gsvheap's hooks, on a bound arena. */
 #include "gsv_arena.h"
 
 #include <gsvheap/hooks.h>
@@ -23,6 +23,7 @@ INLINE void *allocate(UNUSED way from, size_t size)
 
 #define ZERO(from, size) ((void)(from), gsv_hook_calloc(1, size))
 #define RESIZE(from, object, old_size, new_size) gsv_hook_realloc(object, new_size)
+#define FREE(from, object, size) gsv_hook_free(object)
 #define MORE_OPERATIONS(X) X(resize)
 
 #include "loops.h"

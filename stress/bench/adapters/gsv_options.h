@@ -1,11 +1,13 @@
-/* The options of every gsvheap arena in the benchmark: alignment to 8, and otherwise the defaults
- * unless the row's setting changes one. */
+/* The options of every gsvheap arena in the benchmark: the defaults, but for what the row's
+ * setting changes, and for alignment to 8 like the peers' unless the setting says "defaults". */
 #ifndef GSV_OPTIONS_H
 #define GSV_OPTIONS_H
 
 #include "bench.h"
 
 #include <gsvheap/gsvheap.h>
+
+#include <string.h>
 
 static gsv_options chosen;
 static const gsv_options *options;
@@ -14,13 +16,18 @@ static void prepare(void)
 {
     static char buffer[BUFFER_SIZE] OWN_LINES;
 
-    options = setting_is("defaults") ? NULL : &chosen;
-    chosen.align = ALIGNMENT;
+    options = strcmp(job.setting, "defaults") == 0 ? NULL : &chosen;
+    chosen.align = setting_is("defaults") ? 0 : ALIGNMENT;
     chosen.min_size = job.block;
-    chosen.growth = setting_is("linear") ? GSV_LINEAR : GSV_BOOST;
     chosen.limit = setting_is("limit") ? (size_t)1 << 30 : 0;
     chosen.small_start = setting_is("small");
     chosen.secret = setting_is("secret");
+#ifdef CREATED
+    chosen.start_size = setting_is("512") ? 512 : 0;
+#endif
+#ifdef RECYCLE
+    chosen.recycle = true;
+#endif
     if (setting_is("buffer")) {
         chosen.buffer = buffer;
         chosen.buffer_size = sizeof buffer;

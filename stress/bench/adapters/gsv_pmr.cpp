@@ -1,15 +1,11 @@
-// gsvheap's memory resources: gsv::arena or, with SHARED, gsv::shared.
+// gsvheap's memory resource, gsv::arena.
 #include "gsv_options.h"
 #include "held.hpp"
 
 #include <gsvheap/pmr.hpp>
 
 struct arena {
-#ifdef SHARED
-    held<gsv::shared> resource;
-#else
     held<gsv::arena> resource;
-#endif
 };
 
 INLINE void create(arena *self)

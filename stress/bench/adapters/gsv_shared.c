@@ -24,17 +24,17 @@ INLINE void *allocate(way from, size_t size)
 #define ZERO(from, size) gsv_shared_alloc_zero(from, 1, size)
 #define COPY gsv_shared_alloc_copy
 #define STRDUP gsv_shared_strdup
-#define STRNDUP gsv_shared_strndup
-#define WCSDUP gsv_shared_wcsdup
 #define ARRAY(from, count) GSV_SHARED_NEW_ARRAY(from, uint64_t, count)
 #define ALIGNED gsv_shared_alloc_aligned
 #define PRINTF gsv_shared_printf
 #define RESIZE gsv_shared_resize
 #define CLEANUP(from, object) gsv_shared_add_cleanup(from, clean_up, object)
-#define IN_CHILD(from, size) gsv_alloc(gsv_shared_child(from, NULL), size)
-#define HELD(from) gsv_shared_stats(from).held
-#define OWNS gsv_shared_owns
-#define MORE_OPERATIONS(X) X(aligned) X(printf) X(resize) X(cleanup) X(child) X(stats) X(owns)
+#define CHILD(from) gsv_shared_child(from, NULL)
+#define IN_CHILD gsv_alloc
+#define END_CHILD gsv_arena_destroy
+#define USED(from) gsv_shared_stats(from).used
+#define MORE_OPERATIONS(X)                                                                         \
+    X(aligned) X(printf) X(resize) X(cleanup) X(child) X(child_destroyed) X(used)
 #endif
 
 #include "loops.h"

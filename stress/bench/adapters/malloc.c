@@ -75,6 +75,7 @@ __attribute__((format(printf, 1, 2))) static char *format_string(const char *for
 #define ALIGNED(from, size, align) allocate_aligned(size, align)
 #define PRINTF(from, ...) format_string(__VA_ARGS__)
 #define RESIZE(from, object, old_size, new_size) realloc(object, new_size)
+#define FREE(from, object, size) free(object)
 #define RESERVE(from, size) malloc(size)
 #define COMMIT(from, data, size, used) realloc(data, used)
 #define MORE_OPERATIONS(X) X(aligned) X(printf) X(resize) X(reserve)

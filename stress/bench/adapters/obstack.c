@@ -45,12 +45,6 @@ INLINE void *allocate(way from, size_t size)
     return obstack_alloc(from, (int)size);
 }
 
-INLINE void *grow(way from, size_t more)
-{
-    obstack_blank(from, (int)more);
-    return obstack_base(from);
-}
-
 INLINE void *reserve(way from, size_t size)
 {
     obstack_make_room(from, (int)size);
@@ -70,8 +64,6 @@ INLINE void *finish_string(way from)
 }
 
 #define PRINTF(from, ...) (obstack_printf(from, __VA_ARGS__), finish_string(from))
-#define RESIZE(from, object, old_size, new_size) grow(from, (new_size) - (old_size))
-#define FINISH(from, object) ((void)(object), obstack_finish(from))
 #define RESERVE reserve
 #define COMMIT(from, data, size, used) ((void)(data), commit(from, used))
 #define TEXT_START(from, text) way text = from
@@ -79,8 +71,7 @@ INLINE void *finish_string(way from)
 #define TEXT_FINISH finish_string
 #define MARK(from, mark) void *const mark = obstack_base(from)
 #define REWIND obstack_free
-#define HELD(from) (size_t) obstack_memory_used(from)
 #define OWNS _obstack_allocated_p
-#define MORE_OPERATIONS(X) X(printf) X(resize) X(reserve) X(text) X(rewind) X(stats) X(owns)
+#define MORE_OPERATIONS(X) X(printf) X(reserve) X(text) X(rewind) X(owns)
 
 #include "loops.h"

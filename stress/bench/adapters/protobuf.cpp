@@ -53,7 +53,7 @@ INLINE void *allocate(way from, size_t size)
 // Above an alignment of 8 it leaves the rounding of the size to its caller.
 #define ALIGNED(from, size, align) (from)->AllocateAligned(aligned_size(size), align)
 #define CLEANUP(from, object) (from)->OwnCustomDestructor(object, clean_up)
-#define HELD(from) (from)->SpaceUsed()
-#define MORE_OPERATIONS(X) X(aligned) X(cleanup) X(stats)
+#define USED(from) (from)->SpaceUsed()
+#define MORE_OPERATIONS(X) X(aligned) X(cleanup) X(used)
 
 #include "loops.h"

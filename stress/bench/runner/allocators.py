@@ -15,12 +15,10 @@ class Allocator:
     setting: str = ""
     block: int = 0  # 0 for the allocator's default
     takes_block: bool = False  # whether to look for its best block size
+    fitted: bool = False  # whether one of those sizes holds the whole cycle
 
     def given(self, setting: str, block: int = 0) -> Allocator:
         return replace(self, setting=setting, block=block)
-
-    def built_as(self, variant: str) -> Allocator:
-        return replace(self, program=f"{self.program}-{variant}")
 
 
 Peers = tuple[Allocator, ...]
@@ -42,13 +40,15 @@ def mallocs(program: str) -> Peers:
 
 
 ARENA = Allocator("gsv_arena", "gsv-arena")
+CREATED = Allocator("gsv_arena_create", "gsv-created")
+RECYCLING = Allocator("gsv_arena", "gsv-recycle")
 SHARED = Allocator("gsv_shared", "gsv-shared")
 LANES = Allocator("gsv lanes", "gsv-lane")
 DIRECT = Allocator("gsv_shared_alloc_direct", "gsv-direct")
 HOOKS = Allocator("gsv hooks", "gsv-hooks")
+RECYCLING_HOOKS = Allocator("gsv hooks", "gsv-hooks-recycle")
 PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse")
 RESOURCE = Allocator("gsv::arena", "gsv-pmr")
-SHARED_RESOURCE = Allocator("gsv::shared", "gsv-pmr-shared")
 ROLLING = Allocator("gsv_rolling", "gsv-rolling")
 
 FLOOR = Allocator("floor", "floor")
@@ -60,11 +60,12 @@ OBSTACK = on_both_mallocs("obstack", "obstack")
 APR = on_both_mallocs("APR", "apr", takes_block=False)
 PMR = on_both_mallocs("pmr", "pmr")
 PMR_VIRTUAL = on_both_mallocs("pmr", "pmr-virtual")
-PMR_POOL = on_both_mallocs("pmr synchronized pool", "pmr-pool", takes_block=False)
 PROTOBUF = on_both_mallocs("protobuf", "protobuf")
+UPB = tuple(replace(peer, setting=setting, fitted=True)
+            for peer in on_both_mallocs("upb", "upb") for setting in ("", "kept"))
 FOLLY = on_both_mallocs("folly", "folly")
 RWLOCK = (Allocator("pthread_rwlock", "rwlock"),)
 
 # A shared arena competes with what threads can share; the single-threaded one, with everything.
 THREAD_SAFE = MALLOCS + MIMALLOC + PROTOBUF + FOLLY
-EVERY_PEER = THREAD_SAFE + OBSTACK + APR + PMR
+EVERY_PEER = THREAD_SAFE + OBSTACK + APR + PMR + UPB

@@ -44,10 +44,15 @@ def make_parser() -> argparse.ArgumentParser:
     add("rows", nargs="*", metavar="ROW", type=patterns,
         help="a row, a group, or a pattern such as 'shared-*' (default: everything)")
     add("--list", action="store_true", help="name the selected rows and stop")
+    steps = parser.add_mutually_exclusive_group().add_argument
+    steps("--build-only", action="store_true", help="build what the rows need and stop")
+    steps("--no-build", action="store_true", help="run the programs as they were last built")
+    add("--no-callgrind", action="store_true", help="do not count the headline's instructions")
+    add("--compiler", choices=build.CXX, default="gcc", help="of everything (default: gcc)")
     add("--allocators", type=patterns, metavar="A,B",
         help="only these peers, such as 'APR,pmr*', or 'none'; gsvheap and the floor always run")
-    add("--rounds", type=positive(int), default=9, metavar="N",
-        help="processes for each figure (default: 9)")
+    add("--rounds", type=positive(int), default=7, metavar="N",
+        help="processes for each figure (default: 7)")
     add("--stretch", type=positive(float), default=1.0, metavar="X",
         help="make each process measure X times as long")
     add("--seed", type=positive(int), default=1, metavar="N", help="of the sizes and the order")
@@ -91,26 +96,27 @@ def select(wanted_rows: list[str], wanted_peers: list[str]) -> dict[str, list[Ro
 
 def by_job(rows: list[Row]) -> dict[Job, list[Row]]:
     jobs: dict[Job, list[Row]] = {}
-    for row in rows + [replace(row.usual, peers=()) for row in rows if row.usual]:
+    for row in rows + [replace(row.usual, peers=(), counted=False) for row in rows if row.usual]:
         jobs.setdefault(row.job, []).append(row)
     return jobs
 
 
-def build_programs(rows: list[Row], options: argparse.Namespace) -> dict[str, dict[str, Path]]:
-    wanted: dict[str, set[str]] = {}
-    for row in rows:
-        wanted.setdefault(row.job.compiler, set()).update(
-            allocator.program for allocator in row.always_run() + row.rivals())
+def get_programs(rows: list[Row], options: argparse.Namespace) -> dict[str, Path]:
+    wanted = {allocator.program for row in rows for allocator in row.always_run() + row.rivals()}
+    top = options.build.resolve()
     if options.peers and not (options.peers / "lib").is_dir():
         sys.exit(f"bench: --peers: {options.peers} has no lib directory")
-    build.install_packages()
-    directory = options.build.resolve()
-    prefix = build.conda_prefix((options.peers or directory / "peers").resolve())
-    return {compiler: build.build(directory / compiler, compiler, prefix, programs)
-            for compiler, programs in wanted.items()}
+    if not options.no_build:
+        build.install_packages()
+        prefix = build.conda_prefix((options.peers or top / "peers").resolve())
+        build.build(top / options.compiler, options.compiler, prefix, wanted)
+    programs = build.find_programs(top / options.compiler, wanted)
+    if unbuilt := [name for name, path in programs.items() if not path.exists()]:
+        sys.exit(f"bench: not built yet: {', '.join(unbuilt)}")
+    return programs
 
 
-def measure(runner: Runner, jobs: dict[Job, list[Row]]) -> bool:
+def measure(runner: Runner, jobs: dict[Job, list[Row]], counting: bool) -> bool:
     """Returns False if it was interrupted."""
     live = sys.stderr.isatty() and not runner.verbose
     start = time.monotonic()
@@ -126,6 +132,9 @@ def measure(runner: Runner, jobs: dict[Job, list[Row]]) -> bool:
     try:
         for done, rows in enumerate(jobs.values(), 1):
             runner.race(rows, show_round)
+            for row in rows:
+                if counting and row.counted:
+                    runner.count(row)
         return True
     except KeyboardInterrupt:
         return False
@@ -138,17 +147,19 @@ def main() -> int:
     chosen = select(sum(options.rows, []) or ["*"], options.allocators or ["*"])
     rows = [row for group in chosen.values() for row in group]
     if options.list:
-        print("\n".join(f"{row.name:28}{row.title}" for row in rows))
+        print("\n".join(f"{row.name:32}{row.title}" for row in rows))
+        return 0
+
+    conditions = report.describe_machine(options.compiler)
+    conditions.update(rounds=str(options.rounds), seed=str(options.seed))
+    programs = get_programs(rows, options)
+    if options.build_only:
         return 0
 
     output = options.output or options.build
     output.mkdir(parents=True, exist_ok=True)
-    conditions = report.describe_machine()
-    programs = build_programs(rows, options)
-    conditions.update(report.describe_tools(list(programs)),
-                      rounds=str(options.rounds), seed=str(options.seed))
     runner = Runner(programs, options.rounds, options.stretch, options.seed, options.verbose)
-    finished = measure(runner, by_job(rows))
+    finished = measure(runner, by_job(rows), not options.no_callgrind)
 
     results = {heading: [runner.result(row) for row in group] for heading, group in chosen.items()}
     text = report.markdown(results, conditions)

@@ -28,25 +28,31 @@ def install_packages() -> None:
 
 
 def conda_prefix(prefix: Path) -> Optional[Path]:
-    """Makes the prefix unless it exists. Without one, its three peers are reported as absent."""
+    """Makes the prefix unless it exists. Without one, its peers are reported as absent."""
     if prefix.exists():
         return prefix
     if not shutil.which("micromamba"):
-        print("No micromamba: mimalloc, protobuf and folly will be absent.", file=sys.stderr)
+        print("No micromamba: mimalloc, protobuf, upb and folly will be absent.", file=sys.stderr)
         return None
-    print(f"Installing mimalloc, protobuf and folly in {prefix}", file=sys.stderr)
+    print(f"Installing mimalloc, protobuf, upb and folly in {prefix}", file=sys.stderr)
     done = subprocess.run(["micromamba", "create", "-y", "-q", "-p", str(prefix),
                            "-c", "conda-forge", "mimalloc>=3.2", "libprotobuf", "folly"])
     if done.returncode:
-        print("micromamba failed: those three will be absent.", file=sys.stderr)
+        print("micromamba failed: those will be absent.", file=sys.stderr)
         shutil.rmtree(prefix, ignore_errors=True)
         return None
     return prefix
 
 
-def build(directory: Path, compiler: str, prefix: Optional[Path],
-          wanted: set[str]) -> dict[str, Path]:
-    """Builds those of the wanted programs that can be built, and returns their paths."""
+def find_programs(directory: Path, wanted: set[str]) -> dict[str, Path]:
+    """The paths of those wanted programs that are configured, built or not."""
+    targets = json.loads((directory / "meson-info/intro-targets.json").read_text())
+    return {target["name"]: Path(target["filename"][0]) for target in targets
+            if target["name"] in wanted and Path(target["defined_in"]).parent == BENCH}
+
+
+def build(directory: Path, compiler: str, prefix: Optional[Path], wanted: set[str]) -> None:
+    """Builds those of the wanted programs that can be built."""
     peers = f"-Dbench_peers={prefix or ''}"
     configured = directory / "bench-options"
     if not (configured.exists() and configured.read_text() == peers):
@@ -57,11 +63,5 @@ def build(directory: Path, compiler: str, prefix: Optional[Path],
 
     print(f"Building with {compiler}", file=sys.stderr)
     run("ninja", "-C", directory, "build.ninja")
-    programs = {
-        target["name"]: Path(target["filename"][0])
-        for target in json.loads(run("meson", "introspect", "--targets", directory))
-        if target["name"] in wanted and Path(target["defined_in"]).parent == BENCH
-    }
-    if programs:
+    if programs := find_programs(directory, wanted):
         run("ninja", "-C", directory, *(path.relative_to(directory) for path in programs.values()))
-    return programs

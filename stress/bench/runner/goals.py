@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Optional
 
-from model import Goal, Result
+from model import Goal, Result, Score
 
-MET, TIE, MISSED, NO_PEER = "met", "tie", "MISSED", "no peer"
-NEAR_FLOOR = 1.15
+MET, TIE, NO_PEER, MISSED = VERDICTS = "met", "tie", "no peer", "MISSED"
 FLAT = 1.25
 
 
@@ -19,11 +18,27 @@ def within(ratio: Optional[float], bound: float) -> bool:
     return ratio is not None and ratio <= bound
 
 
-def times_the_peer(factor: float) -> Goal:
+def both(first: Goal, second: Goal) -> Goal:
     def verdict(result: Result) -> str:
-        return NO_PEER if result.lead is None else met_if(result.lead >= factor)
+        return max(first.verdict(result), second.verdict(result), key=VERDICTS.index)
 
-    return Goal(f"{factor:g}× peer", verdict)
+    return Goal(f"{first.text}, {second.text}", verdict, first.peer or second.peer)
+
+
+def either(first: Goal, second: Goal) -> Goal:
+    def verdict(result: Result) -> str:
+        return min(first.verdict(result), second.verdict(result), key=VERDICTS.index)
+
+    return Goal(f"{first.text} or {second.text}", verdict, first.peer or second.peer)
+
+
+def times(factor: float, peer: str = "") -> Goal:
+    """So many times as fast as the named peer, or as the best."""
+    def verdict(result: Result) -> str:
+        share = result.against(result.best(peer))
+        return NO_PEER if share is None else met_if(share * factor <= 1)
+
+    return Goal(f"{factor:g}× {peer or 'peer'}", verdict, peer)
 
 
 def at_most(bound: float) -> Goal:
@@ -33,21 +48,18 @@ def at_most(bound: float) -> Goal:
     return Goal(f"at most {bound:.3g}", verdict)
 
 
-def near_floor(result: Result) -> str:
-    return met_if(within(result.against(result.floor), NEAR_FLOOR))
-
-
-def twice_or_floor(result: Result) -> str:
-    return MET if near_floor(result) == MET else times_the_peer(2).verdict(result)
-
-
-def no_loss(result: Result) -> str:
+def level(ours: Optional[Score], theirs: Optional[Score]) -> str:
     """A tie is a worse median that the spread can explain: the quartiles overlap."""
-    if not (result.subject and result.best_peer):
+    if not (ours and theirs):
         return NO_PEER
-    if result.subject.median <= result.best_peer.median:
+    if ours.median <= theirs.median:
         return MET
-    return TIE if result.subject.quartiles[0] <= result.best_peer.quartiles[1] else MISSED
+    return TIE if ours.quartiles[0] <= theirs.quartiles[1] else MISSED
+
+
+def no_loss(peer: str = "") -> Goal:
+    return Goal(f"no loss to {peer}" if peer else "no loss",
+                lambda result: level(result.subject, result.best(peer)), peer)
 
 
 def growth(result: Result) -> tuple[Optional[float], Optional[float]]:
@@ -61,11 +73,10 @@ def growth(result: Result) -> tuple[Optional[float], Optional[float]]:
 def flat(result: Result) -> str:
     """Memory that outgrows a cache slows the floor too, and that much is allowed."""
     ours, floors = growth(result)
-    return no_loss(result) if within(ours, FLAT * max(floors or 1, 1)) else MISSED
+    return met_if(within(ours, FLAT * max(floors or 1, 1)))
 
 
-HEADLINE = Goal("2× peer or 1.15× floor", twice_or_floor)
-FLOOR_ONLY = Goal("1.15× floor", near_floor)
-NO_LOSS = Goal("no loss", no_loss)
-STAYS_FLAT = Goal("flat, no loss", flat)
+NO_LOSS = no_loss()
+NEAR_FLOOR = Goal("1.15× floor", lambda result: met_if(within(result.against(result.floor), 1.15)))
+STAYS_FLAT = both(Goal("flat", flat), NO_LOSS)
 REPORTED = Goal("", lambda result: "")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import mmap
 import os
 import random
+import re
 import shlex
 import signal
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Callable
 
@@ -19,9 +20,11 @@ from model import Job, Result, Row, Sample, Score
 
 # A rival sits a round out while its best sample is this many times the best rival's median, so that
 # the time goes to those that might be the fastest. The margin narrows as the samples add up.
-MARGINS = {1: 4.0, 2: 2.0, 3: 1.5}
-LAST_MARGIN = 1.25
+MARGINS = {1: 3.0, 2: 1.7, 3: 1.4}
+LAST_MARGIN = 1.15
 PATIENCE = 120  # seconds
+CALLGRIND = ["valgrind", "--tool=callgrind", "--instr-atstart=no", "--callgrind-out-file=/dev/null"]
+COUNTED_OPERATIONS = 100_000
 
 
 class Missing(Exception):
@@ -38,25 +41,24 @@ def wake_memory(size: int) -> None:
 
 @dataclass
 class Runner:
-    programs: dict[str, dict[str, Path]]  # by compiler and name
+    programs: dict[str, Path]
     rounds: int
     stretch: float
     seed: int
     verbose: bool
     samples: dict[tuple[Job, Allocator], list[Sample]] = field(default_factory=dict)
     missing: dict[tuple[Job, Allocator], str] = field(default_factory=dict)
-    verified: set[tuple[str, str, str]] = field(default_factory=set)
+    verified: set[tuple[str, str]] = field(default_factory=set)
+    instructions: dict[tuple[Job, Allocator], float] = field(default_factory=dict)
 
-    def sample(self, job: Job, allocator: Allocator) -> Sample:
-        program = self.programs[job.compiler].get(allocator.program)
+    def sample(self, job: Job, allocator: Allocator, cycles: int = 0) -> Sample:
+        """Times the job, or has callgrind count the instructions of so many cycles."""
+        program = self.programs.get(allocator.program)
         if not program:
             raise Missing("absent")
-        options = {
-            "count": job.count, "threads": job.threads, "arenas": job.arenas, "size": job.size,
-            "document": job.document, "seconds": job.seconds * self.stretch, "seed": self.seed,
-            "block": allocator.block, "setting": allocator.setting,
-        }
-        command = [str(program), job.workload]
+        options = {**asdict(job), "seconds": job.seconds * self.stretch, "cycles": cycles,
+                   "seed": self.seed, "block": allocator.block, "setting": allocator.setting}
+        command = [*(CALLGRIND if cycles else []), str(program), str(options.pop("workload"))]
         command += [f"--{name}={value}" for name, value in options.items() if value]
         if self.verbose:
             print(f"LD_PRELOAD={allocator.preload} {shlex.join(command)}", file=sys.stderr)
@@ -70,21 +72,22 @@ class Runner:
         if done.returncode:
             killed = signal.strsignal(-done.returncode) if done.returncode < 0 else ""
             raise Missing(f"failed: {killed or done.stderr.strip()[-200:]}")
-        return {name: float(value) for name, value in map(str.split, done.stdout.splitlines())}
+        counts = re.findall(r"(Collected) : (\d+)", done.stderr)
+        return {name: float(value)
+                for name, value in [*map(str.split, done.stdout.splitlines()), *counts]}
 
     def verify(self, job: Job, allocator: Allocator) -> None:
         """Checks, once, that an adapter's objects are aligned and do not overlap."""
-        key = (job.compiler, allocator.program, allocator.preload)
+        key = (allocator.program, allocator.preload)
         if key not in self.verified and not job.document:
             shareable = job.threads > 1 and job.workload != "lifetime"
-            self.sample(Job("verify", 5000, 2 if shareable else 1, compiler=job.compiler),
-                        allocator)
+            self.sample(Job("verify", 5000, 2 if shareable else 1), allocator)
             self.verified.add(key)
 
-    def take(self, job: Job, allocator: Allocator) -> None:
+    def take(self, job: Job, allocator: Allocator, timed: bool) -> None:
         try:
             self.verify(job, allocator)
-            if job.workload == "fresh":
+            if timed and job.workload in ("fresh", "lists"):
                 wake_memory(job.volume * 5 // 4)
             sample = self.sample(job, allocator)
             self.samples.setdefault((job, allocator), []).append(sample)
@@ -94,7 +97,8 @@ class Runner:
     def scores(self, row: Row, allocators: list[Allocator]) -> list[Score]:
         """Of those that have run without fail, the best first."""
         scores = [
-            Score(allocator, [row.metric.of(row.job, sample) for sample in samples], samples)
+            Score(allocator, [row.metric.of(row.job, sample) for sample in samples], samples,
+                  self.instructions.get((row.job, allocator)))
             for allocator in allocators
             if (samples := self.samples.get((row.job, allocator)))
             and (row.job, allocator) not in self.missing
@@ -102,13 +106,17 @@ class Runner:
         return sorted(scores, key=lambda score: score.median)
 
     def still_racing(self, row: Row, rounds_done: int) -> list[Allocator]:
-        if row.metric.steady and rounds_done >= 2:
+        if row.metric.steady and rounds_done:
             return []
-        scores = self.scores(row, row.rivals())
-        if not scores:
+        if not rounds_done:
             return row.always_run() + row.rivals()
-        bound = abs(scores[0].median) * MARGINS.get(rounds_done, LAST_MARGIN)
-        return row.always_run() + [each.allocator for each in scores if min(each.values) <= bound]
+        racing = row.always_run()
+        for name in ("", row.goal.peer):
+            scores = self.scores(row, [r for r in row.rivals() if r.name.startswith(name)])
+            margin = MARGINS.get(rounds_done, LAST_MARGIN)
+            racing += [each.allocator for each in scores
+                       if min(each.values) <= abs(scores[0].median) * margin]
+        return racing
 
     def race(self, rows: list[Row], show_round: Callable[[int], None]) -> None:
         """Measures rows that have the same job. What they have in common runs once."""
@@ -121,7 +129,18 @@ class Runner:
             shuffler.shuffle(racing)
             for allocator in racing:
                 if (job, allocator) not in self.missing:
-                    self.take(job, allocator)
+                    self.take(job, allocator, not all(row.metric.steady for row in rows))
+
+    def count(self, row: Row) -> None:
+        """Counts the instructions of those whose times the report shows."""
+        result, job = self.result(row), row.job
+        for score in filter(None, result.shown()):
+            if (key := (job, score.allocator)) not in self.instructions:
+                try:
+                    sample = self.sample(*key, COUNTED_OPERATIONS // job.count + 1)
+                    self.instructions[key] = sample["Collected"] / sample["operations"]
+                except Missing as why:
+                    self.missing[key] = f"{why} under callgrind"
 
     def result(self, row: Row) -> Result:
         best_of_each: dict[str, Score] = {}

@@ -11,6 +11,7 @@ from allocators import FLOOR, Allocator, Peers
 KIB = 1024
 MIB = 1024 * KIB
 MEAN_SIZE = 58  # of the mix, after alignment
+REQUESTS = 512  # in a cycle of the long-tail workload
 
 # What one process printed.
 Sample = dict[str, float]
@@ -24,16 +25,24 @@ class Job:
     count: int
     threads: int = 1
     arenas: int = 1
+    lists: int = 1
+    departed: int = 0
     size: int = 0
     document: str = ""
     seconds: float = 0.02
-    compiler: str = "gcc"
 
     @property
     def volume(self) -> int:
-        """About how many bytes go into one arena in a cycle."""
+        """About how many bytes go into one arena between resets."""
         sharing = 1 if self.workload == "lifetime" else self.threads
-        return self.count * sharing * max(self.size or MEAN_SIZE, 8)
+        count = self.count // REQUESTS if self.workload == "long-tail" else self.count
+        return count * sharing * max(self.size or MEAN_SIZE, 8)
+
+    @property
+    def fitting_block(self) -> int:
+        """One that holds all of that, with some to spare."""
+        unit = 64 * KIB if self.volume > 64 * KIB else 4 * KIB
+        return (int(self.volume * 1.2) // unit + 1) * unit
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Metric:
 
     unit: str
     of: Callable[[Job, Sample], float]
-    steady: bool = False  # not a timing, so two rounds are enough
+    steady: bool = False  # not a timing, so one round is enough
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,7 @@ class Score:
     allocator: Allocator
     values: list[float]
     samples: list[Sample]
+    instructions: Optional[float] = None  # for each operation
 
     @property
     def median(self) -> float:
@@ -76,6 +86,7 @@ class Score:
 class Goal:
     text: str
     verdict: Callable[[Result], str]
+    peer: str = ""  # one that the goal names, which is measured in full however it does
 
 
 TIME = Metric("ns", lambda job, sample: sample["ns"])
@@ -92,18 +103,23 @@ class Row:
     floor: Optional[Allocator] = FLOOR
     metric: Metric = TIME
     usual: Optional[Row] = None  # the same at a tenth of the volume
+    counted: bool = False  # whether callgrind counts its instructions too
 
-    def blocks(self) -> set[int]:
-        """The block sizes that each peer is tried with: its default, and what a user might pick."""
-        picked = (64 * KIB, MIB) if self.job.volume > 64 * KIB else (4 * KIB, 64 * KIB)
-        return {0, *(picked[1:] if self.job.workload == "fresh" else picked), self.subject.block}
+    def blocks(self, peer: Allocator) -> set[int]:
+        """The block sizes that a peer is tried with: its default, and what a user might pick."""
+        job = self.job
+        if not peer.takes_block:
+            return {peer.block}
+        if job.workload == "fresh":
+            return {MIB}
+        if job.workload == "long-tail":
+            return {0, 64 * KIB, MIB}
+        picked = (64 * KIB, MIB) if job.volume > 64 * KIB else (4 * KIB, 64 * KIB)
+        return {0, *picked, job.fitting_block if peer.fitted else 0, self.subject.block}
 
     def rivals(self) -> list[Allocator]:
-        return [
-            replace(peer, block=block)
-            for peer in self.peers
-            for block in (sorted(self.blocks()) if peer.takes_block else [peer.block])
-        ]
+        return [replace(peer, block=block)
+                for peer in self.peers for block in sorted(self.blocks(peer))]
 
     def always_run(self) -> list[Allocator]:
         return [self.subject, self.floor] if self.floor else [self.subject]
@@ -124,14 +140,19 @@ class Result:
             return None
         return self.subject.median / other.median
 
-    @property
-    def best_peer(self) -> Optional[Score]:
-        return self.peers[0] if self.peers else None
+    def best(self, name: str = "") -> Optional[Score]:
+        """The best peer, or the best of those whose names start so."""
+        return next((peer for peer in self.peers if peer.allocator.name.startswith(name)), None)
+
+    def shown(self) -> list[Optional[Score]]:
+        """gsvheap, the best peer, the peer that the goal names, and the floor."""
+        named = self.row.goal.peer
+        return [self.subject, self.best(), self.best(named) if named else None, self.floor]
 
     @property
     def lead(self) -> Optional[float]:
         """How many times as good as the best peer gsvheap is."""
-        share = self.against(self.best_peer)
+        share = self.against(self.best())
         return 1 / share if share else None
 
     @property

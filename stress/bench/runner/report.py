@@ -17,32 +17,37 @@ from model import KIB, Result, Score
 # By the group's heading.
 Results = dict[str, list[Result]]
 
-COLUMNS = ("Row", "Work", "Unit", "gsvheap", "Best peer", "Its figure", "Floor", "Peer ÷ gsvheap",
-           "gsvheap ÷ floor", "Goal", "Verdict")
+COLUMNS = ("Row", "Work", "Unit", "gsvheap", "Best peer", "Its figure", "Goal's peer", "Floor",
+           "Peer ÷ gsvheap", "gsvheap ÷ floor", "Instructions", "Goal", "Verdict")
 LEGEND = """\
 Times are per allocation, or per step named, on each busy core; less is better. Each figure is a
 median over new processes, ± half the distance between its quartiles. A peer's block size is given
-where one beat its default. A tie is a worse median whose quartiles overlap the peer's."""
+where one beat its default. A tie is a worse median whose quartiles overlap the peer's. Instructions
+are per allocation under callgrind, with the loop's own and without the kernel's, in the order of
+the figures: gsvheap, the best peer, the goal's peer if it names one, and the floor."""
 
 
-def describe_machine() -> dict[str, str]:
-    models = [line.partition(":")[2].strip()
-              for line in Path("/proc/cpuinfo").read_text().splitlines()
-              if line.startswith("model name")]
+def describe_processor() -> str:
+    """A virtual machine may give a name as vague as "AMD EPYC", which the numbers make exact."""
+    lines = run("lscpu", env={**os.environ, "LC_ALL": "C"}).splitlines()
+    facts = {name.strip(): value.strip() for name, _, value in (x.partition(":") for x in lines)}
+    details = [f"{name} {facts[name]}" for name in ("CPU family", "Model", "L2 cache", "L3 cache")
+               if name in facts]
+    return ", ".join([facts.get("Model name", platform.machine()), *details])
+
+
+def describe_machine(compiler: str) -> dict[str, str]:
     huge_pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     return {
-        "processor": models[0] if models else platform.machine(),
+        "processor": describe_processor(),
         "cores": str(len(os.sched_getaffinity(0))),
         "kernel": platform.release(),
         "C library": " ".join(platform.libc_ver()),
+        "compiler": run(compiler, "--version").splitlines()[0],
         "huge pages": (huge_pages.read_text().partition("[")[2].partition("]")[0]
                        if huge_pages.exists() else "none"),
         "load before the run": f"{os.getloadavg()[0]:.1f}",
     }
-
-
-def describe_tools(compilers: list[str]) -> dict[str, str]:
-    return {name: run(name, "--version").splitlines()[0] for name in compilers}
 
 
 def number(value: float) -> str:
@@ -71,9 +76,11 @@ def cells(result: Result) -> list[str]:
     ours, floors = growth(result)
     if ours and floors:
         verdict += f": cost × {ours:.2f}, floor × {floors:.2f}"
-    return [row.name, row.title, row.metric.unit, figure(result.subject),
-            full_name(result.best_peer), figure(result.best_peer), figure(result.floor),
-            ratio(result.lead), ratio(result.against(result.floor)), row.goal.text, verdict]
+    subject, best, named, floor = shown = result.shown()
+    instructions = [score.instructions for score in shown if score and row.counted]
+    return [row.name, row.title, row.metric.unit, figure(subject), full_name(best), figure(best),
+            figure(named), figure(floor), ratio(result.lead), ratio(result.against(floor)),
+            " / ".join(f"{count:.1f}" for count in instructions if count), row.goal.text, verdict]
 
 
 def table(results: list[Result]) -> str:
@@ -113,7 +120,7 @@ def score_record(score: Optional[Score]) -> Optional[dict[str, object]]:
     return {
         "name": score.allocator.name, "block": score.allocator.block,
         "setting": score.allocator.setting, "median": score.median, "quartiles": score.quartiles,
-        "values": score.values,
+        "values": score.values, "instructions": score.instructions,
         "printed": {name: score.median_of(name) for name in score.samples[0]},
     }
 
@@ -143,7 +150,7 @@ def draw(results: list[Result], chart: Path) -> None:
             result.floor.median / peer.median if result.floor else "NaN",
         )))
         for result in results
-        if (ours := result.subject) and (peer := result.best_peer) and peer.median > 0
+        if (ours := result.subject) and (peer := result.best()) and peer.median > 0
         and (unit := result.row.metric.unit)
     ]
     if lines:
