@@ -59,6 +59,9 @@ bool setting_is(const char *name);
 /* Untouched zero pages that do not come from the allocator under test. */
 void *map_pages(size_t size);
 
+/* The contents of job.document. */
+char *read_document(size_t *length);
+
 /* The barrier. It spins, and yields only when threads outnumber processors. */
 void wait_for_all(void);
 

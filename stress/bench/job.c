@@ -1,6 +1,7 @@
 /* The command line, and the sizes that it asks for. */
 #include "driver.h"
 
+#include <errno.h>
 #include <popt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,22 @@ struct job job OWN_LINES = {.setting = "", .seconds = 0.02};
 bool setting_is(const char *name)
 {
     return strstr(job.setting, name) != NULL;
+}
+
+char *read_document(size_t *length)
+{
+    enum { LARGEST_DOCUMENT = 1 << 30 };
+
+    if (!job.document)
+        fail("this needs a --document");
+    FILE *file = fopen(job.document, "r");
+    if (!file)
+        fail("%s: %s", job.document, strerror(errno));
+
+    char *text = map_pages(LARGEST_DOCUMENT);
+    *length = fread(text, 1, LARGEST_DOCUMENT, file);
+    fclose(file);
+    return text;
 }
 
 size_t sum_of_sizes(size_t count)

@@ -5,10 +5,6 @@
 #include <cjson/cJSON.h>
 #include <jansson.h>
 
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-
 #ifdef HOOKS
 #include <gsvheap/arena.h>
 #include <gsvheap/hooks.h>
@@ -29,21 +25,14 @@ static void install_hooks(void)
 #define DISPOSE(function, tree) function(tree)
 #endif
 
-enum { LARGEST_DOCUMENT = 1 << 30 };
-
 static char *text;
 static size_t length;
 
 static void begin(void)
 {
-    if (!job.document || job.threads != 1)
-        fail("parsing needs a --document, and runs on one thread");
-    FILE *file = fopen(job.document, "r");
-    if (!file)
-        fail("%s: %s", job.document, strerror(errno));
-    text = map_pages(LARGEST_DOCUMENT);
-    length = fread(text, 1, LARGEST_DOCUMENT, file);
-    fclose(file);
+    if (job.threads != 1)
+        fail("parsing runs on one thread");
+    text = read_document(&length);
     install_hooks();
 }
 

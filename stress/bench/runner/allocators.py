@@ -16,6 +16,7 @@ class Allocator:
     block: int = 0  # 0 for the allocator's default
     takes_block: bool = False  # whether to look for its best block size
     fitted: bool = False  # whether one of those sizes holds the whole cycle
+    adapter: bool = True  # whether its program has the workloads of loops.h
 
     def given(self, setting: str, block: int = 0) -> Allocator:
         return replace(self, setting=setting, block=block)
@@ -39,6 +40,12 @@ def mallocs(program: str) -> Peers:
     )
 
 
+def under_libraries(program: str) -> Peers:
+    """conda-forge's mimalloc 3 does not replace malloc, so Debian's stands in."""
+    every = (*mallocs(program), Allocator("mimalloc 2", program, "libmimalloc.so.2"))
+    return tuple(replace(peer, adapter=False) for peer in every)
+
+
 ARENA = Allocator("gsv_arena", "gsv-arena")
 CREATED = Allocator("gsv_arena_create", "gsv-created")
 RECYCLING = Allocator("gsv_arena", "gsv-recycle")
@@ -47,7 +54,7 @@ LANES = Allocator("gsv lanes", "gsv-lane")
 DIRECT = Allocator("gsv_shared_alloc_direct", "gsv-direct")
 HOOKS = Allocator("gsv hooks", "gsv-hooks")
 RECYCLING_HOOKS = Allocator("gsv hooks", "gsv-hooks-recycle")
-PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse")
+PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse", adapter=False)
 RESOURCE = Allocator("gsv::arena", "gsv-pmr")
 ROLLING = Allocator("gsv_rolling", "gsv-rolling")
 

@@ -132,9 +132,8 @@ def measure(runner: Runner, jobs: dict[Job, list[Row]], counting: bool) -> bool:
     try:
         for done, rows in enumerate(jobs.values(), 1):
             runner.race(rows, show_round)
-            for row in rows:
-                if counting and row.counted:
-                    runner.count(row)
+            if counting:
+                runner.count(rows)
         return True
     except KeyboardInterrupt:
         return False

@@ -10,10 +10,11 @@ import shlex
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterable
 
 from allocators import Allocator
 from model import Job, Result, Row, Sample, Score
@@ -37,6 +38,12 @@ def wake_memory(size: int) -> None:
     with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory, suppress(OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
         memory[::mmap.PAGESIZE] = bytes(len(range(0, size, mmap.PAGESIZE)))
+
+
+def side_by_side(work: Callable[[Allocator], None], allocators: Iterable[Allocator]) -> None:
+    """For counts and sizes, which other processes do not disturb."""
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 4)) as pool:
+        list(pool.map(work, allocators))
 
 
 @dataclass
@@ -79,7 +86,7 @@ class Runner:
     def verify(self, job: Job, allocator: Allocator) -> None:
         """Checks, once, that an adapter's objects are aligned and do not overlap."""
         key = (allocator.program, allocator.preload)
-        if key not in self.verified and not job.document:
+        if key not in self.verified and allocator.adapter:
             shareable = job.threads > 1 and job.workload != "lifetime"
             self.sample(Job("verify", 5000, 2 if shareable else 1), allocator)
             self.verified.add(key)
@@ -131,16 +138,19 @@ class Runner:
                 if (job, allocator) not in self.missing:
                     self.take(job, allocator, not all(row.metric.steady for row in rows))
 
-    def count(self, row: Row) -> None:
+    def count_one(self, job: Job, allocator: Allocator) -> None:
+        shorter = replace(job, count=min(job.count, COUNTED_OPERATIONS))
+        try:
+            sample = self.sample(shorter, allocator, COUNTED_OPERATIONS // shorter.count)
+            self.instructions[job, allocator] = sample["Collected"] / sample["operations"]
+        except Missing as why:
+            self.missing[job, allocator] = f"{why} under callgrind"
+
+    def count(self, rows: list[Row]) -> None:
         """Counts the instructions of those whose times the report shows."""
-        result, job = self.result(row), row.job
-        for score in filter(None, result.shown()):
-            if (key := (job, score.allocator)) not in self.instructions:
-                try:
-                    sample = self.sample(*key, COUNTED_OPERATIONS // job.count + 1)
-                    self.instructions[key] = sample["Collected"] / sample["operations"]
-                except Missing as why:
-                    self.missing[key] = f"{why} under callgrind"
+        shown = {score.allocator
+                 for row in rows if row.counted for score in self.result(row).shown() if score}
+        side_by_side(lambda allocator: self.count_one(rows[0].job, allocator), shown)
 
     def result(self, row: Row) -> Result:
         best_of_each: dict[str, Score] = {}

@@ -18,7 +18,7 @@ from model import KIB, Result, Score
 Results = dict[str, list[Result]]
 
 COLUMNS = ("Row", "Work", "Unit", "gsvheap", "Best peer", "Its figure", "Goal's peer", "Floor",
-           "Peer ÷ gsvheap", "gsvheap ÷ floor", "Instructions", "Goal", "Verdict")
+           "Other peers", "Peer ÷ gsvheap", "gsvheap ÷ floor", "Instructions", "Goal", "Verdict")
 LEGEND = """\
 Times are per allocation, or per step named, on each busy core; less is better. Each figure is a
 median over new processes, ± half the distance between its quartiles. A peer's block size is given
@@ -78,8 +78,10 @@ def cells(result: Result) -> list[str]:
         verdict += f": cost × {ours:.2f}, floor × {floors:.2f}"
     subject, best, named, floor = shown = result.shown()
     instructions = [score.instructions for score in shown if score and row.counted]
+    others = [f"{full_name(peer)} {figure(peer)}" for peer in result.peers[1:] if row.metric.steady]
     return [row.name, row.title, row.metric.unit, figure(subject), full_name(best), figure(best),
-            figure(named), figure(floor), ratio(result.lead), ratio(result.against(floor)),
+            figure(named), figure(floor), ", ".join(others),
+            ratio(result.lead), ratio(result.against(floor)),
             " / ".join(f"{count:.1f}" for count in instructions if count), row.goal.text, verdict]
 
 

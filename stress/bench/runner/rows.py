@@ -13,7 +13,7 @@ Rows = Iterator[Row]
 
 PER_CYCLE = Metric("ns a cycle", lambda job, sample: sample["ns"] * job.count)
 PER_REQUEST = Metric("ns a request", lambda job, sample: sample["ns"] * job.count * job.threads)
-PER_DOCUMENT = Metric("µs", lambda job, sample: sample["ns"] / 1000)
+MICROSECONDS = Metric("µs", lambda job, sample: sample["ns"] / 1000)
 TAIL = Metric("ns, p99.9", lambda job, sample: sample["p99.9"])
 PER_ARENA = Metric("KiB", lambda job, sample: sample["resident"] / job.arenas / KIB, True)
 PER_OBJECT = Metric("KiB", lambda job, sample: sample["resident"] / job.count / KIB, True)
@@ -247,7 +247,8 @@ def parsers() -> Rows:
         for size, file in (("small", "iso_3166-3.json"), ("large", "iso_639-3.json")):
             job = Job(parser.lower(), 1, document=f"/usr/share/iso-codes/json/{file}")
             yield Row(f"{job.workload}-{size}", f"{parser}: {size} ({file})", job, a.PARSER_HOOKS,
-                      a.mallocs("parse"), both(times(factor, "glibc"), NO_LOSS), None, PER_DOCUMENT)
+                      a.under_libraries("parse"), both(times(factor, "glibc"), NO_LOSS), None,
+                      MICROSECONDS)
 
 
 @dataclass(frozen=True)
