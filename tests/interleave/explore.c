@@ -33,7 +33,7 @@ static struct step {
     unsigned untried;
 } steps[MAX_STEPS];
 static size_t step_count, planned_steps, most_steps;
-static unsigned preemption_bound, preemptions, unfinished, started;
+static unsigned preemption_bound, preemptions, unfinished, started, yielded;
 
 static jmp_buf fibers[THREADS + 1];
 
@@ -51,14 +51,17 @@ static void take_step(void)
 {
     unsigned self = thread_number();
 
+    if (!(unfinished & ~yielded))
+        yielded &= unfinished == 1U << self ? 0 : 1U << self;
+    unsigned runnable = unfinished & ~yielded;
     if (step_count == MAX_STEPS)
         fail("no progress in %d steps: a thread waits for another, or loops", MAX_STEPS);
     if (step_count >= planned_steps)
-        steps[step_count].thread = choose(unfinished);
+        steps[step_count].thread = choose(runnable);
     unsigned next = steps[step_count++].thread;
     if (!(unfinished & 1U << next))
         fail("the schedule does not fit this build");
-    preemptions += next != self && (unfinished & 1U << self);
+    preemptions += next != self && (runnable & 1U << self);
     switch_to(next);
 }
 
@@ -70,6 +73,16 @@ void engine_step(void)
     if (started & self)
         take_step();
     started |= self;
+}
+
+/* The thread sits out until the others have all yielded or finished. */
+void thread_yield(void)
+{
+    if (thread_number() == MAIN_THREAD)
+        fail("the main thread waits, while no other runs");
+    yielded |= 1U << thread_number();
+    take_step();
+    started &= ~(1U << thread_number());
 }
 
 static void fiber_main(void)
@@ -107,7 +120,7 @@ static void run_schedule(void)
     schedule_start();
     races_start();
     step_count = 0;
-    preemptions = started = 0;
+    preemptions = started = yielded = 0;
     unfinished = (1U << count_threads(running)) - 1;
     take_step();
     schedule_finish(running);

@@ -131,6 +131,14 @@ void engine_step()
     }
 }
 
+void thread_yield()
+{
+    if (thread_number() == MAIN_THREAD || ++step_count == MAX_STEPS)
+        fail("no progress in %u steps", step_count);
+    rl::yield(1, $);
+    thread_enter(rl::thread_index());
+}
+
 uint64_t engine_access(const struct access *access)
 {
     byte *bytes = &cells[access->cell][access->offset];

@@ -114,8 +114,6 @@ static uint64_t run(const struct scenario *scenario)
 
 int main(int argc, char **argv)
 {
-    const struct scenario *lists[] = {allocation_scenarios, limit_scenarios, pool_scenarios,
-                                      lifetime_scenarios, thread_scenarios};
     const char *pattern = argc > 1 ? argv[1] : "*";
     uint64_t *schedules =
         mmap(NULL, sizeof *schedules, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -125,8 +123,8 @@ int main(int argc, char **argv)
     program = argv[0];
     replay = argc > 2 ? argv[2] : NULL;
     setvbuf(stdout, NULL, _IONBF, 0);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct scenario *scenario = lists[i]; scenario->name; scenario++) {
+    for (size_t i = 0; scenario_lists[i]; i++) {
+        for (const struct scenario *scenario = scenario_lists[i]; scenario->name; scenario++) {
             int status;
             if (fnmatch(pattern, scenario->name, 0) != 0)
                 continue;

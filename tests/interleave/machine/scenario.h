@@ -12,7 +12,7 @@ extern "C" {
 #define THREADS 3 /* the most in a scenario */
 
 /* `prepare` runs once. Each schedule starts from the state that it left, static variables included,
- * and runs the threads, and then `verify`. No thread may wait for another. */
+ * and runs the threads, and then `verify`. No thread may wait for another, but by thread_yield. */
 struct scenario {
     const char *name;
     void (*prepare)(void);
@@ -23,6 +23,9 @@ struct scenario {
 /* Each list ends with a zeroed scenario. */
 extern const struct scenario allocation_scenarios[], lifetime_scenarios[], limit_scenarios[],
     pool_scenarios[], thread_scenarios[];
+
+/* The lists of the subject that the engine is linked to, and then NULL. */
+extern const struct scenario *const scenario_lists[];
 
 /* Whether this engine lets a load return an older value. */
 extern const bool weak_memory;
@@ -41,6 +44,9 @@ size_t objects_total_size(void);
 /* Each makes the caller a new thread. The old one exits, or stays alive and does nothing more. */
 void thread_exit(void);
 void thread_abandon(void);
+
+/* Lets the other threads run, for a loop that waits. If it waits for good, the schedule fails. */
+void thread_yield(void);
 
 /* From 0, in the order of the scenario's `threads`. */
 unsigned thread_number(void);

@@ -4,6 +4,11 @@ extern const char __start_concurrency_kit[], __stop_concurrency_kit[];
 const char *const concurrency_kit_start = __start_concurrency_kit;
 const char *const concurrency_kit_end = __stop_concurrency_kit;
 
+const struct scenario *const scenario_lists[] = {
+    allocation_scenarios, limit_scenarios,  pool_scenarios,
+    lifetime_scenarios,   thread_scenarios, NULL,
+};
+
 gsv_pool *pool;
 gsv_shared *shared;
 
