@@ -1,11 +1,16 @@
 valgrind = dependency('valgrind', required: get_option('valgrind'))
 
 # The tests build these sources again, with a substitute OS layer or their own instrumentation.
-os_source = files('os.c')
+os_source = files('os/os.c')
 core_sources = files(
-  'arena.c', 'block.c', 'cache.c', 'checked.c', 'child.c', 'cleanup.c', 'format.c', 'hooks.c',
-  'inline.c', 'lane.c', 'mapping.c', 'options.c', 'pool.c', 'pool_life.c', 'ranges.c', 'resize.c',
-  'rewind.c', 'shared.c', 'shared_life.c', 'stripes.c', 'text.c', 'thread.c', 'watch.c',
+  'os/runs.c', 'os/sort.c', 'os/thread.c', 'os/watch.c',
+  'pool/cache.c', 'pool/front.c', 'pool/life.c', 'pool/mapping.c', 'pool/pool.c', 'pool/upkeep.c',
+  'block/growth.c', 'block/index.c', 'block/options.c', 'block/owner.c', 'block/supply.c',
+  'shared/claim.c', 'shared/cycle.c', 'shared/ranges.c', 'shared/refill.c', 'shared/resize.c',
+  'arena/alloc.c', 'arena/checked.c', 'arena/lane.c', 'arena/life.c', 'arena/own.c',
+  'arena/recycle.c', 'arena/resize.c', 'arena/rewind.c',
+  'lifetime/child.c', 'lifetime/cleanup.c', 'lifetime/end.c',
+  'interfaces/hooks.c', 'interfaces/inline.c', 'interfaces/text.c',
 )
 private_include = include_directories('.')
 core_deps = [ck, threads, valgrind.partial_dependency(compile_args: true, includes: true)]
@@ -19,7 +24,7 @@ installed_library = {
   'link_depends': symbols,
   'gnu_symbol_visibility': 'hidden',
   'version': meson.project_version(),
-  'soversion': 0,
+  'soversion': '0.2',
   'install': true,
 }
 speed_args = ['-fno-plt', '-fno-semantic-interposition']

@@ -8,50 +8,29 @@
 
 GSV_DETAIL_BEGIN
 
-struct gsv_block;
-struct gsv_checks;
-struct gsv_headroom;
+/* What the inline paths need of an arena. */
+typedef struct gsv_detail_arena {
+    gsv_detail_range range;
+    char *floor;       /* where the latest mark was made */
+    size_t depth;      /* how many marks are valid */
+    size_t slow_depth; /* a rewind to this depth or less does more than move the free pointer */
+    void *index;       /* not NULL if some object has more room than its size shows */
+    bool recycles;
+} gsv_detail_arena;
 
-/* The options in the form that the block module works with. */
-typedef struct gsv_detail_rules {
-    gsv_pool *pool; /* NULL in an arena that is not initialised */
-    size_t min_size;
-    size_t limit;
-    bool linear;
-    bool small_start;
-    bool secret;
-    bool starts_in_slot;    /* its first block is of the kind that each thread keeps one of */
-    unsigned char red_zone; /* bytes to leave after each object, for a sanitizer */
-} gsv_detail_rules;
+/* As slow_depth: every mark, rewind, resize and free calls the library. */
+#define GSV_DETAIL_ALWAYS SIZE_MAX
 
 /* Public so that it can be embedded. Do not copy or move one that is in use. */
 struct gsv_arena {
-    gsv_detail_range range;
-    size_t mask; /* the alignment, less one */
-    struct gsv_block *newest;
-    gsv_cleanup *cleanups;
-    bool careful; /* secret, or being watched: freeing memory takes more than moving a pointer */
-    bool watched; /* by a sanitizer or a checked build: `range` stays empty */
-    unsigned char failure;
-    unsigned char busy;
-    unsigned char stripe; /* where in a shared block a lane looks first */
-    gsv_detail_rules rules;
-    gsv_shared *shared;          /* what a lane refills from */
-    struct gsv_block *spares[2]; /* freed and kept: ordinary blocks, and a lane's oversize ones */
-    size_t spare_size;
-    size_t peak;
-    size_t os_calls;
-    struct gsv_headroom *headroom;
-    struct gsv_checks *checks;
-    const char *floor; /* if careful: where the latest mark was made */
-    void *reserved[2];
+    gsv_detail_arena head;
+    unsigned char opaque[208];
 };
 
 /* A point to rewind to. */
 typedef struct gsv_mark {
-    struct gsv_block *newest;
     char *next;
-    gsv_cleanup *cleanups;
+    size_t depth;
     uint64_t serial;
 } gsv_mark;
 
@@ -59,27 +38,35 @@ typedef struct gsv_mark {
  * a failure the arena refuses every allocation, and may be destroyed. */
 GSV_API int gsv_arena_init(gsv_arena *arena, const gsv_options *options);
 
+/* Instead of init: an arena in memory from malloc, which gsv_arena_destroy frees. With a small
+ * start, the first block is part of that memory. Returns NULL with errno on failure. */
+GSV_API gsv_arena *gsv_arena_create(const gsv_options *options);
+
 /* Instead of init: makes a lane, an arena that refills from `shared` and holds a reference to it.
  * Lock-free, as is allocating from the lane. Cannot fail. */
 GSV_API void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared);
 
-/* Runs the cleanups, frees everything, forgets the failure, and keeps the first block. A lane
- * keeps all of its memory, to use again. */
+/* Runs the cleanups, frees everything and forgets the failure. Keeps only a buffer, a small start
+ * or a first block of min_size. A lane keeps its pieces of the shared arena, to use again. */
 GSV_API void gsv_arena_reset(gsv_arena *arena);
 
 /* Runs the cleanups and gives back every block. A lane's objects live on in its shared arena.
- * Destroying twice is harmless. */
+ * A child's pointer, or one from gsv_arena_create, is dead afterwards; any other arena may be
+ * destroyed again. NULL is ignored. */
 GSV_API void gsv_arena_destroy(gsv_arena *arena);
 
 /* Changes the limit, or gives a lane one; 0 for none. Returns 0, or EINVAL if the arena already
- * holds more or could never take a block. An arena with only a buffer gets a small start if no
- * whole block would fit beside it. */
+ * holds more or could never take a block. */
 GSV_API int gsv_arena_set_limit(gsv_arena *arena, size_t limit);
 
-/* The sum of the blocks' sizes. */
+/* The sum of the blocks' sizes, its children's included. */
 GSV_API size_t gsv_arena_total_size(const gsv_arena *arena);
 
-/* Why the first allocation to fail since the last reset did so, or GSV_OK. */
+/* The `used` of its statistics, in constant time. */
+GSV_API size_t gsv_arena_used(const gsv_arena *arena);
+
+/* Why the first allocation to fail since the last reset did so, or GSV_OK. Includes its children's
+ * allocations. */
 GSV_API gsv_failure gsv_arena_failure(const gsv_arena *arena);
 
 GSV_API gsv_stats gsv_arena_stats(const gsv_arena *arena);
@@ -91,19 +78,40 @@ GSV_API void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align);
 GSV_API void *gsv_detail_refuse(gsv_arena *arena, gsv_failure why);
 GSV_API void *gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size);
 GSV_API void *gsv_detail_reserve(gsv_arena *arena, size_t size);
-GSV_API uint64_t gsv_detail_mark_serial(const gsv_arena *arena);
-GSV_API void gsv_detail_rewind(gsv_arena *arena, struct gsv_block *newest, char *next,
-                               gsv_cleanup *cleanups, uint64_t serial);
+GSV_API void gsv_detail_free(gsv_arena *arena, void *object, size_t size);
+GSV_API uint64_t gsv_detail_mark(gsv_arena *arena);
+GSV_API void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t serial,
+                               bool for_good);
+
+/* The library has its own type for the whole arena; this part is common to both. */
+GSV_DETAIL_INLINE gsv_detail_arena *gsv_detail_head(const gsv_arena *arena)
+{
+    /* An arena in use is never a const object, and a mark is no part of its value. */
+    union {
+        const void *given;
+        gsv_detail_arena *head;
+    } pointer;
+
+    pointer.given = arena;
+    return pointer.head;
+}
+
+/* Whether it has the `recycle` option, its own or inherited. May overlap with any other call. */
+GSV_INLINE bool gsv_arena_recycles(const gsv_arena *arena)
+{
+    return gsv_detail_head(arena)->recycles;
+}
 
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
 GSV_INLINE void *gsv_alloc_aligned(gsv_arena *arena, size_t size, size_t align)
 {
+    gsv_detail_range *range = &gsv_detail_head(arena)->range;
     char *object;
     size_t left;
 
-    if (!gsv_detail_cut(&arena->range, size, align, &object, &left))
+    if (!gsv_detail_cut(range, size, align, &object, &left))
         return gsv_detail_alloc(arena, size, align);
-    arena->range.left = left;
+    range->left = left;
     return object;
 }
 
@@ -129,21 +137,35 @@ GSV_INLINE void *gsv_alloc_array(gsv_arena *arena, size_t count, size_t size, si
 GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, const void *object,
                                                 size_t old_size, size_t new_size)
 {
-    gsv_detail_range *range = &arena->range;
+    gsv_detail_arena *head = gsv_detail_head(arena);
+    gsv_detail_range *range = &head->range;
     size_t room = (uintptr_t)range->end - (uintptr_t)object;
     bool newest = old_size <= room && ((room - old_size) & range->rounding) == range->left;
 
-    if (!GSV_DETAIL_LIKELY(newest && new_size <= room && !arena->careful &&
-                           (new_size >= old_size || !arena->headroom)))
+    if (!GSV_DETAIL_LIKELY(newest && new_size <= room && head->slow_depth != GSV_DETAIL_ALWAYS))
+        return false;
+    /* The free pointer never goes back past a mark. */
+    if (new_size < old_size &&
+        !GSV_DETAIL_LIKELY(!head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
         return false;
     range->left = (room - new_size) & range->rounding;
     return true;
 }
 
+/* Gives back an object of this arena, whose size is `size`. The memory is used again if the object
+ * is the newest or a large one, or if the arena recycles. NULL is ignored. */
+GSV_INLINE void gsv_free(gsv_arena *arena, void *object, size_t size)
+{
+    if (object && (gsv_detail_head(arena)->slow_depth == GSV_DETAIL_ALWAYS ||
+                   !gsv_detail_resize_newest(arena, object, size, 0)))
+        gsv_detail_free(arena, object, size);
+}
+
 /* Changes an object's size and keeps its contents: in place when shrinking, and when the newest
  * object grows within its block. Growing in small steps costs amortised linear time and memory.
- * A moved object has the arena's alignment. NULL allocates. A failure leaves the object as it
- * was. What an object gains after a mark must not be used after the rewind. */
+ * A moved object has the arena's alignment, and its old address is dead. NULL allocates. A failure
+ * leaves the object as it was. A rewind takes back what an object gained after the mark, and a move
+ * too: the object is then at the address that it had. */
 GSV_INLINE void *gsv_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
 {
     if (!object)
@@ -163,12 +185,13 @@ typedef struct gsv_space {
  * they are. */
 GSV_INLINE gsv_space gsv_reserve(gsv_arena *arena, size_t size)
 {
+    gsv_detail_range *range = &gsv_detail_head(arena)->range;
     gsv_space space;
     char *object;
     size_t left;
 
-    if (gsv_detail_cut(&arena->range, size, 1, &object, &left))
-        arena->range.left = left;
+    if (gsv_detail_cut(range, size, 1, &object, &left))
+        range->left = left;
     else
         object = (char *)gsv_detail_reserve(arena, size);
     space.data = object;
@@ -191,37 +214,57 @@ GSV_INLINE void *gsv_commit(gsv_arena *arena, gsv_space space, size_t used)
 /* Marks nest. One stays valid until a reset, or a rewind to a mark made before it. */
 GSV_INLINE gsv_mark gsv_arena_mark(const gsv_arena *arena)
 {
-    gsv_mark mark = {arena->newest, gsv_detail_next(&arena->range), arena->cleanups, 0};
+    gsv_detail_arena *head = gsv_detail_head(arena);
+    gsv_mark mark;
 
-    if (!GSV_DETAIL_LIKELY(!arena->careful))
-        mark.serial = gsv_detail_mark_serial(arena);
+    mark.next = head->floor = gsv_detail_next(&head->range);
+    mark.depth = ++head->depth;
+    mark.serial = 0;
+    if (!GSV_DETAIL_LIKELY(head->slow_depth != GSV_DETAIL_ALWAYS))
+        mark.serial = gsv_detail_mark((gsv_arena *)(void *)head);
     return mark;
+}
+
+GSV_DETAIL_INLINE void gsv_detail_free_since(gsv_arena *arena, gsv_mark mark, bool for_good)
+{
+    gsv_detail_arena *head = gsv_detail_head(arena);
+
+    if (GSV_DETAIL_LIKELY(mark.depth > head->slow_depth))
+        head->range.left = (size_t)(head->range.end - mark.next);
+    else
+        gsv_detail_rewind(arena, mark.next, mark.depth, mark.serial, for_good);
 }
 
 /* Runs the cleanups registered since the mark, and frees what was allocated since. */
 GSV_INLINE void gsv_arena_rewind(gsv_arena *arena, gsv_mark mark)
 {
-    if (GSV_DETAIL_LIKELY(mark.newest == arena->newest && mark.cleanups == arena->cleanups &&
-                          !arena->careful))
-        arena->range.left = (size_t)(arena->range.end - mark.next);
-    else
-        gsv_detail_rewind(arena, mark.newest, mark.next, mark.cleanups, mark.serial);
+    gsv_detail_free_since(arena, mark, false);
+    gsv_detail_head(arena)->floor = mark.next;
+    gsv_detail_head(arena)->depth = mark.depth;
 }
 
 typedef struct gsv_detail_scope {
     gsv_arena *arena;
+    char *outer_floor;
     gsv_mark mark;
 } gsv_detail_scope;
 
 GSV_DETAIL_INLINE gsv_detail_scope gsv_detail_scope_enter(gsv_arena *arena)
 {
-    gsv_detail_scope scope = {arena, gsv_arena_mark(arena)};
+    gsv_detail_scope scope;
+
+    scope.arena = arena;
+    scope.outer_floor = gsv_detail_head(arena)->floor;
+    scope.mark = gsv_arena_mark(arena);
     return scope;
 }
 
+/* Unlike a plain mark, a scope's is known to end. */
 GSV_INLINE void gsv_detail_scope_leave(gsv_detail_scope *scope)
 {
-    gsv_arena_rewind(scope->arena, scope->mark);
+    gsv_detail_free_since(scope->arena, scope->mark, true);
+    gsv_detail_head(scope->arena)->floor = scope->outer_floor;
+    gsv_detail_head(scope->arena)->depth = scope->mark.depth - 1;
 }
 
 #define GSV_DETAIL_PASTE(first, second) first##second

@@ -80,36 +80,34 @@ GSV_DETAIL_INLINE size_t gsv_detail_product(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
 }
 
-/* Threads with an index below this allocate from a shared arena without a call. */
-#define GSV_DETAIL_INLINE_THREADS 256
+/* Larger objects may get a block of their own, which is often zero already. */
+#define GSV_DETAIL_LARGE ((size_t)32 * 1024)
 
-/* The calling thread's index if it is below GSV_DETAIL_INLINE_THREADS, or else 0. */
-GSV_API size_t gsv_detail_load_thread_index(void);
+/* A number that no other live thread has, even in another copy of the library; or 0. */
+GSV_API size_t gsv_detail_load_thread_id(void);
 
 /* The same, inline. It is volatile assembly because a compiler may keep a thread-local's address
  * across a call, after which a fiber can be on another thread. Only glibc can dlopen a library
  * that uses this thread-local model. */
-GSV_DETAIL_INLINE size_t gsv_detail_thread_index(void)
+GSV_DETAIL_INLINE size_t gsv_detail_thread_id(void)
 {
-    size_t index;
+    size_t id;
 #if defined(__GLIBC__) && defined(__x86_64__)
     size_t offset;
-    __asm__("{movq gsv_detail_thread@gottpoff(%%rip), %0|"
-            "mov %0, QWORD PTR gsv_detail_thread@gottpoff[rip]}"
+    __asm__("{movq gsv_detail_id@gottpoff(%%rip), %0|"
+            "mov %0, QWORD PTR gsv_detail_id@gottpoff[rip]}"
             : "=r"(offset));
-    __asm__ __volatile__("{movq %%fs:(%1), %0|mov %0, QWORD PTR fs:[%1]}"
-                         : "=r"(index)
-                         : "r"(offset));
+    __asm__ __volatile__("{movq %%fs:(%1), %0|mov %0, QWORD PTR fs:[%1]}" : "=r"(id) : "r"(offset));
 #elif defined(__GLIBC__) && defined(__aarch64__)
     size_t offset;
-    __asm__("adrp %0, :gottprel:gsv_detail_thread\n\t"
-            "ldr %0, [%0, #:gottprel_lo12:gsv_detail_thread]"
+    __asm__("adrp %0, :gottprel:gsv_detail_id\n\t"
+            "ldr %0, [%0, #:gottprel_lo12:gsv_detail_id]"
             : "=r"(offset));
-    __asm__ __volatile__("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]" : "=&r"(index) : "r"(offset));
+    __asm__ __volatile__("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]" : "=&r"(id) : "r"(offset));
 #else
-    index = gsv_detail_load_thread_index();
+    id = gsv_detail_load_thread_id();
 #endif
-    return index;
+    return id;
 }
 
 GSV_DETAIL_END

@@ -40,16 +40,26 @@ GSV_DETAIL_INLINE size_t gsv_detail_wide_size(const wchar_t *string)
     return (wcslen(string) + 1) * sizeof(wchar_t);
 }
 
-/* `count` times `size` zero bytes, with the product checked. */
+GSV_API void *gsv_detail_alloc_zero(gsv_arena *arena, size_t size, size_t align);
+GSV_API void *gsv_detail_shared_alloc_zero(gsv_shared *shared, size_t size, size_t align);
+
+/* `count` times `size` zero bytes, with the product checked. As with calloc, the pages of a large
+ * object that is newly mapped are not touched. */
 GSV_INLINE void *gsv_alloc_zero(gsv_arena *arena, size_t count, size_t size)
 {
     size_t total = gsv_detail_product(count, size);
+
+    if (!GSV_DETAIL_LIKELY(total <= GSV_DETAIL_LARGE))
+        return gsv_detail_alloc_zero(arena, total, 1);
     return gsv_detail_zero(gsv_alloc(arena, total), total);
 }
 
 GSV_INLINE void *gsv_shared_alloc_zero(gsv_shared *shared, size_t count, size_t size)
 {
     size_t total = gsv_detail_product(count, size);
+
+    if (!GSV_DETAIL_LIKELY(total <= GSV_DETAIL_LARGE))
+        return gsv_detail_shared_alloc_zero(shared, total, 1);
     return gsv_detail_zero(gsv_shared_alloc(shared, total), total);
 }
 

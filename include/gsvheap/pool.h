@@ -29,7 +29,7 @@ typedef struct gsv_pool_options {
     size_t limit;       /* blocks in use and kept never exceed this together; 0 for no limit */
     size_t idle_ms;     /* give back blocks unused for this long; 0 for 1000; GSV_KEEP_IDLE */
     bool prefault;      /* make each new block resident at once */
-    bool no_huge_pages; /* by default, blocks of 2 MiB and more get them */
+    bool no_huge_pages; /* by default, large blocks that are likely to be filled get them */
     gsv_source source;  /* zeroed for the OS */
     gsv_pool *parent;   /* keep nothing, and draw on this pool. Only `limit` may be set with it */
     size_t reserved[4]; /* must be zero: later versions put new options here */
@@ -59,7 +59,11 @@ GSV_API gsv_pool *gsv_pool_create(const gsv_pool_options *options);
  * so a source must last until then. NULL and the default pool are ignored. */
 GSV_API void gsv_pool_destroy(gsv_pool *pool);
 
-/* The pool of arenas that name none. The functions below also take NULL for it. */
+/* Changes the limit; 0 for none. Free blocks make way. Returns 0, or EINVAL if the pool's arenas
+ * already hold more. An allocation that overlaps may still go by the old limit. */
+GSV_API int gsv_pool_set_limit(gsv_pool *pool, size_t limit);
+
+/* The pool of arenas that name none. Where a pool is asked for, NULL stands for it. */
 GSV_API gsv_pool *gsv_pool_default(void);
 
 /* Gives back free blocks until at most `keep` bytes are left. Returns the bytes given back. */

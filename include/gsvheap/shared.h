@@ -11,14 +11,27 @@
 
 GSV_DETAIL_BEGIN
 
+/* A thread's range in a shared arena. */
+typedef struct gsv_detail_thread_range {
+    gsv_detail_range range;
+    size_t thread;
+} gsv_detail_thread_range;
+
+/* Followed by mask + 1 pointers to threads' ranges. A thread's is at its id, masked, or absent. */
+typedef struct gsv_detail_table {
+    size_t mask;
+} gsv_detail_table;
+
 /* The start of every gsv_shared. */
 typedef struct gsv_detail_shared {
-    void *generation; /* the rolling arena's record of it, if it is a generation */
-    gsv_detail_range *ranges[GSV_DETAIL_INLINE_THREADS]; /* by thread index; [0] stays NULL */
+    gsv_detail_table *table;
+    void *generation;  /* the rolling arena's record of it, if it is a generation */
+    void *resource[3]; /* the C++ header's; zero at first, and left alone by a reset */
 } gsv_detail_shared;
 
-/* Returns an arena with one reference, which lives in its own first block. On failure returns
- * NULL with errno ENOMEM, or EINVAL for options that gsv_shared_options_error explains. */
+/* Returns an arena with one reference and its first block. With a small start, this and the last
+ * unref call malloc and free. On failure returns NULL with errno ENOMEM, or EINVAL for options that
+ * gsv_shared_options_error explains. */
 GSV_API gsv_shared *gsv_shared_create(const gsv_options *options);
 
 /* Adds a reference, and returns `shared`. */
@@ -28,16 +41,23 @@ GSV_API gsv_shared *gsv_shared_ref(gsv_shared *shared);
  * also the last arena of a destroyed pool, it calls free. NULL is ignored. */
 GSV_API void gsv_shared_unref(gsv_shared *shared);
 
-/* Runs the cleanups, frees everything, forgets the failure, and keeps the first block. No other
- * call on this arena may overlap. Returns 0, or EBUSY, having done nothing, while a lane is
- * attached. */
+/* Runs the cleanups, frees everything and forgets the failure. Keeps only a small start or a first
+ * block of min_size. No other call on this arena may overlap. Returns 0, or EBUSY, having done
+ * nothing, while a lane is attached. */
 GSV_API int gsv_shared_reset(gsv_shared *shared);
 
-/* The sum of the blocks' sizes. */
+/* Changes the limit; 0 for none. Returns 0, or EINVAL if the arena already holds more or could
+ * never take a block. An allocation that overlaps may still go by the old limit. */
+GSV_API int gsv_shared_set_limit(gsv_shared *shared, size_t limit);
+
+/* The sum of the blocks' sizes, its children's included. */
 GSV_API size_t gsv_shared_total_size(const gsv_shared *shared);
 
-/* Why the first allocation to fail since the last reset did so, or GSV_OK. Includes its lanes'
- * allocations. */
+/* The `used` of its statistics, in constant time, and at most 64 KiB a thread too high. */
+GSV_API size_t gsv_shared_used(const gsv_shared *shared);
+
+/* Why the first allocation to fail since the last reset did so, or GSV_OK. Includes its lanes' and
+ * children's allocations. */
 GSV_API gsv_failure gsv_shared_failure(const gsv_shared *shared);
 
 /* Always adds up, and is exact when no allocation overlaps. What an attached lane holds counts as
@@ -52,24 +72,45 @@ GSV_API bool gsv_shared_owns(const gsv_shared *shared, const void *pointer);
 GSV_API void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size);
 
 /* As gsv_resize. Grows in place when the object is the calling thread's newest. Shrinking gives
- * nothing back. */
+ * nothing back. Calls on one object must not overlap. */
 GSV_API void *gsv_shared_resize(gsv_shared *shared, void *object, size_t old_size, size_t new_size);
 
 GSV_API void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align);
 GSV_API void *gsv_detail_shared_refuse(gsv_shared *shared, gsv_failure why);
 
+GSV_DETAIL_INLINE gsv_detail_thread_range **gsv_detail_entry(gsv_detail_table *table, size_t thread)
+{
+    return (gsv_detail_thread_range **)(void *)(table + 1) + (thread & table->mask);
+}
+
+GSV_DETAIL_INLINE gsv_detail_table *gsv_detail_load_table(const gsv_shared *shared)
+{
+    const gsv_detail_shared *head = (const gsv_detail_shared *)(const void *)shared;
+
+    /* Acquire: pairs with the release that publishes a larger table. */
+    return __atomic_load_n(&head->table, __ATOMIC_ACQUIRE);
+}
+
+GSV_DETAIL_INLINE gsv_detail_thread_range *gsv_detail_load_range(gsv_detail_table *table,
+                                                                 size_t thread)
+{
+    /* Acquire: pairs with the release that enters a range, which may be another thread's. */
+    return __atomic_load_n(gsv_detail_entry(table, thread), __ATOMIC_ACQUIRE);
+}
+
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
 GSV_INLINE void *gsv_shared_alloc_aligned(gsv_shared *shared, size_t size, size_t align)
 {
-    const gsv_detail_shared *head = (const gsv_detail_shared *)(const void *)shared;
-    gsv_detail_range *range = head->ranges[gsv_detail_thread_index()];
+    size_t thread = gsv_detail_thread_id();
+    gsv_detail_thread_range *own = gsv_detail_load_range(gsv_detail_load_table(shared), thread);
     char *object;
     size_t left;
 
-    if (!GSV_DETAIL_LIKELY(range) || !gsv_detail_cut(range, size, align, &object, &left))
+    if (!GSV_DETAIL_LIKELY(own && own->thread == thread) ||
+        !gsv_detail_cut(&own->range, size, align, &object, &left))
         return gsv_detail_shared_alloc(shared, size, align);
     /* Relaxed, pairs with nothing: only the statistics read this from another thread. */
-    __atomic_store_n(&range->left, left, __ATOMIC_RELAXED);
+    __atomic_store_n(&own->range.left, left, __ATOMIC_RELAXED);
     return object;
 }
 

@@ -3,7 +3,7 @@
 #ifndef GSV_GRACE_H
 #define GSV_GRACE_H
 
-#include "../watch.h"
+#include "../os/watch.h"
 
 #include <pthread.h>
 

@@ -7,8 +7,10 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-/* src/os.c, which meson.build compiles under these names. */
-void *real_os_map(size_t size);
+/* src/os/os.c, which meson.build compiles under these names. */
+void *real_os_map(size_t size, bool for_huge_pages);
+void *real_os_remap(void *memory, size_t old_size, size_t new_size);
+bool real_os_purge(void *memory, size_t size);
 bool real_os_unmap(void *memory, size_t size);
 bool real_os_advise(void *memory, size_t size, gsv_advice advice);
 
@@ -39,7 +41,7 @@ void fake_os_heal(void)
 size_t fake_os_calls(unsigned kinds)
 {
     size_t total = 0;
-    for (unsigned kind = FAKE_MAP; kind <= FAKE_ADVISE; kind *= 2)
+    for (unsigned kind = FAKE_MAP; kind < FAKE_ANY; kind *= 2)
         total += kinds & kind ? LOAD(calls[kind]) : 0;
     return total;
 }
@@ -76,11 +78,12 @@ static size_t whole_pages(size_t size)
     return (size + mask) & ~mask;
 }
 
-/* This advice changes nothing, and fails unless the range starts a page and all of it is mapped. */
-static bool is_mapped(void *memory, size_t size)
+/* This advice changes nothing, and fails unless all of the range is mapped. */
+static bool is_mapped(char *memory, size_t size)
 {
+    size_t offset = (uintptr_t)memory % getauxval(AT_PAGESZ);
     int saved_errno = errno;
-    bool result = size != 0 && madvise(memory, size, MADV_NORMAL) == 0;
+    bool result = size != 0 && madvise(memory - offset, size + offset, MADV_NORMAL) == 0;
     errno = saved_errno;
     return result;
 }
@@ -99,12 +102,26 @@ static bool admit(unsigned kind, void *memory, size_t size)
     return false;
 }
 
-void *gsv_os_map(size_t size)
+void *gsv_os_map(size_t size, bool for_huge_pages)
 {
-    void *memory = admit(FAKE_MAP, NULL, size) ? real_os_map(size) : NULL;
+    void *memory = admit(FAKE_MAP, NULL, size) ? real_os_map(size, for_huge_pages) : NULL;
     if (memory)
         ADD(mapped, whole_pages(size));
     return memory;
+}
+
+void *gsv_os_remap(void *memory, size_t old_size, size_t new_size)
+{
+    void *moved =
+        admit(FAKE_REMAP, memory, old_size) ? real_os_remap(memory, old_size, new_size) : NULL;
+    if (moved)
+        ADD(mapped, whole_pages(new_size) - whole_pages(old_size));
+    return moved;
+}
+
+bool gsv_os_purge(void *memory, size_t size)
+{
+    return admit(FAKE_PURGE, memory, size) && real_os_purge(memory, size);
 }
 
 bool gsv_os_unmap(void *memory, size_t size)
@@ -118,12 +135,6 @@ bool gsv_os_unmap(void *memory, size_t size)
 bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
 {
     return admit(FAKE_ADVISE, memory, size) && real_os_advise(memory, size, advice);
-}
-
-/* Unknown, so that stripes go by thread and do not depend on the scheduler. */
-int gsv_os_cpu(void)
-{
-    return -1;
 }
 
 uint64_t gsv_os_milliseconds(void)

@@ -1,17 +1,19 @@
-/* A substitute for src/os.c that passes calls on to it, counts them, and fails them on request. It
- * aborts if asked to unmap or advise memory that is not mapped. Its clock moves only when told.
+/* A substitute for src/os/os.c that passes calls on to it, counts them, and fails them on request.
+ * It aborts if asked to unmap or advise memory that is not mapped. Its clock moves only when told.
  * Everything here is lock-free and async-signal-safe, and orders nothing between threads. */
 #ifndef TEST_FAKE_OS_H
 #define TEST_FAKE_OS_H
 
-#include "os.h"
+#include "os/os.h"
 
 /* Kinds of call, which can be combined. */
 enum {
     FAKE_MAP = 1,
     FAKE_UNMAP = 2,
     FAKE_ADVISE = 4,
-    FAKE_ANY = FAKE_MAP | FAKE_UNMAP | FAKE_ADVISE,
+    FAKE_PURGE = 8,
+    FAKE_REMAP = 16,
+    FAKE_ANY = FAKE_MAP | FAKE_UNMAP | FAKE_ADVISE | FAKE_PURGE | FAKE_REMAP,
 };
 
 #define FAKE_FOR_GOOD ((size_t)PTRDIFF_MAX)
@@ -24,8 +26,7 @@ void fake_os_heal(void);
 size_t fake_os_calls(unsigned kinds);
 size_t fake_os_failures(void);
 
-/* Bytes mapped less bytes unmapped. The library's bookkeeping is never unmapped, so compare this
- * with its value after a first run. */
+/* Bytes mapped less bytes unmapped. */
 size_t fake_os_mapped(void);
 
 void fake_os_advance(uint64_t milliseconds);

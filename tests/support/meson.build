@@ -7,7 +7,7 @@ support_dep = declare_dependency(
 )
 
 renames = []
-foreach name : ['map', 'unmap', 'advise', 'milliseconds', 'cpu']
+foreach name : ['map', 'remap', 'purge', 'unmap', 'advise', 'milliseconds']
   renames += '-Dgsv_os_@0@=real_os_@0@'.format(name)
 endforeach
 real_os = static_library('real_os', os_source,

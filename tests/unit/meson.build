@@ -13,7 +13,7 @@ subject_source = files('subject.c')
 model_sources = files('model.c', 'ledger.c')
 
 on_fake_os = [
-  'alloc', 'cleanups', 'format', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
+  'alloc', 'cleanups', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
   'resize', 'secrets', 'shared', 'start', 'text',
 ]
 on_real_os = ['threads']

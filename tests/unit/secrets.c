@@ -23,7 +23,7 @@ __attribute__((no_sanitize("address"))) static void assert_wiped(const void *mem
 
 static void *acquire(__attribute__((unused)) void *context, size_t size)
 {
-    return gsv_os_map(size);
+    return gsv_os_map(size, false);
 }
 
 static int release(__attribute__((unused)) void *context, void *block, size_t size)

@@ -77,7 +77,7 @@ bool watched(void)
 {
     gsv_arena arena;
     gsv_arena_init(&arena, NULL);
-    bool result = arena.watched;
+    bool result = arena.head.slow_depth == GSV_DETAIL_ALWAYS;
     gsv_arena_destroy(&arena);
     return result;
 }

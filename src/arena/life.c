@@ -1,0 +1,126 @@
+/* The single-threaded arena's start, its limit and its statistics. */
+#include "recycle.h"
+
+#include <stdlib.h>
+
+void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
+{
+    char *start = align_up(options->buffer, alignof(gsv_block) - 1);
+    size_t size = options->buffer_size - (size_t)(start - (char *)options->buffer);
+
+    start_in(arena, (gsv_block *)(void *)start, size, BORROWED);
+}
+
+static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
+                                const gsv_options *options)
+{
+    size_t mask = DEFAULT_MASK;
+
+    start_blank(arena, type, (gsv_rules)DEFAULT_RULES);
+    if (unlikely(!take_options(&arena->owner, &mask, options))) {
+        mark_destroyed(arena);
+        return false;
+    }
+    set_alignment(arena, mask);
+    if (unlikely(options && options->buffer))
+        gsv_single_start_in_buffer(arena, options);
+    hold_pool(arena->owner.rules.pool);
+    return true;
+}
+
+int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
+{
+    return start(single_of(arena), EMBEDDED_ARENA, options) ? 0 : EINVAL;
+}
+
+/* The size of the block that is to follow a created arena, or 0. */
+static size_t embedded_size(const gsv_options *options)
+{
+    if (!options || !options->small_start || options->buffer || options->align > CACHE_LINE)
+        return 0;
+    size_t holds = options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE)
+                                       : class_size(DEFAULT_START_CLASS, OBJECT_CLASS_SHIFT);
+    size_t mask = (options->align - !!options->align) | DEFAULT_MASK;
+    size_t size = block_need(sizeof(gsv_block), round_up(holds, mask), mask);
+
+    return !options->limit || size <= options->limit ? size : 0;
+}
+
+gsv_arena *gsv_arena_create(const gsv_options *options)
+{
+    size_t own_size = round_up(offsetof(gsv_single, user), DEFAULT_MASK),
+           size = embedded_size(options);
+    /* Without a block to follow it, it is as long as the public type, which may be dereferenced. */
+    gsv_single *arena = malloc(max_size(own_size + size, sizeof(gsv_arena)));
+
+    if (!arena)
+        return fail_with(GSV_NO_MEMORY);
+    if (!start(arena, CREATED_ARENA, options)) {
+        free(arena);
+        return fail_with(GSV_INVALID);
+    }
+    if (size) {
+        gsv_pool *pool = arena->owner.rules.pool;
+        gsv_block *block = (gsv_block *)(void *)((char *)arena + own_size);
+
+        start_in(arena, block, size, EMBEDDED);
+        if (!gsv_pool_adopt(pool, block)) {
+            drop_pool(pool);
+            free(arena);
+            return fail_with(GSV_POOL_LIMIT);
+        }
+    }
+    return public_of(arena);
+}
+
+int gsv_arena_set_limit(gsv_arena *arena, size_t limit)
+{
+    return gsv_owner_set_limit(&single_of(arena)->owner, limit);
+}
+
+size_t gsv_arena_total_size(const gsv_arena *arena)
+{
+    return load_relaxed(&single_of(arena)->owner.total);
+}
+
+size_t gsv_arena_used(const gsv_arena *arena)
+{
+    return bytes_bumped(single_of(arena)) - bytes_in_bins(single_of(arena));
+}
+
+gsv_failure gsv_arena_failure(const gsv_arena *arena)
+{
+    return (gsv_failure)load_relaxed(&single_of(arena)->owner.failure);
+}
+
+bool gsv_arena_owns(const gsv_arena *arena, const void *pointer)
+{
+    for (const gsv_block *block = current_of(single_of(arena)); block; block = block->older)
+        if (block_holds(block, pointer))
+            return true;
+    for (const gsv_entry *entry = single_of(arena)->entries; entry; entry = entry->older)
+        if (entry->block && block_holds(entry->block, pointer))
+            return true;
+    return false;
+}
+
+gsv_stats gsv_arena_stats(const gsv_arena *arena)
+{
+    const gsv_single *single = single_of(arena);
+    gsv_stats stats = gsv_owner_stats(&single->owner);
+
+    /* Children on other threads may be changing both. */
+    stats.used = min_size(gsv_arena_used(arena), stats.held);
+    stats.available = room_left(single) + bytes_in_bins(single);
+    for (const gsv_block *block = current_of(single); block; block = block->older)
+        stats.blocks++;
+    for (const gsv_entry *entry = single->entries; entry; entry = entry->older)
+        stats.blocks += entry->block != NULL;
+    for (gsv_block *block = single->spares; block; block = block->older) {
+        stats.available += (size_t)(block_end(block) - first_object(single, block));
+        stats.blocks++;
+    }
+    stats.available = min_size(stats.available, stats.held - stats.used);
+    stats.wasted = stats.held - stats.used - stats.available;
+    return stats;
+}

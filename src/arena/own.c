@@ -1,0 +1,128 @@
+/* A single-threaded arena's index, and the objects that have a block of their own. Such a block
+ * holds the object's entry, can be freed at any time, and may grow without being copied. */
+#include "recycle.h"
+
+/* A mapping that is this many times too large is cut short. */
+#define SHRINK_FACTOR 4
+
+/* Entries are in order of depth, so a rewind looks only at those that it drops. */
+void gsv_entry_add(gsv_single *arena, gsv_entry *entry)
+{
+    gsv_entry **link = &arena->entries;
+
+    for (entry->newer = NULL; *link && (*link)->depth > entry->depth; link = &(*link)->older)
+        entry->newer = *link;
+    entry->older = *link;
+    *link = entry;
+    if (entry->older)
+        entry->older->newer = entry;
+    gsv_index_insert(&arena->head.index, entry);
+    leave_trace(arena, entry->depth);
+}
+
+static void forget(gsv_single *arena, gsv_entry *entry)
+{
+    const gsv_supplier *supplier = supplier_of(arena);
+
+    *(entry->newer ? &entry->newer->older : &arena->entries) = entry->older;
+    if (entry->older)
+        entry->older->newer = entry->newer;
+    gsv_index_remove(&arena->head.index, entry);
+    if (entry->block && supplier->withdraw)
+        supplier->withdraw(arena, entry);
+}
+
+/* Sets how much of its block an object takes. Everything beyond that is clean. */
+static void set_fill(gsv_single *arena, const gsv_entry *entry, size_t size)
+{
+    gsv_block *block = entry->block;
+    char *end = (char *)block + block->fill;
+    size_t taken = size ? footprint(&arena->owner.rules, size, mask_of(arena)) : 0;
+
+    scrub(&arena->owner.rules, entry->object + size, end);
+    add_used(&arena->owner, (uintptr_t)entry->object + taken - (uintptr_t)end);
+    block->fill = (size_t)(entry->object + taken - (char *)block);
+}
+
+void gsv_entry_drop(gsv_single *arena, gsv_entry *entry)
+{
+    forget(arena, entry);
+    if (!entry->block)
+        return;
+    set_fill(arena, entry, 0);
+    discharge_block(&arena->owner, entry->block);
+}
+
+/* Writes the entry of the object at `offset` in its block. */
+static gsv_entry *describe(gsv_single *arena, gsv_block *block, size_t offset, size_t depth)
+{
+    gsv_entry *entry = (gsv_entry *)(void *)(block + 1);
+
+    reveal(&arena->owner.rules, entry, sizeof *entry);
+    *entry = (gsv_entry){.object = (char *)block + offset, .block = block, .depth = depth};
+    store_relaxed(&entry->capacity, (block->size - offset) & ~mask_of(arena));
+    return entry;
+}
+
+gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t capacity,
+                          gsv_failure *why)
+{
+    gsv_owner *owner = &arena->owner;
+    const gsv_supplier *supplier = supplier_of(arena);
+    size_t mask =
+        mask_of(arena) | (object->align - 1) | (owner->rules.mode & RECYCLE ? OWN_OBJECT_MASK : 0);
+    size_t header = block_need(sizeof(gsv_block) + sizeof(gsv_entry), 0, mask);
+    size_t least = header + footprint(&owner->rules, object->size, mask_of(arena));
+    gsv_order order =
+        capacity ? gsv_plan_growing_block(owner, object->size, max_size(least, header + capacity))
+                 : gsv_plan_own_block(owner, least);
+    gsv_block *block = gsv_block_acquire(owner, order, least, why);
+
+    if (!block)
+        return NULL;
+    char *start = align_up((char *)(block + 1) + sizeof(gsv_entry), mask);
+    block->fill = (size_t)(start - (char *)block);
+    gsv_entry *entry = describe(arena, block, block->fill, object->depth);
+    if (supplier->announce && !supplier->announce(arena, NULL, entry)) {
+        *why = gsv_room(owner, false) < GSV_BLOCK_SIZE ? GSV_ARENA_LIMIT : GSV_POOL_LIMIT;
+        discharge_block(owner, block);
+        return NULL;
+    }
+    gsv_entry_add(arena, entry);
+    set_fill(arena, entry, object->size);
+    return entry;
+}
+
+/* Returns the entry, which moves with its block; or NULL. */
+static gsv_entry *remap(gsv_single *arena, gsv_entry *entry, size_t needs)
+{
+    const gsv_supplier *supplier = supplier_of(arena);
+    gsv_block *block = entry->block;
+    size_t offset = (size_t)(entry->object - (char *)block), depth = entry->depth;
+    gsv_entry *token = NULL;
+
+    if (!can_remap(&arena->owner, block, mask_of(arena)) ||
+        (supplier->prepare && !supplier->prepare(arena, &token)))
+        return NULL;
+    forget(arena, entry);
+    gsv_block *moved = gsv_block_remap(&arena->owner, block, offset + needs);
+    entry = describe(arena, moved ? moved : block, offset, depth);
+    if (supplier->announce)
+        supplier->announce(arena, token, entry);
+    gsv_entry_add(arena, entry);
+    return moved ? entry : NULL;
+}
+
+char *gsv_own_resize(gsv_single *arena, gsv_entry *entry, size_t size)
+{
+    size_t needs = footprint(&arena->owner.rules, size, mask_of(arena));
+    size_t capacity = load_relaxed(&entry->capacity);
+    bool shrinks = entry->object + needs < (char *)entry->block + entry->block->fill;
+
+    if (needs > capacity && !(entry = remap(arena, entry, needs)))
+        return NULL;
+    set_fill(arena, entry, size);
+    if (shrinks && needs < capacity / SHRINK_FACTOR && capacity > HUGE_PAGE)
+        remap(arena, entry, needs); /* it stays where it is */
+    return entry->object;
+}

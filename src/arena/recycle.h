@@ -1,0 +1,91 @@
+/* The `recycle` option: freed objects wait in bins, one for each size class, to be used again.
+ * Every allocation takes a whole class's size, so that no object needs a header. */
+#ifndef GSV_RECYCLE_H
+#define GSV_RECYCLE_H
+
+#include "../os/sort.h"
+#include "single.h"
+
+#define BINS 72 /* up to 32 KiB; larger objects have blocks of their own */
+
+/* Those have this alignment, so that only one object in 64 has to be looked for in the index. */
+#define OWN_OBJECT_MASK (SMALL_UNIT - 1)
+
+typedef struct gsv_chunk {
+    gsv_link link;
+    size_t size; /* not kept up in a bin */
+} gsv_chunk;
+
+/* The free memory that may be used at one depth of marks. Memory from before a mark is not, since a
+ * rewind would not know to free it. */
+typedef struct gsv_level {
+    size_t depth; /* the greatest that it serves */
+    size_t free;  /* in its bins and its stock */
+    char *floor;  /* where the mark that began it was made; NULL at depth 0 */
+    size_t first_depth;
+    size_t repeated;   /* the depth of a mark that has been rewound to twice */
+    size_t outer_free; /* in the levels outside it */
+    size_t unmerged;   /* the least that `free` has been since the last merge */
+    char *stock;       /* a free chunk that is being cut up */
+    size_t stock_size;
+    gsv_link *deferred; /* chunks from before the mark, freed since */
+    struct gsv_level *outer;
+    gsv_link *bins[BINS];
+} gsv_level;
+
+/* Whether an object is small enough for a bin. */
+bool gsv_recycle_fits(const gsv_single *arena, size_t size);
+
+char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure *why);
+void gsv_recycle_give(gsv_single *arena, char *object, size_t size);
+
+/* Returns false if the object has to move. */
+bool gsv_recycle_resize(gsv_single *arena, char *object, size_t old_size, size_t new_size);
+
+/* Before the memory since the mark is freed. */
+void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, bool for_good);
+
+static inline size_t bytes_in_bins(const gsv_single *arena)
+{
+    return arena->level ? arena->level->free + arena->level->outer_free : 0;
+}
+
+/* The next two do the usual case for an arena that has a level, and else return NULL or false. */
+
+static inline bool is_usual(const gsv_single *arena, size_t size)
+{
+    return !GSV_CHECKED && arena->owner.rules.mode == RECYCLE && size - 1 < LARGE &&
+           arena->level->depth == arena->head.depth && mask_of(arena) == DEFAULT_MASK;
+}
+
+static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t align)
+{
+    gsv_level *level = arena->level;
+
+    if (unlikely(!is_usual(arena, size) || (align != 1 && align != DEFAULT_MASK + 1)))
+        return NULL;
+    size_t class = class_of(size, OBJECT_CLASS_SHIFT);
+    gsv_link *chunk = level->bins[class];
+    if (likely(chunk)) {
+        level->bins[class] = chunk->next;
+        level->free -= class_size(class, OBJECT_CLASS_SHIFT);
+    }
+    return chunk;
+}
+
+static ALWAYS_INLINE bool recycle_quickly(gsv_single *arena, void *object, size_t size)
+{
+    gsv_level *level = arena->level;
+    gsv_link *chunk = object;
+
+    if (unlikely(!is_usual(arena, size) || level->floor ||
+                 (!((uintptr_t)object & OWN_OBJECT_MASK) && (!object || arena->head.index))))
+        return false;
+    size_t class = class_of(size, OBJECT_CLASS_SHIFT);
+    chunk->next = level->bins[class];
+    level->bins[class] = chunk;
+    level->free += class_size(class, OBJECT_CLASS_SHIFT);
+    return true;
+}
+
+#endif

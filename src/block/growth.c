@@ -1,0 +1,154 @@
+#include "growth.h"
+
+/* Under a limit, a block takes at most this part of the room, so that little can lie unused. */
+#define STEPS_TO_LIMIT 32
+
+/* From this many large requests in a cycle on, they share ordinary blocks. */
+#define MANY_LARGE 8
+
+/* A block holds this many of the request that it was stretched for. */
+#define STRETCH 4
+
+static bool is_limited(size_t room)
+{
+    return room <= MAX_REQUEST;
+}
+
+size_t gsv_room(const gsv_owner *owner, bool pools)
+{
+    size_t room = NO_LIMIT;
+
+    for (const gsv_pool *at = pools ? owner->rules.pool : NULL; at; at = at->options.parent) {
+        size_t limit = load_relaxed(&at->limit);
+
+        if (limit != NO_LIMIT) {
+            size_t in_use = excess(load_relaxed(&at->held), load_relaxed(&at->cache.charged));
+
+            room = min_size(room, excess(limit, in_use));
+        }
+    }
+    for (; owner; owner = owner_above(owner))
+        room = min_size(room, own_room(owner));
+    return room;
+}
+
+size_t gsv_tightest_limit(const gsv_owner *owner)
+{
+    size_t limit = load_relaxed(&owner->limit);
+
+    for (const gsv_pool *at = owner->rules.pool; at; at = at->options.parent)
+        limit = min_size(limit, load_relaxed(&at->limit));
+    return limit;
+}
+
+static unsigned char kind_for(const gsv_rules *rules)
+{
+    return rules->mode & SECRET ? SECRET_BLOCK : 0;
+}
+
+static size_t largest_block(const gsv_rules *rules, size_t room)
+{
+    size_t size = power_floor(room / STEPS_TO_LIMIT);
+
+    if (rules->max_class)
+        size = min_size(size, class_size(rules->max_class, BLOCK_CLASS_SHIFT));
+    return rules->linear ? smallest_block(rules) : max_size(size, smallest_block(rules));
+}
+
+/* Doubling is too coarse for an arena that is meant to level off. */
+static size_t boosted(const gsv_rules *rules, size_t grown)
+{
+    size_t size = rules->mode & RECYCLE ? power_floor(grown / 4) : grown;
+
+    return round_to_class(round_up(max_size(size, 1), GSV_BLOCK_SIZE - 1));
+}
+
+/* The size of the next block below 64 KiB, or 0 if it is time for whole ones. */
+static size_t small_step(const gsv_rules *rules, const gsv_need *need, size_t room)
+{
+    size_t first = sizeof(gsv_block) + start_size(rules), size;
+
+    if (rules->from_malloc && !need->has_current && need->size <= first)
+        return first;
+    if (is_limited(room) || rules->mode & RECYCLE) {
+        size = max_size(need->grown / 4, 2 * STRETCH * need->size);
+        size = round_to_class(max_size(min_size(size, room / STEPS_TO_LIMIT), need->size));
+    } else {
+        size = max_size(power_ceiling(max_size(need->grown + 1, need->size)), SMALL_UNIT);
+    }
+    return size < GSV_BLOCK_SIZE ? size : 0;
+}
+
+/* Near a limit, the end of a block that holds only a few objects is too much to abandon. */
+static bool packs_badly(const gsv_owner *owner, const gsv_need *need, size_t room)
+{
+    size_t alone = round_up(need->size, pool_granule(owner->rules.pool) - 1);
+
+    return need->has_current && need->size > LARGE / 2 &&
+           need->size > room / STEPS_TO_LIMIT / (STRETCH * STRETCH) &&
+           alone - need->size <= need->size / 8;
+}
+
+/* The size of an ordinary block for large requests to share, or 0. One as large as the last two
+ * cycles both were lets them all be served inline; a single spike changes nothing. */
+static size_t size_for_large(gsv_owner *owner, const gsv_need *need)
+{
+    unsigned earlier = load_relaxed(&owner->large_requests);
+    size_t recent = (size_t)1 << min_size(owner->history[0], owner->history[1]);
+    size_t keep = root_pool(owner->rules.pool)->cache.keep;
+
+    store_relaxed(&owner->large_requests, (unsigned char)min_size(earlier + 1, MANY_LARGE));
+    recent = min_size(recent, power_floor(keep - keep / 8));
+    if (recent >= need->size && (earlier || !need->has_current))
+        return recent;
+    return earlier >= MANY_LARGE ? power_ceiling(STRETCH * need->size) : 0;
+}
+
+gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
+{
+    const gsv_rules *rules = &owner->rules;
+    size_t room = gsv_room(owner, true), largest = largest_block(rules, room);
+    gsv_order order = {.kind = kind_for(rules)};
+
+    if (rules->small_steps && (order.size = small_step(rules, need, room))) {
+        order.from_malloc = rules->from_malloc && owner->type != SHARED_ARENA;
+        return order;
+    }
+    order.size = min_size(max_size(boosted(rules, need->grown), smallest_block(rules)), largest);
+    if (need->size <= SMALL_PAGE) {
+        /* Small objects fill their pages. A first block may never get far, though. */
+        order.huge_if_filled = true;
+        if (min_size(order.size, need->grown) >= HUGE_PAGE)
+            order.kind |= DENSE_BLOCK;
+    } else if (need->as_current) {
+        /* Leaves room for the same again, whatever part of this one is kept. */
+        order.size = max_size(order.size, boosted(&(gsv_rules){0}, 2 * need->size));
+    } else if (packs_badly(owner, need, room) || (need->size > LARGE && owner->frees_large)) {
+        order.size = 0;
+    } else if (need->size > LARGE) {
+        order.size = max_size(order.size, min_size(size_for_large(owner, need), largest));
+    }
+    if (order.size < need->size)
+        order.size = 0;
+    return order;
+}
+
+gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size)
+{
+    return (gsv_order){.size = round_to_class(size), .kind = kind_for(&owner->rules)};
+}
+
+/* A mapping of its own can grow without being copied. That costs a system call each time, so it is
+ * for where a copy would be slow, or would not fit beside the original. */
+gsv_order gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity)
+{
+    gsv_order order = gsv_plan_own_block(owner, capacity);
+    size_t room = gsv_room(owner, true);
+
+    if (size >= HUGE_PAGE / 2 || capacity > room / 8) {
+        order.kind |= DENSE_BLOCK;
+        /* What an earlier object grew to is warm, and this one is likely to get there too. */
+        order.most = is_limited(room) ? 0 : 16 * order.size;
+    }
+    return order;
+}

@@ -1,0 +1,60 @@
+/* Which block an arena should take next. An ordinary block becomes the current one, and serves many
+ * objects. An own block is for one large object: it neither displaces the current block nor
+ * enlarges the next. */
+#ifndef GSV_GROWTH_H
+#define GSV_GROWTH_H
+
+#include "options.h"
+
+#define LARGE GSV_DETAIL_LARGE
+
+/* A zeroed object of this size gets a block of its own, in the hope that it is newly mapped. */
+#define LAZY_ZERO ((size_t)128 * 1024)
+
+/* What a block is wanted for. */
+typedef struct gsv_need {
+    size_t size;  /* the least that serves, headers included */
+    size_t grown; /* the sum of the ordinary blocks so far */
+    bool has_current;
+    bool as_current; /* however large, because most of it may be given back */
+} gsv_need;
+
+/* The order for an ordinary block; its size is 0 if the request should have a block of its own. */
+gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need);
+
+gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size);
+
+/* For an object that is growing, has `size` bytes, and had better get `capacity`. */
+gsv_order gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity);
+
+/* How much more the limits of the owner and those above it allow; and with `pools`, theirs too. Far
+ * above MAX_REQUEST if there is none. */
+size_t gsv_room(const gsv_owner *owner, bool pools);
+
+/* The least of the owner's limit and its pools'. */
+size_t gsv_tightest_limit(const gsv_owner *owner);
+
+/* An object that has to move for a small step gets twice its size, or the steps would take
+ * quadratic time. For tiny objects, copying costs less than recording the headroom. */
+static inline size_t capacity_for(size_t old_size, size_t new_size)
+{
+    return new_size > 64 && new_size < old_size + old_size / 2 ? 2 * old_size : new_size;
+}
+
+/* Ends a cycle in which `used` bytes were handed out, and after which `total` are kept. */
+static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t total)
+{
+    bool had_large = load_relaxed(&owner->large_requests);
+
+    owner->history[1] = owner->history[0];
+    owner->history[0] = had_large ? (unsigned char)(log2_floor(used + SMALL_PAGE) + 1) : 0;
+    peak = max_size(peak, load_relaxed(&owner->cycle_peak));
+    owner->earlier_peak = max_size(owner->earlier_peak, peak);
+    store_relaxed(&owner->large_requests, 0);
+    store_relaxed(&owner->cycle_peak, 0);
+    store_relaxed(&owner->total, total);
+    store_relaxed(&owner->used, 0);
+    store_relaxed(&owner->failure, GSV_OK);
+}
+
+#endif

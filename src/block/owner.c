@@ -1,0 +1,76 @@
+#include "owner.h"
+
+#include "options.h"
+
+/* Returns the total as it was. */
+static size_t take_from_total(gsv_owner *owner, size_t size)
+{
+    size_t before = load_relaxed(&owner->total);
+
+    if (owner->contended)
+        before = sub_relaxed(&owner->total, size);
+    else
+        store_relaxed(&owner->total, before - size);
+    INVARIANT(I4, before >= size);
+    return before;
+}
+
+bool gsv_owner_charge(gsv_owner *owner, size_t size)
+{
+    for (gsv_owner *at = owner; at; at = owner_above(at)) {
+        if (add_total(at, size))
+            continue;
+        for (; owner != at; owner = owner_above(owner))
+            take_from_total(owner, size);
+        return false;
+    }
+    while ((owner = owner_above(owner)))
+        add_used(owner, size);
+    return true;
+}
+
+void gsv_owner_uncharge(gsv_owner *owner, size_t size)
+{
+    for (gsv_owner *at = owner; at; at = owner_above(at)) {
+        if (at != owner)
+            add_used(at, -size);
+        raise_to(&at->cycle_peak, take_from_total(at, size));
+    }
+}
+
+void *gsv_owner_refuse(gsv_owner *owner, gsv_failure why)
+{
+    for (gsv_owner *at = owner; at; at = owner_above(at)) {
+        unsigned char none = GSV_OK;
+
+        if (load_relaxed(&at->failure) == GSV_OK)
+            cas_relaxed(&at->failure, &none, (unsigned char)why);
+    }
+    fail_with(why);
+    if (owner->rules.on_failure)
+        owner->rules.on_failure(why, owner->rules.context);
+    return fail_with(why);
+}
+
+int gsv_owner_set_limit(gsv_owner *owner, size_t limit)
+{
+    size_t total = load_relaxed(&owner->total);
+    size_t first = owner->rules.small_steps ? MIN_BUFFER : smallest_block(&owner->rules);
+
+    if (!owner->rules.pool || (limit && limit < (total ? total : first)))
+        return EINVAL;
+    store_relaxed(&owner->limit, limit ? limit : NO_LIMIT);
+    return 0;
+}
+
+gsv_stats gsv_owner_stats(const gsv_owner *owner)
+{
+    gsv_stats stats = {
+        .held = load_relaxed(&owner->total),
+        .os_calls = load_relaxed(&owner->os_calls),
+    };
+
+    stats.cycle_peak = max_size(load_relaxed(&owner->cycle_peak), stats.held);
+    stats.peak = max_size(owner->earlier_peak, stats.cycle_peak);
+    return stats;
+}

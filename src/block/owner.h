@@ -1,0 +1,102 @@
+/* An owner of blocks: what every kind of arena has in common. It holds the arena's rules and its
+ * accounts. A child or a lane has another owner above it, whose accounts and limit cover it too. */
+#ifndef GSV_OWNER_H
+#define GSV_OWNER_H
+
+#include "../pool/pool.h"
+
+/* What makes an arena do more than move a pointer. */
+enum gsv_mode {
+    SECRET = 1,
+    WATCHED = 2, /* by AddressSanitizer or Memcheck */
+    RECYCLE = 4,
+};
+
+/* The options that children and lanes inherit, with the defaults filled in. */
+typedef struct gsv_rules {
+    gsv_pool *pool; /* NULL in an arena that is destroyed, or was never initialised */
+    const char *name;
+    gsv_failure_fn *on_failure;
+    void *context;
+    uint32_t min_blocks;       /* min_size, in units of GSV_BLOCK_SIZE */
+    unsigned char max_class;   /* max_size, as a block class; or 0 */
+    unsigned char start_class; /* start_size, as an object class */
+    unsigned char mode;
+    bool linear : 1;
+    bool small_steps : 1; /* the first blocks are below 64 KiB... */
+    bool from_malloc : 1; /* ...and come from malloc */
+    bool keeps_first : 1; /* min_size was set */
+    bool unusual : 1;     /* the first block is not one that a thread's front could hold */
+} gsv_rules;
+
+enum gsv_owner_type { EMBEDDED_ARENA, CREATED_ARENA, SHARED_ARENA, CHILD_ARENA, LANE };
+
+typedef struct gsv_owner {
+    /* A shared arena changes these two with one CAS. */
+    _Atomic(gsv_block *) newest;
+    _Atomic size_t total;
+
+    _Atomic size_t used; /* but for what the current block's free pointer tells */
+    _Atomic size_t limit;
+    _Atomic size_t cycle_peak; /* brought up to date only when the total falls */
+    size_t earlier_peak;
+    struct gsv_owner *next; /* the owner above; or, if there is none, see lifetime/end.c */
+    _Atomic(gsv_cleanup *) cleanups;
+    gsv_rules rules;
+
+    _Atomic uint32_t os_calls;
+    uint32_t until_sweep; /* see lifetime/cleanup.c */
+    _Atomic unsigned char failure;
+    unsigned char type;
+    unsigned char level; /* how many owners are above, as far as that is counted */
+    bool contended;      /* other threads may change the accounts */
+
+    /* What growth.c has learnt. */
+    _Atomic unsigned char large_requests; /* that needed a block in this cycle; it saturates */
+    unsigned char history[2];             /* log2 of the last cycles' sizes, if they had any */
+    bool frees_large;
+} gsv_owner;
+
+static inline gsv_owner *owner_above(const gsv_owner *owner)
+{
+    return owner->type >= CHILD_ARENA ? owner->next : NULL;
+}
+
+/* `change` may be negative, modulo 2^64. */
+static inline void add_used(gsv_owner *owner, size_t change)
+{
+    if (owner->contended)
+        add_relaxed(&owner->used, change);
+    else
+        store_relaxed(&owner->used, load_relaxed(&owner->used) + change);
+}
+
+static inline size_t own_room(const gsv_owner *owner)
+{
+    return excess(load_relaxed(&owner->limit), load_relaxed(&owner->total));
+}
+
+/* Adds to this owner's total alone, unless its limit refuses (I4). */
+static inline bool add_total(gsv_owner *owner, size_t size)
+{
+    if (owner->contended)
+        return add_within(&owner->total, size, load_relaxed(&owner->limit));
+    if (size > own_room(owner))
+        return false;
+    store_relaxed(&owner->total, load_relaxed(&owner->total) + size);
+    return true;
+}
+
+/* Adds to the totals of an owner and of those above it, or to none. */
+bool gsv_owner_charge(gsv_owner *owner, size_t size);
+void gsv_owner_uncharge(gsv_owner *owner, size_t size);
+
+/* Notes the failure here and above, sets errno, calls on_failure, and returns NULL. */
+void *gsv_owner_refuse(gsv_owner *owner, gsv_failure why);
+
+int gsv_owner_set_limit(gsv_owner *owner, size_t limit);
+
+/* With the figures that do not depend on the kind of arena. */
+gsv_stats gsv_owner_stats(const gsv_owner *owner);
+
+#endif

@@ -1,0 +1,241 @@
+/* Rewind, reset, destroy and the last unref: each runs cleanups, and then frees.
+ *
+ * Arenas can be nested to any depth, so this never recurses into a child: it goes down to it, and
+ * later back up. A callback that ends another arena does recurse, since it may count on that being
+ * done when the call returns; but only a few times. Deeper than that, the arena is put off until
+ * the callback has returned, and is then gone down to like a child. */
+#include "../arena/rewind.h"
+#include "cleanup.h"
+
+#include <stdlib.h>
+
+#define MAX_NESTING 8
+
+/* A callback's frames are within this of its caller's. What is further off is another fiber's. */
+#define NEARBY ((uintptr_t)64 * 1024)
+
+typedef struct nesting {
+    size_t depth;       /* of the callbacks that are running */
+    uintptr_t frame;    /* of the innermost one's caller */
+    gsv_owner *put_off; /* by that one; linked through `next` */
+} nesting;
+
+static THREAD_LOCAL nesting running;
+
+/* Out of line, as a fiber may be on another thread after a callback. */
+static OUT_OF_LINE nesting *this_thread(void)
+{
+    __asm__ __volatile__("");
+    return &running;
+}
+
+static size_t nesting_depth(void)
+{
+    const nesting *now = this_thread();
+
+    return now->frame - (uintptr_t)__builtin_frame_address(0) < NEARBY ? now->depth : 0;
+}
+
+/* For an arena with cleanups and no owner above, whose memory is the library's to free. */
+static bool put_off(gsv_owner *owner)
+{
+    if (nesting_depth() < MAX_NESTING)
+        return false;
+    owner->next = this_thread()->put_off;
+    this_thread()->put_off = owner;
+    return true;
+}
+
+/* Returns the owner to go on with: the first that the callback put off, or else `owner`. */
+static gsv_owner *run_callback(gsv_owner *owner, gsv_cleanup *node)
+{
+    gsv_cleanup_fn *callback = load_relaxed(&node->callback);
+    nesting outer = *this_thread();
+
+    if (!callback)
+        return owner;
+    /* Nothing else may overlap with a rewind, reset or destroy, so this needs no exchange. */
+    store_relaxed(&node->callback, NULL);
+    *this_thread() = (nesting){nesting_depth() + 1, (uintptr_t)__builtin_frame_address(0), NULL};
+    callback(node->data);
+
+    gsv_owner *later = this_thread()->put_off;
+    *this_thread() = outer;
+    for (gsv_owner *earlier; later; later = earlier) {
+        earlier = later->next;
+        later->next = owner;
+        owner = later;
+    }
+    return owner;
+}
+
+/* Frees an arena, not a lane, whose cleanups have run. */
+static ALWAYS_INLINE void free_single(gsv_single *arena)
+{
+    enum gsv_owner_type type = arena->owner.type;
+
+    free_blocks(arena);
+    if (type == CREATED_ARENA) {
+        free(arena);
+    } else if (type == CHILD_ARENA) {
+        gsv_cleanup *node = &CONTAINER_OF(arena, gsv_child, arena)->node;
+
+        withdraw_node(node->data, node);
+    } else {
+        mark_destroyed(arena);
+    }
+}
+
+/* Frees an arena that run_cleanups went down to, and returns the owner to go back to. */
+static gsv_owner *go_back(gsv_owner *owner)
+{
+    gsv_owner *back = owner->next;
+
+    if (owner->type == SHARED_ARENA) {
+        gsv_shared_free(CONTAINER_OF(owner, gsv_shared, owner));
+        return back;
+    }
+    gsv_single *arena = CONTAINER_OF(owner, gsv_single, owner);
+    if (owner->type == CHILD_ARENA)
+        back = CONTAINER_OF(arena, gsv_child, arena)->node.data;
+    free_single(arena);
+    return back;
+}
+
+/* Runs an owner's cleanups of at least this depth. Returns their nodes, as a list. */
+static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
+{
+    gsv_cleanup *ran = NULL;
+
+    for (gsv_owner *owner = first;;) {
+        gsv_cleanup *node = load_relaxed(&owner->cleanups);
+
+        if (owner == first && (!node || node->order < depth))
+            return ran;
+        if (!node) {
+            owner = go_back(owner);
+            continue;
+        }
+        store_relaxed(&owner->cleanups, older_node(node));
+        if (owner == first) {
+            node->older.next = (gsv_link *)ran;
+            ran = node;
+        }
+        if (is_withdrawn(node))
+            continue;
+        owner = node->type == CHILD_NODE ? &((gsv_child *)node)->arena.owner
+                                         : run_callback(owner, node);
+    }
+}
+
+static bool has_cleanups(const gsv_owner *owner)
+{
+    return unlikely(load_relaxed(&owner->cleanups) != NULL);
+}
+
+void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t serial, bool for_good)
+{
+    gsv_single *single = single_of(arena);
+
+    if (!single->owner.rules.pool)
+        return;
+    check_mark(single, depth, serial);
+    gsv_nodes_rewind(single, run_cleanups(&single->owner, depth), depth);
+    gsv_single_rewind(single, next, depth, for_good);
+}
+
+void gsv_arena_reset(gsv_arena *arena)
+{
+    gsv_single *single = single_of(arena);
+
+    if (unlikely(!single->owner.rules.pool))
+        return;
+    if (has_cleanups(&single->owner)) {
+        run_cleanups(&single->owner, 0);
+        single->owner.until_sweep = 0;
+        single->owner.contended = false;
+    }
+    start_over(single);
+}
+
+static uint64_t load_holders(gsv_shared *shared)
+{
+    /* Acquire: pairs with the release in drop_holders, by which the others left. */
+    return atomic_load_explicit(&shared->holders, memory_order_acquire);
+}
+
+static void drop_holders(gsv_shared *shared, uint64_t count)
+{
+    echo_release(&shared->holders);
+    /* Release and acquire pair with each other here, and the release with the acquire in
+     * load_holders: whoever frees the memory has seen every other holder's last use of it. A sole
+     * holder has nobody to tell. */
+    if (load_holders(shared) != count &&
+        atomic_fetch_sub_explicit(&shared->holders, count, memory_order_acq_rel) != count)
+        return;
+    echo_acquire(&shared->holders);
+    if (has_cleanups(&shared->owner)) {
+        store_relaxed(&shared->holders, 1); /* so that a cleanup can take a reference and drop it */
+        gsv_shared_nodes_close(shared);
+        if (put_off(&shared->owner))
+            return;
+        run_cleanups(&shared->owner, 0);
+    }
+    gsv_shared_free(shared);
+}
+
+/* A caller may free its buffer as soon as the arena's destroy returns. */
+static bool has_buffer(const gsv_single *arena)
+{
+    const gsv_block *block = current_of(arena);
+
+    while (block && block->older)
+        block = block->older;
+    return block && block->origin == BORROWED;
+}
+
+void gsv_arena_destroy(gsv_arena *arena)
+{
+    gsv_single *single = single_of(arena);
+
+    if (unlikely(!arena || !single->owner.rules.pool))
+        return;
+    if (has_cleanups(&single->owner)) {
+        if (single->owner.type == CREATED_ARENA && !has_buffer(single) && put_off(&single->owner))
+            return;
+        run_cleanups(&single->owner, 0);
+    }
+    if (likely(single->owner.type != LANE)) {
+        free_single(single);
+        return;
+    }
+    gsv_shared *shared = gsv_lane_detach(single);
+    mark_destroyed(single);
+    drop_holders(shared, ONE_LANE + 1); /* last: the lane itself may live in its shared arena */
+}
+
+gsv_shared *gsv_shared_ref(gsv_shared *shared)
+{
+    add_relaxed(&shared->holders, 1);
+    return shared;
+}
+
+void gsv_shared_unref(gsv_shared *shared)
+{
+    if (shared)
+        drop_holders(shared, 1);
+}
+
+int gsv_shared_reset(gsv_shared *shared)
+{
+    if (load_holders(shared) >= ONE_LANE)
+        return EBUSY;
+    echo_acquire(&shared->holders);
+    if (has_cleanups(&shared->owner)) {
+        gsv_shared_nodes_close(shared);
+        run_cleanups(&shared->owner, 0);
+        reopen_nodes(shared);
+    }
+    gsv_shared_start_over(shared);
+    return 0;
+}

@@ -1,0 +1,164 @@
+/* Arithmetic and shorthand that every part uses. */
+#ifndef GSV_BASE_H
+#define GSV_BASE_H
+
+#include <gsvheap/types.h>
+
+#include <assert.h>
+#include <errno.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define CACHE_LINE 64
+#define SMALL_PAGE ((size_t)4096) /* no page is smaller */
+#define HUGE_PAGE ((size_t)2 << 20)
+
+/* No address space holds more. Sizes and alignments are checked against this on the way in, so
+ * that sums of a few of them cannot overflow further down. */
+#define MAX_REQUEST ((size_t)1 << 56)
+
+#define NO_LIMIT SIZE_MAX
+
+_Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
+
+#ifndef GSV_CHECKED
+#define GSV_CHECKED 0
+#endif
+
+/* The checked build asserts the numbered invariants of docs/design.md. */
+#define INVARIANT(number, condition) (GSV_CHECKED ? assert((condition) && #number) : (void)0)
+
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define INTERNAL __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline))
+
+/* Initial-exec access never allocates. musl's never does anyway, and cannot dlopen this model. */
+#ifdef __GLIBC__
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
+
+/* For counters, hints and flags through which no other memory is reached. They pair with nothing.
+ * Every stronger ordering is written out, and names its partner. */
+#define load_relaxed(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define store_relaxed(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+#define add_relaxed(atomic, value) atomic_fetch_add_explicit(atomic, value, memory_order_relaxed)
+#define sub_relaxed(atomic, value) atomic_fetch_sub_explicit(atomic, value, memory_order_relaxed)
+#define cas_relaxed(atomic, expected, value)                                                       \
+    atomic_compare_exchange_strong_explicit(atomic, expected, value, memory_order_relaxed,         \
+                                            memory_order_relaxed)
+
+static inline size_t min_size(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a - b, or 0. */
+static inline size_t excess(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* A `mask` is an alignment less one. */
+static inline size_t round_up(size_t size, size_t mask)
+{
+    return (size + mask) & ~mask;
+}
+
+static inline char *align_up(void *pointer, size_t mask)
+{
+    return (char *)pointer + (-(uintptr_t)pointer & mask);
+}
+
+/* `size` is not 0. */
+static inline unsigned log2_floor(size_t size)
+{
+    return 63 ^ (unsigned)__builtin_clzll(size);
+}
+
+/* The greatest power of two that is at most `size`, or 1. */
+static inline size_t power_floor(size_t size)
+{
+    return (size_t)1 << log2_floor(size | 1);
+}
+
+static inline size_t power_ceiling(size_t size)
+{
+    return size > 1 ? 2 * power_floor(size - 1) : 1;
+}
+
+/* Size classes, from 0: the first eight multiples of 1 << `shift`, and then eight to each doubling,
+ * so rounding up adds less than an eighth. `size` is not 0. */
+static inline size_t class_of(size_t size, unsigned shift)
+{
+    size_t units = (size - 1) >> shift;
+    unsigned doublings = log2_floor(units | 8) - 3;
+
+    return (units >> doublings) + (size_t)8 * doublings;
+}
+
+static inline size_t class_size(size_t class, unsigned shift)
+{
+    return class < 8 ? (class + 1) << shift : (class % 8 + 9) << (class / 8 - 1 + shift);
+}
+
+/* A retry means that another thread raised it. */
+static inline void raise_to(_Atomic size_t *maximum, size_t value)
+{
+    size_t seen = load_relaxed(maximum);
+
+    while (seen < value && !cas_relaxed(maximum, &seen, value)) {
+    }
+}
+
+/* Adds `amount` unless the sum would pass `limit`. A retry means that another thread changed the
+ * sum; ABA is harmless, as only its value matters. */
+static inline bool add_within(_Atomic size_t *sum, size_t amount, size_t limit)
+{
+    size_t seen = load_relaxed(sum);
+
+    do {
+        if (amount > excess(limit, seen))
+            return false;
+    } while (!cas_relaxed(sum, &seen, seen + amount));
+    return true;
+}
+
+static inline gsv_failure check_request(size_t size, size_t align)
+{
+    if (unlikely(align == 0 || (align & (align - 1)) != 0))
+        return GSV_INVALID;
+    return unlikely(size > MAX_REQUEST || align > MAX_REQUEST) ? GSV_TOO_LARGE : GSV_OK;
+}
+
+#define FROM_A_LATER_VERSION "reserved is not zero: zero the options, or use a newer gsvheap"
+
+static inline bool any_set(const size_t reserved[4])
+{
+    return (reserved[0] | reserved[1] | reserved[2] | reserved[3]) != 0;
+}
+
+/* An aligned address that is not NULL, for zero bytes. It is never accessed. */
+static inline char *nowhere(size_t mask)
+{
+    return (char *)(mask + 1); // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline void *fail_with(gsv_failure why)
+{
+    errno = why == GSV_INVALID ? EINVAL : ENOMEM;
+    return NULL;
+}
+
+#endif

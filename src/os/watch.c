@@ -1,0 +1,78 @@
+#include "watch.h"
+
+#include <signal.h>
+#include <string.h>
+
+#if GSV_VALGRIND
+#include <memcheck.h>
+#else
+#define VALGRIND_GET_VBITS(memory, bits, size) ((void)(memory), (void)(bits), 0)
+#define VALGRIND_MAKE_MEM_NOACCESS(memory, size) 0
+#define VALGRIND_MAKE_MEM_UNDEFINED(memory, size) 0
+#endif
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak)) void __asan_poison_memory_region(const volatile void *memory, size_t size);
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *memory, size_t size);
+__attribute__((weak)) void __lsan_register_root_region(const void *memory, size_t size);
+__attribute__((weak)) void __lsan_unregister_root_region(const void *memory, size_t size);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+_Atomic bool gsv_watch_found_no_tool;
+
+bool gsv_watch_look_for_tools(void)
+{
+    char byte = 0, bits = 0;
+
+    /* Of Valgrind's tools, only Memcheck answers this. The profilers must see the usual paths. */
+    if (__asan_poison_memory_region || VALGRIND_GET_VBITS(&byte, &bits, 1) == 1)
+        return true;
+    store_relaxed(&gsv_watch_found_no_tool, true);
+    return false;
+}
+
+void gsv_watch_probe(const void *memory)
+{
+    /* A real call, which AddressSanitizer intercepts even if this library is not instrumented. */
+    static void *(*const volatile copy)(void *, const void *, size_t) = memcpy;
+    char byte;
+
+    copy(&byte, memory, 1);
+}
+
+void gsv_watch_hide(const void *memory, size_t size)
+{
+    if (__asan_poison_memory_region)
+        __asan_poison_memory_region(memory, size);
+    (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
+}
+
+void gsv_watch_reveal(const void *memory, size_t size)
+{
+    if (__asan_unpoison_memory_region)
+        __asan_unpoison_memory_region(memory, size);
+    (void)VALGRIND_MAKE_MEM_UNDEFINED(memory, size);
+}
+
+/* The leak checker takes a lock, which a signal handler that allocates must not find held. */
+static void tell_leak_checker(void (*tell)(const void *, size_t), const void *memory, size_t size)
+{
+    sigset_t all, before;
+
+    if (!tell)
+        return;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    tell(memory, size);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void gsv_watch_add_root(const void *memory, size_t size)
+{
+    tell_leak_checker(__lsan_register_root_region, memory, size);
+}
+
+void gsv_watch_remove_root(const void *memory, size_t size)
+{
+    tell_leak_checker(__lsan_unregister_root_region, memory, size);
+}

@@ -1,0 +1,77 @@
+/* Describes arena memory to AddressSanitizer, LeakSanitizer, ThreadSanitizer and Valgrind. They
+ * are found at run time, so the ordinary library serves an instrumented program. */
+#ifndef GSV_WATCH_H
+#define GSV_WATCH_H
+
+#include "base.h"
+
+extern INTERNAL _Atomic bool gsv_watch_found_no_tool;
+
+bool gsv_watch_look_for_tools(void);
+
+/* Whether AddressSanitizer or Memcheck is checking accesses. */
+static inline bool tool_is_watching(void)
+{
+    return unlikely(!load_relaxed(&gsv_watch_found_no_tool)) && gsv_watch_look_for_tools();
+}
+
+/* Has the tool report this byte if it is hidden. */
+void gsv_watch_probe(const void *memory);
+
+/* Accesses to hidden memory are reported. Revealed memory counts as uninitialised. */
+void gsv_watch_hide(const void *memory, size_t size);
+void gsv_watch_reveal(const void *memory, size_t size);
+
+/* Between these, the leak checker follows pointers that are stored in the memory. */
+void gsv_watch_add_root(const void *memory, size_t size);
+void gsv_watch_remove_root(const void *memory, size_t size);
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak)) void __tsan_acquire(void *address);
+__attribute__((weak)) void __tsan_release(void *address);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* For ordering that ThreadSanitizer can never see: Concurrency Kit's assembly. */
+static inline void tell_tsan_acquire(void *address)
+{
+    if (unlikely(__tsan_acquire))
+        __tsan_acquire(address);
+}
+
+static inline void tell_tsan_release(void *address)
+{
+    if (unlikely(__tsan_release))
+        __tsan_release(address);
+}
+
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define TSAN_SEES_ATOMICS 1
+#endif
+#endif
+
+/* For the library's own atomics. When it is instrumented these say nothing, so that they cannot
+ * cover for an ordering that is too weak. */
+#if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
+#define NEEDS_ECHO false
+#define echo_acquire(address) ((void)0)
+#define echo_release(address) ((void)0)
+#else
+#define NEEDS_ECHO (__tsan_acquire != NULL)
+#define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
+#define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
+#endif
+
+/* ThreadSanitizer ignores this thread's reads and writes between these. An attribute would not
+ * reach into the functions that are called. */
+#if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
+__attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
+__attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
+#define tsan_look_away() (AnnotateIgnoreWritesBegin ? AnnotateIgnoreWritesBegin("", 0) : (void)0)
+#define tsan_look_back() (AnnotateIgnoreWritesEnd ? AnnotateIgnoreWritesEnd("", 0) : (void)0)
+#else
+#define tsan_look_away() ((void)0)
+#define tsan_look_back() ((void)0)
+#endif
+
+#endif

@@ -1,0 +1,66 @@
+/* A block: the unit in which arenas get memory and give it back. */
+#ifndef GSV_BLOCK_H
+#define GSV_BLOCK_H
+
+#include "../os/runs.h"
+
+/* Where a block's memory is from, and so where it goes in the end. */
+enum gsv_origin {
+    FROM_RUN,
+    FROM_OS, /* a mapping of its own */
+    FROM_SOURCE,
+    FROM_MALLOC,
+    EMBEDDED, /* follows its arena in one piece from malloc; counted by the pool */
+    BORROWED, /* a caller's buffer, or a piece of another arena; unknown to any pool */
+};
+
+/* A free block is used again only for an order of the same kind. */
+enum gsv_kind {
+    SECRET_BLOCK = 1, /* kept out of core dumps */
+    DENSE_BLOCK = 2,  /* a mapping of its own, which can grow; with huge pages if it holds one */
+    BLOCK_KINDS = 4,
+};
+
+typedef struct gsv_block {
+    alignas(max_align_t) struct gsv_block *older; /* in its arena's chain */
+    size_t size;                                  /* this header included */
+    size_t fill;          /* how far it has been used; not kept up while it is current */
+    uint16_t run;         /* if FROM_RUN */
+    uint16_t home;        /* the slots of the thread that took it, or 0 */
+    unsigned char origin; /* a gsv_origin */
+    unsigned char kind;
+    bool fresh;   /* not recycled by a pool */
+    bool tallied; /* from malloc, and counted in a front instead of the pool's counters */
+} gsv_block;
+
+static inline char *block_end(gsv_block *block)
+{
+    return (char *)block + block->size;
+}
+
+static inline bool block_holds(const gsv_block *block, const void *pointer)
+{
+    return (uintptr_t)pointer - (uintptr_t)block < block->size;
+}
+
+/* Whether all but the header is known to be zero. */
+static inline bool is_zeroed(const gsv_block *block)
+{
+    return block->fresh && (block->origin == FROM_OS ||
+                            (block->origin == FROM_RUN && block->size > MAX_IN_SMALL_UNITS));
+}
+
+/* Blocks' size classes start at 1 KiB. */
+#define BLOCK_CLASS_SHIFT 10
+
+static inline size_t block_class(size_t size)
+{
+    return class_of(size, BLOCK_CLASS_SHIFT);
+}
+
+static inline size_t round_to_class(size_t size)
+{
+    return class_size(block_class(size), BLOCK_CLASS_SHIFT);
+}
+
+#endif

@@ -1,0 +1,209 @@
+#include "cache.h"
+
+#define LENT ((uintptr_t)BLOCK_KINDS)
+
+/* A class can hold several sizes. This many of the wrong ones are looked past. */
+#define MISFITS 4
+
+static size_t slot_size(size_t column)
+{
+    return SMALL_UNIT << column;
+}
+
+static _Atomic uintptr_t *find_slot(gsv_cache *cache, size_t row, size_t size)
+{
+    size_t column = log2_floor(size) - BLOCK_CLASS_SHIFT;
+
+    if (!row || column >= SLOTS_IN_ROW || size != slot_size(column))
+        return NULL;
+    return &cache->tables->rows[row].slots[column];
+}
+
+/* A block's kind is in the low bits of its slot, because only its owner may read its header. */
+static unsigned kind_in(uintptr_t slot)
+{
+    return slot % BLOCK_KINDS;
+}
+
+/* Replaces the slot's block, if it has one of this kind. ABA is harmless: whatever is there is
+ * free. */
+static gsv_block *empty_slot(_Atomic uintptr_t *slot, unsigned kind, uintptr_t with)
+{
+    uintptr_t seen = load_relaxed(slot);
+
+    /* Acquire: pairs with the release in fill_slot. */
+    if (seen <= LENT || kind_in(seen) != kind ||
+        !atomic_compare_exchange_strong_explicit(slot, &seen, with, memory_order_acquire,
+                                                 memory_order_relaxed))
+        return NULL;
+    echo_acquire(slot);
+    return (gsv_block *)(seen - kind);
+}
+
+static bool fill_slot(_Atomic uintptr_t *slot, uintptr_t expected, gsv_block *block)
+{
+    echo_release(slot);
+    /* Release: pairs with the acquire in empty_slot. */
+    return atomic_compare_exchange_strong_explicit(slot, &expected, (uintptr_t)block | block->kind,
+                                                   memory_order_release, memory_order_relaxed);
+}
+
+/* NULL if all are in use. A retry means that another thread took a new one. */
+static gsv_node *take_node(gsv_cache *cache)
+{
+    gsv_node *node = (gsv_node *)stack_pop(&cache->free_nodes);
+    size_t used = load_relaxed(&cache->nodes_used);
+
+    while (!node && used < cache->node_count)
+        if (cas_relaxed(&cache->nodes_used, &used, used + 1))
+            node = &cache->nodes[used];
+    return node;
+}
+
+static gsv_stack *find_stack(gsv_cache *cache, size_t class, unsigned age, unsigned kind)
+{
+    return &cache->tables->stacks[class][age & 1][kind];
+}
+
+static void push_block(gsv_cache *cache, gsv_node *node, gsv_block *block)
+{
+    size_t class = block_class(block->size);
+
+    node->block = block;
+    raise_to(&cache->classes_used, class + 1);
+    stack_push(find_stack(cache, class, load_relaxed(&cache->age), block->kind), &node->entry);
+}
+
+/* The topmost block whose size is from `size` to `most`. */
+static gsv_block *pop_block(gsv_cache *cache, gsv_stack *stack, size_t size, size_t most)
+{
+    gsv_node *misfits[MISFITS], *node = NULL;
+    size_t count = 0;
+
+    while (count < MISFITS && (node = (gsv_node *)stack_pop(stack)) &&
+           node->block->size - size > most - size) {
+        misfits[count++] = node;
+        node = NULL;
+    }
+    while (count)
+        stack_push(stack, &misfits[--count]->entry);
+    if (!node)
+        return NULL;
+
+    gsv_block *block = node->block;
+    stack_push(&cache->free_nodes, &node->entry);
+    uncharge_cache(cache, block->size);
+    return block;
+}
+
+/* Puts the slot's block on a stack, if there is a node for it. Its charge goes with it. */
+static void move_to_stack(gsv_cache *cache, _Atomic uintptr_t *slot)
+{
+    uintptr_t seen = load_relaxed(slot);
+    gsv_node *node = seen > LENT ? take_node(cache) : NULL;
+    gsv_block *block = node ? empty_slot(slot, kind_in(seen), 0) : NULL;
+
+    if (block)
+        push_block(cache, node, block);
+    else if (node)
+        stack_push(&cache->free_nodes, &node->entry);
+}
+
+gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most, unsigned kind)
+{
+    if (!cache->keep)
+        return NULL;
+    _Atomic uintptr_t *slot = find_slot(cache, row, size);
+    gsv_block *block = NULL;
+
+    if (slot && kind_in(load_relaxed(slot)) != kind)
+        move_to_stack(cache, slot); /* so that the slot can serve this kind from now on */
+    else if (slot && (block = empty_slot(slot, kind, LENT)))
+        return block;
+
+    size_t end = min_size(block_class(most) + 1, load_relaxed(&cache->classes_used));
+    unsigned age = load_relaxed(&cache->age);
+    /* Recent blocks first: they are warm, and the rest can then grow old and be given back. */
+    for (size_t class = block_class(size); class < end && !block; class ++)
+        for (unsigned older = 0; older < 2 && !block; older++)
+            block = pop_block(cache, find_stack(cache, class, age + older, kind), size, most);
+    return block;
+}
+
+bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
+{
+    size_t size = block->size, row = block->home;
+    _Atomic uintptr_t *slot = find_slot(cache, row, size);
+
+    if (slot && load_relaxed(slot) == LENT && fill_slot(slot, LENT, block))
+        return true;
+    if (!charge_cache(cache, size))
+        return false;
+    if (slot && !load_relaxed(slot)) {
+        raise_to(&cache->rows_used, row + 1);
+        if (fill_slot(slot, 0, block))
+            return true;
+    }
+
+    gsv_node *node = take_node(cache);
+    if (node)
+        push_block(cache, node, block);
+    else
+        uncharge_cache(cache, size);
+    return node != NULL;
+}
+
+static gsv_block *take_of_age(gsv_cache *cache, unsigned age)
+{
+    gsv_block *block = NULL;
+
+    for (size_t class = load_relaxed(&cache->classes_used); class -- > 0 && !block;)
+        for (unsigned kind = 0; kind < BLOCK_KINDS && !block; kind++)
+            block = pop_block(cache, find_stack(cache, class, age, kind), 0, SIZE_MAX);
+    return block;
+}
+
+gsv_block *gsv_cache_take_old(gsv_cache *cache)
+{
+    return take_of_age(cache, load_relaxed(&cache->age) + 1);
+}
+
+gsv_block *gsv_cache_take_any(gsv_cache *cache)
+{
+    gsv_block *block = gsv_cache_take_old(cache);
+
+    if (block)
+        return block;
+    gsv_cache_turn_over(cache);
+    /* If another thread turned it over too, the same blocks are recent again. */
+    unsigned age = load_relaxed(&cache->age);
+    block = take_of_age(cache, age + 1);
+    return block ? block : take_of_age(cache, age);
+}
+
+void gsv_cache_turn_over(gsv_cache *cache)
+{
+    for (size_t row = load_relaxed(&cache->rows_used); row-- > 0;) {
+        for (size_t column = 0; column < SLOTS_IN_ROW; column++) {
+            _Atomic uintptr_t *slot = &cache->tables->rows[row].slots[column];
+            uintptr_t seen = load_relaxed(slot);
+
+            if (seen == LENT && cas_relaxed(slot, &seen, 0))
+                uncharge_cache(cache, slot_size(column));
+            else
+                move_to_stack(cache, slot);
+        }
+    }
+    add_relaxed(&cache->age, 1);
+}
+
+size_t gsv_cache_lent(const gsv_cache *cache)
+{
+    size_t lent = 0;
+
+    for (size_t row = load_relaxed(&cache->rows_used); row-- > 0;)
+        for (size_t column = 0; column < SLOTS_IN_ROW; column++)
+            if (load_relaxed(&cache->tables->rows[row].slots[column]) == LENT)
+                lent += slot_size(column);
+    return lent;
+}

@@ -1,0 +1,85 @@
+#include "front.h"
+
+#include "../os/os.h"
+
+void gsv_fronts_charge(gsv_fronts *fronts, gsv_cache *cache)
+{
+    gsv_front *front = gsv_os_can_fence_all() ? enter_front(fronts) : NULL;
+
+    if (!front)
+        return;
+    raise_to(&fronts->count, (size_t)(front - fronts->of) + 1);
+    if (!load_relaxed(&front->charged))
+        store_relaxed(&front->charged, charge_cache(cache, GSV_BLOCK_SIZE));
+    leave_front(front);
+}
+
+static bool start_visit(gsv_front *front, bool even_if_used)
+{
+    bool used = load_relaxed(&front->used);
+
+    if (!load_relaxed(&front->charged))
+        return false;
+    store_relaxed(&front->used, false);
+    /* Acquire: pairs with the release by which the last visitor left. */
+    return (even_if_used || !used) &&
+           !atomic_exchange_explicit(&front->visitor_inside, true, memory_order_acquire);
+}
+
+void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, bool all,
+                      void (*dispose)(void *context, void *const items[FRONT_PLACES]),
+                      void *context)
+{
+    size_t count = load_relaxed(&fronts->count);
+    bool visiting[FRONTS], fenced = true, any = false;
+
+    for (size_t i = 0; i < count; i++)
+        any |= visiting[i] = start_visit(&fronts->of[i], all);
+    if (any)
+        fenced = gsv_os_fence_all(); /* pairs with the fence in enter_front */
+
+    for (size_t i = 0; i < count; i++) {
+        gsv_front *front = &fronts->of[i];
+        void *items[FRONT_PLACES] = {0};
+
+        if (!visiting[i])
+            continue;
+        /* Acquire: pairs with the release in leave_front. */
+        if (fenced && !atomic_load_explicit(&front->owner_inside, memory_order_acquire) &&
+            load_relaxed(&front->charged)) {
+            echo_acquire(front);
+            for (size_t place = 0; place < FRONT_PLACES; place++) {
+                items[place] = load_relaxed(&front->places[place]);
+                store_relaxed(&front->places[place], NULL);
+            }
+            store_relaxed(&front->charged, false);
+            uncharge_cache(cache, GSV_BLOCK_SIZE);
+        }
+        echo_release(front);
+        /* Release: pairs with the acquires in enter_front and start_visit. */
+        atomic_store_explicit(&front->visitor_inside, false, memory_order_release);
+        dispose(context, items);
+    }
+}
+
+size_t gsv_fronts_lent(const gsv_fronts *fronts)
+{
+    size_t lent = 0;
+
+    for (size_t i = load_relaxed(&fronts->count); i-- > 0;) {
+        const gsv_front *front = &fronts->of[i];
+
+        if (load_relaxed(&front->charged) && !load_relaxed(&front->places[FRONT_BLOCK]))
+            lent += GSV_BLOCK_SIZE;
+    }
+    return lent;
+}
+
+size_t gsv_fronts_tally(const gsv_fronts *fronts)
+{
+    size_t sum = 0;
+
+    for (size_t i = 0; i < FRONTS; i++)
+        sum += load_relaxed(&fronts->of[i].tally);
+    return sum <= MAX_REQUEST ? sum : 0; /* a free may be seen before its malloc */
+}

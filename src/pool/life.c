@@ -1,0 +1,178 @@
+/* Making, filling, reading and ending pools. */
+#include "mapping.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_KEEP ((size_t)64 << 20)
+#define DEFAULT_IDLE_MS 1000
+
+/* A pool that is told to keep everything keeps this much. */
+#define MAX_KEEP ((size_t)64 << 30)
+
+/* One node for each 64 KiB that may be kept, and some more for smaller blocks. */
+#define NODES_FOR(keep) ((keep) / GSV_BLOCK_SIZE + 256)
+
+static gsv_runs runs;
+static gsv_front fronts[FRONTS];
+static gsv_cache_tables default_tables;
+static gsv_node default_nodes[NODES_FOR(DEFAULT_KEEP)];
+
+/* Constant-initialised, so that it needs no set-up. */
+gsv_pool gsv_the_default_pool = {
+    .cache = {.keep = DEFAULT_KEEP,
+              .tables = &default_tables,
+              .nodes = default_nodes,
+              .node_count = NODES_FOR(DEFAULT_KEEP)},
+    .origin = &gsv_the_default_pool,
+    .runs = &runs,
+    .fronts = {.ids = gsv_thread_ids, .of = fronts},
+    .limit = NO_LIMIT,
+    .options = {.idle_ms = DEFAULT_IDLE_MS},
+};
+
+gsv_pool *gsv_pool_default(void)
+{
+    return &gsv_the_default_pool;
+}
+
+const char *gsv_pool_options_error(const gsv_pool_options *options)
+{
+    if (!options)
+        return NULL;
+    if (any_set(options->reserved))
+        return FROM_A_LATER_VERSION;
+    if (!options->source.acquire != !options->source.release)
+        return "a source needs both acquire and release";
+    if (options->parent && (options->keep || options->idle_ms || options->prefault ||
+                            options->no_huge_pages || options->source.acquire))
+        return "a pool with a parent takes only a limit: set the rest on the parent";
+    return NULL;
+}
+
+gsv_pool *gsv_pool_create(const gsv_pool_options *options)
+{
+    if (gsv_pool_options_error(options))
+        return fail_with(GSV_INVALID);
+
+    gsv_pool_options chosen = options ? *options : (gsv_pool_options){0};
+    size_t keep = chosen.keep || chosen.parent ? min_size(chosen.keep, MAX_KEEP) : DEFAULT_KEEP;
+    keep -= keep % SMALL_UNIT;
+    /* So long a period never ends, and no deadline overflows. */
+    chosen.idle_ms = chosen.idle_ms ? min_size(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;
+
+    size_t arrays = keep ? sizeof(gsv_cache_tables) + NODES_FOR(keep) * sizeof(gsv_node) : 0;
+    void *allocation = calloc(1, CACHE_LINE + sizeof(gsv_pool) + arrays);
+    if (!allocation)
+        return fail_with(GSV_NO_MEMORY);
+
+    gsv_pool *pool = (gsv_pool *)(void *)align_up(allocation, CACHE_LINE - 1);
+    *pool = (gsv_pool){
+        .origin = &gsv_the_default_pool,
+        .runs = &runs,
+        .limit = chosen.limit ? chosen.limit : NO_LIMIT,
+        .options = chosen,
+        .allocation = allocation,
+        .holders = 1,
+    };
+    if (keep) {
+        pool->cache.keep = keep;
+        pool->cache.tables = (gsv_cache_tables *)(void *)(pool + 1);
+        pool->cache.nodes = (gsv_node *)(void *)(pool->cache.tables + 1);
+        pool->cache.node_count = NODES_FOR(keep);
+    }
+    if (chosen.parent)
+        hold_pool(chosen.parent);
+    return pool;
+}
+
+/* What munmap refused outlives its pool: the default pool counts it and tries again. */
+static void hand_on_stuck_blocks(gsv_pool *pool)
+{
+    gsv_pool *heir = pool->origin;
+
+    for (gsv_block *block = load_relaxed(&pool->stuck), *older; block; block = older) {
+        older = block->older;
+        if (block->origin == FROM_SOURCE) {
+            gsv_mapping_abandon(block);
+            continue;
+        }
+        add_relaxed(&heir->maps, 1);
+        add_relaxed(&heir->held, block->size);
+        gsv_pool_strand(heir, block);
+    }
+}
+
+void gsv_pool_destroy(gsv_pool *pool)
+{
+    while (pool && !is_default_pool(pool)) {
+        echo_release(&pool->holders);
+        /* Release and acquire pair with each other here: the last holder sees all the others'
+         * work before it frees the pool. */
+        if (atomic_fetch_sub_explicit(&pool->holders, 1, memory_order_acq_rel) != 1)
+            return;
+        echo_acquire(&pool->holders);
+
+        gsv_pool *parent = pool->options.parent;
+        if (!parent)
+            gsv_pool_trim(pool, 0);
+        hand_on_stuck_blocks(pool);
+        free(pool->allocation);
+        pool = parent;
+    }
+}
+
+int gsv_pool_set_limit(gsv_pool *pool, size_t limit)
+{
+    pool = pool ? pool : &gsv_the_default_pool;
+    size_t used = gsv_pool_stats(pool).used;
+
+    if (limit && limit < used)
+        return EINVAL;
+    store_relaxed(&pool->limit, limit ? limit : NO_LIMIT);
+    if (limit)
+        gsv_pool_trim(pool, limit - used);
+    return 0;
+}
+
+int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
+{
+    pool = pool ? pool : &gsv_the_default_pool;
+    size_t room = min_size(pool->cache.keep, load_relaxed(&pool->limit));
+    size_t size = round_up(min_size(max_size(block_size, 1), MAX_REQUEST), GSV_BLOCK_SIZE - 1);
+    gsv_order order = {
+        .size = size, .kind = size >= HUGE_PAGE ? DENSE_BLOCK : 0, .ahead_of_need = true};
+
+    if (max_size(count, 1) > room / size || block_class(size) >= CLASSES)
+        return EINVAL;
+    store_relaxed(&pool->purges, 0);
+    for (size_t i = 0; i < count; i++) {
+        gsv_failure why;
+        gsv_block *block = gsv_pool_take_new(pool, &order, &why);
+
+        if (!block)
+            return ENOMEM;
+        gsv_mapping_touch(block);
+        gsv_pool_give(pool, block); /* it has no home, so any thread finds it */
+    }
+    return 0;
+}
+
+gsv_pool_statistics gsv_pool_stats(const gsv_pool *pool)
+{
+    pool = pool ? pool : &gsv_the_default_pool;
+    size_t tally = is_default_pool(pool) ? gsv_fronts_tally(&pool->fronts) : 0;
+    gsv_pool_statistics stats = {
+        .held = load_relaxed(&pool->held) + tally,
+        .unmaps = load_relaxed(&pool->unmaps),
+        .os_calls = load_relaxed(&pool->os_calls),
+    };
+
+    /* Read at different moments, so each is clamped to agree with the ones before it. */
+    stats.stuck = min_size(load_relaxed(&pool->stuck_size), stats.held);
+    stats.kept = min_size(gsv_pool_kept(pool), stats.held - stats.stuck);
+    stats.used = stats.held - stats.stuck - stats.kept;
+    stats.peak = max_size(load_relaxed(&pool->peak), stats.held);
+    stats.maps = max_size(load_relaxed(&pool->maps), stats.unmaps);
+    stats.blocks = stats.maps - stats.unmaps;
+    return stats;
+}

@@ -1,0 +1,181 @@
+#include "mapping.h"
+
+#include "../os/os.h"
+#include "record.h"
+
+#include <stdlib.h>
+
+static bool advise(gsv_pool *pool, void *memory, size_t size, gsv_advice advice)
+{
+    add_relaxed(&pool->os_calls, 1);
+    return gsv_os_advise(memory, size, advice);
+}
+
+/* The advice must come before the first write, the header's included. */
+static void *map_alone(gsv_pool *pool, const gsv_order *order)
+{
+    size_t size = order->size;
+    size_t small_pages = order->kind & DENSE_BLOCK ? 0 : order->huge_if_filled ? HUGE_PAGE : size;
+
+    if (pool->options.no_huge_pages || small_pages + HUGE_PAGE > size)
+        small_pages = size;
+    add_relaxed(&pool->os_calls, 1);
+    char *memory = gsv_os_map(size, small_pages < size);
+    if (memory && small_pages)
+        advise(pool, memory, small_pages, GSV_ADVISE_NOT_HUGE);
+    if (memory && small_pages < size)
+        advise(pool, memory + small_pages, size - small_pages, GSV_ADVISE_HUGE);
+    return memory;
+}
+
+/* Sets the origin in `header`, and what goes with it. */
+static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
+{
+    const gsv_source *source = &pool->options.source;
+
+    if (order->from_malloc) {
+        header->origin = FROM_MALLOC;
+        header->fresh = false;
+        return malloc(order->size);
+    }
+    if (source->acquire) {
+        header->origin = FROM_SOURCE;
+        add_relaxed(&pool->os_calls, 1);
+        return source->acquire(source->context, order->size);
+    }
+    if (order->size < HUGE_PAGE && !(order->kind & DENSE_BLOCK)) {
+        gsv_units units = {.size = order->size, .secret = order->kind & SECRET_BLOCK};
+        bool taken = gsv_runs_take(pool->runs, &units);
+
+        add_relaxed(&pool->os_calls, units.os_calls);
+        header->origin = FROM_RUN;
+        header->run = units.run;
+        if (taken)
+            return units.start;
+    }
+    /* Also when there is address space for this block but not for a run. */
+    header->origin = FROM_OS;
+    return map_alone(pool, order);
+}
+
+static bool release(gsv_pool *pool, gsv_block *block)
+{
+    const gsv_source *source = &pool->options.source;
+
+    switch (block->origin) {
+    case FROM_RUN: {
+        gsv_units units = {(char *)block, block->size, block->run, block->kind & SECRET_BLOCK, 0};
+        bool given = gsv_runs_give(pool->runs, &units);
+
+        add_relaxed(&pool->os_calls, units.os_calls);
+        return given;
+    }
+    case FROM_OS:
+        add_relaxed(&pool->os_calls, 1);
+        return gsv_os_unmap(block, block->size);
+    case FROM_SOURCE:
+        if (block->kind & SECRET_BLOCK && advise(pool, block, block->size, GSV_ADVISE_DUMP))
+            block->kind &= DENSE_BLOCK;
+        add_relaxed(&pool->os_calls, 1);
+        return source->release(source->context, block, block->size) == 0;
+    case FROM_MALLOC:
+        free(block);
+        return true;
+    default:
+        return true;
+    }
+}
+
+/* malloc's blocks are scanned for pointers already. */
+static void start_watching(gsv_block *block)
+{
+    if (tool_is_watching())
+        gsv_watch_hide(block + 1, block->size - sizeof *block);
+    if (block->origin <= FROM_SOURCE)
+        gsv_watch_add_root(block, block->size);
+}
+
+/* Hiding outlives munmap, and would raise false reports in whatever is mapped there next. */
+void gsv_mapping_abandon(gsv_block *block)
+{
+    if (tool_is_watching())
+        gsv_watch_reveal(block + 1, block->size - sizeof *block);
+    if (block->origin <= FROM_SOURCE)
+        gsv_watch_remove_root(block, block->size);
+}
+
+gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_order *order)
+{
+    gsv_block header = {.size = order->size, .kind = order->kind, .fresh = true};
+    gsv_block *block = acquire(pool, order, &header);
+
+    if (!block)
+        return NULL;
+    if (header.kind & SECRET_BLOCK && header.origin != FROM_RUN &&
+        !advise(pool, block, header.size, GSV_ADVISE_NO_DUMP))
+        header.kind &= DENSE_BLOCK;
+    *block = header;
+    start_watching(block);
+    if (pool->options.prefault)
+        gsv_mapping_touch(block);
+    return block;
+}
+
+gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
+{
+    gsv_watch_remove_root(block, block->size);
+    add_relaxed(&pool->os_calls, 1);
+    gsv_block *moved = gsv_os_remap(block, block->size, size);
+
+    if (moved) {
+        block = moved;
+        block->size = size;
+    }
+    gsv_watch_add_root(block, block->size);
+    return moved;
+}
+
+bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block)
+{
+    gsv_mapping_abandon(block);
+    if (release(pool, block))
+        return true;
+    start_watching(block); // NOLINT(clang-analyzer-unix.Malloc): free does not fail
+    return false;
+}
+
+void gsv_mapping_touch(gsv_block *block)
+{
+    volatile char *bytes = (char *)block;
+
+    gsv_watch_reveal(block + 1, block->size - sizeof *block);
+    for (size_t offset = SMALL_PAGE; offset < block->size; offset += SMALL_PAGE)
+        bytes[offset] = 0;
+    bytes[block->size - 1] = 0;
+    gsv_watch_hide(block + 1, block->size - sizeof *block);
+}
+
+/* A record is in the smallest of blocks, a cache line past the header. */
+void *gsv_record_create(gsv_pool *pool)
+{
+    gsv_units units = {.size = SMALL_UNIT};
+    bool in_run = gsv_runs_take(pool->runs, &units);
+    gsv_block *block = in_run ? (void *)units.start : gsv_os_map(SMALL_UNIT, false);
+
+    if (!block)
+        return NULL;
+    *block = (gsv_block){.run = units.run, .origin = in_run ? FROM_RUN : FROM_OS};
+    gsv_watch_add_root(block, SMALL_UNIT);
+    return (char *)block + CACHE_LINE;
+}
+
+void gsv_record_discard(gsv_pool *pool, void *record)
+{
+    gsv_block *block = (gsv_block *)(void *)((char *)record - CACHE_LINE);
+
+    gsv_watch_remove_root(block, SMALL_UNIT);
+    if (block->origin == FROM_RUN)
+        gsv_runs_put_by(pool->runs, &(gsv_units){(char *)block, SMALL_UNIT, block->run, false, 0});
+    else
+        gsv_os_unmap(block, SMALL_UNIT);
+}

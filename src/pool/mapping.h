@@ -1,0 +1,22 @@
+/* A block's memory: from a run, a mapping of its own, a source or malloc, and back. */
+#ifndef GSV_MAPPING_H
+#define GSV_MAPPING_H
+
+#include "pool.h"
+
+/* NULL on failure. The block's kind falls short of the order's if it could not be made secret. */
+gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_order *order);
+
+/* Of a block that is FROM_OS. NULL on failure. */
+gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size);
+
+/* Returns false, and leaves the block as it was, if the OS or the source refuses. */
+bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block);
+
+/* Has the tools forget a block that will never be given back. */
+void gsv_mapping_abandon(gsv_block *block);
+
+/* Makes a free block resident. */
+void gsv_mapping_touch(gsv_block *block);
+
+#endif

@@ -1,0 +1,148 @@
+/* The pool as arenas see it. Taking and giving are lock-free but for blocks from malloc, and
+ * async-signal-safe for a `reentrant` order and the block that it gets. */
+#ifndef GSV_POOL_H
+#define GSV_POOL_H
+
+#include "front.h"
+
+#include <gsvheap/pool.h>
+
+struct gsv_pool {
+    gsv_cache cache;
+
+    /* The default pool of the copy of the library that made this one. Everything that a copy has
+     * only one of is reached from here, so that pools and arenas can pass between copies. */
+    alignas(CACHE_LINE) gsv_pool *origin;
+    gsv_runs *runs;
+    gsv_fronts fronts; /* in the default pool only */
+    _Atomic size_t limit;
+    _Atomic uint64_t sweep_at; /* when to look for idle blocks next */
+    _Atomic size_t purges;     /* how many returning 64 KiB blocks are to lose their pages */
+    _Atomic size_t purge_batch;
+    gsv_pool_options options; /* with the defaults filled in */
+    void *allocation;         /* from calloc */
+
+    alignas(CACHE_LINE) _Atomic size_t holders; /* its creator, its arenas and its tenants */
+    _Atomic size_t held;                        /* with what is about to be mapped */
+    _Atomic size_t peak;
+    _Atomic size_t maps;
+    _Atomic size_t unmaps;
+    _Atomic size_t os_calls;
+    _Atomic(gsv_block *) stuck; /* free blocks that could not be unmapped */
+    _Atomic size_t stuck_size;
+};
+
+extern INTERNAL gsv_pool gsv_the_default_pool;
+
+typedef struct gsv_order {
+    size_t size; /* a multiple of the pool's granule, unless from malloc */
+    size_t most; /* a free block of up to this size will do too; or 0 */
+    unsigned char kind;
+    bool from_malloc;
+    bool huge_if_filled; /* huge pages, but only after a first 2 MiB of small ones */
+    bool reentrant;      /* perhaps in a signal handler: use nothing of the thread's */
+    bool ahead_of_need;  /* for the cache itself, so no kept block makes way for it */
+} gsv_order;
+
+/* A block with all but `older` and `fill` set, or NULL and the reason. */
+gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_order *order, gsv_failure *why);
+void gsv_pool_give(gsv_pool *pool, gsv_block *block);
+
+/* A new block from a pool with no parent. */
+gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure *why);
+
+/* Counts an EMBEDDED block, until it is given. Returns false if a limit refuses. */
+bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block);
+
+/* Resizes a block that is FROM_OS, without copying. Returns NULL, and the reason, on failure. */
+gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size, gsv_failure *why);
+
+/* Gives the OS the pages of memory that is part of a block and no longer needed. */
+void gsv_pool_purge(gsv_pool *pool, void *memory, size_t size);
+
+/* The rest is in upkeep.c. */
+
+/* Unmaps a free block. If that is refused, it stays counted and is tried again later. */
+void gsv_pool_unmap(gsv_pool *pool, gsv_block *block);
+void gsv_pool_strand(gsv_pool *pool, gsv_block *block);
+
+/* Unmaps about the least recently used block in the cache. Returns false if there is none. */
+bool gsv_pool_evict(gsv_pool *pool);
+
+/* The same, but goes on to stuck blocks and the fronts. */
+bool gsv_pool_make_way(gsv_pool *pool);
+
+size_t gsv_pool_kept(const gsv_pool *pool);
+void gsv_pool_sweep_if_due(gsv_pool *pool);
+
+static inline bool is_default_pool(const gsv_pool *pool)
+{
+    return pool->origin == pool;
+}
+
+static inline gsv_pool *root_pool(gsv_pool *pool)
+{
+    while (pool->options.parent)
+        pool = pool->options.parent;
+    return pool;
+}
+
+/* One block is not worth reading the clock for at every reset. */
+static inline bool has_blocks_to_spare(const gsv_pool *pool)
+{
+    return load_relaxed(&pool->cache.charged) > GSV_BLOCK_SIZE || load_relaxed(&pool->stuck);
+}
+
+/* Gives back idle blocks when it is time to. With no thread of its own, the pool relies on its
+ * arenas to call this whenever they are reset or destroyed. It goes by what the pool holds, not by
+ * a flag, so there is no wake-up to lose. */
+static inline void tick_pool(gsv_pool *pool)
+{
+    pool = root_pool(pool);
+    if (has_blocks_to_spare(pool))
+        gsv_pool_sweep_if_due(pool);
+}
+
+/* Blocks are multiples of this. */
+static inline size_t pool_granule(gsv_pool *pool)
+{
+    return root_pool(pool)->options.source.acquire ? GSV_BLOCK_SIZE : SMALL_UNIT;
+}
+
+static inline void hold_pool(gsv_pool *pool)
+{
+    if (!is_default_pool(pool))
+        add_relaxed(&pool->holders, 1);
+}
+
+static inline void drop_pool(gsv_pool *pool)
+{
+    if (!is_default_pool(pool))
+        gsv_pool_destroy(pool);
+}
+
+/* The two ends of a warm cycle: gsv_pool_take and gsv_pool_give begin with these. */
+
+static inline gsv_block *take_front_block(gsv_pool *pool)
+{
+    gsv_block *block = is_default_pool(pool) ? take_from_front(&pool->fronts, FRONT_BLOCK) : NULL;
+
+    if (likely(block))
+        block->fresh = false;
+    return block;
+}
+
+static inline bool fits_front(const gsv_pool *pool, const gsv_block *block)
+{
+    return is_default_pool(pool) && block->size == GSV_BLOCK_SIZE && !block->kind &&
+           block->origin <= FROM_OS && block->home &&
+           block->home == gsv_detail_thread_id() % SLOT_ROWS;
+}
+
+static inline bool give_front_block(gsv_pool *pool, gsv_block *block)
+{
+    return fits_front(pool, block) && !load_relaxed(&pool->purges) &&
+           put_in_front(&pool->fronts, FRONT_BLOCK, block);
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* Giving a pool's free blocks back: on request, for room, and when they have been idle. */
+#include "../os/os.h"
+#include "mapping.h"
+#include "record.h"
+
+/* Blocks leave this list only all at once, so ABA is harmless. A retry means that another thread
+ * pushed, or took the list. */
+void gsv_pool_strand(gsv_pool *pool, gsv_block *block)
+{
+    add_relaxed(&pool->stuck_size, block->size);
+    block->older = load_relaxed(&pool->stuck);
+    echo_release(&pool->stuck);
+    /* Release: pairs with the acquire in retry_stuck. */
+    while (!atomic_compare_exchange_weak_explicit(&pool->stuck, &block->older, block,
+                                                  memory_order_release, memory_order_relaxed)) {
+    }
+}
+
+/* Returns the bytes given back. */
+static size_t unmap(gsv_pool *pool, gsv_block *block)
+{
+    size_t size = block->size;
+
+    if (!gsv_mapping_destroy(pool, block)) {
+        gsv_pool_strand(pool, block);
+        return 0;
+    }
+    add_relaxed(&pool->unmaps, 1);
+    sub_relaxed(&pool->held, size);
+    return size;
+}
+
+void gsv_pool_unmap(gsv_pool *pool, gsv_block *block)
+{
+    unmap(pool, block);
+}
+
+static size_t retry_stuck(gsv_pool *pool)
+{
+    size_t released = 0;
+
+    if (!load_relaxed(&pool->stuck))
+        return 0;
+    /* Acquire: pairs with the release in gsv_pool_strand. */
+    gsv_block *block = atomic_exchange_explicit(&pool->stuck, NULL, memory_order_acquire);
+    echo_acquire(&pool->stuck);
+    for (gsv_block *older; block; block = older) {
+        older = block->older;
+        sub_relaxed(&pool->stuck_size, block->size);
+        released += unmap(pool, block);
+    }
+    return released;
+}
+
+typedef struct disposal {
+    gsv_pool *pool;
+    size_t released;
+} disposal;
+
+static void dispose(void *context, void *const items[FRONT_PLACES])
+{
+    disposal *so_far = context;
+
+    if (items[FRONT_BLOCK])
+        so_far->released += unmap(so_far->pool, items[FRONT_BLOCK]);
+    if (items[FRONT_RECORD])
+        gsv_record_discard(so_far->pool, items[FRONT_RECORD]);
+}
+
+static size_t empty_fronts(gsv_pool *pool, bool all)
+{
+    disposal so_far = {pool, 0};
+
+    gsv_fronts_empty(&pool->fronts, &pool->cache, all, dispose, &so_far);
+    return so_far.released;
+}
+
+bool gsv_pool_evict(gsv_pool *pool)
+{
+    gsv_block *victim = gsv_cache_take_any(&pool->cache);
+
+    if (victim)
+        unmap(pool, victim);
+    return victim != NULL;
+}
+
+bool gsv_pool_make_way(gsv_pool *pool)
+{
+    return retry_stuck(pool) || gsv_pool_evict(pool) || empty_fronts(pool, true);
+}
+
+size_t gsv_pool_kept(const gsv_pool *pool)
+{
+    size_t lent = gsv_cache_lent(&pool->cache) + gsv_fronts_lent(&pool->fronts);
+
+    return excess(load_relaxed(&pool->cache.charged), lent);
+}
+
+static void stop_purging(gsv_pool *pool)
+{
+    store_relaxed(&pool->purges, 0);
+    store_relaxed(&pool->purge_batch, 0);
+}
+
+size_t gsv_pool_trim(gsv_pool *pool, size_t keep)
+{
+    pool = pool ? pool : &gsv_the_default_pool;
+    size_t released = retry_stuck(pool), kept = gsv_pool_kept(pool);
+    gsv_block *victim;
+
+    /* Counted down, so that threads that keep refilling the cache cannot hold this one here. */
+    while (kept > keep && (victim = gsv_cache_take_any(&pool->cache))) {
+        kept = excess(kept, victim->size);
+        released += unmap(pool, victim);
+    }
+    if (kept > keep || !keep)
+        released += empty_fronts(pool, true);
+    if (!keep)
+        stop_purging(pool);
+    gsv_runs_trim(pool->runs);
+    return released;
+}
+
+static void unmap_old(gsv_pool *pool)
+{
+    for (gsv_block *block; (block = gsv_cache_take_old(&pool->cache));)
+        unmap(pool, block);
+}
+
+void gsv_pool_sweep_if_due(gsv_pool *pool)
+{
+    uint64_t due = load_relaxed(&pool->sweep_at), now = gsv_os_milliseconds();
+    size_t period = pool->options.idle_ms;
+
+    /* The CAS elects one sweeper. If that one stalls, the next period elects another. */
+    if (likely(now < due) || !cas_relaxed(&pool->sweep_at, &due, now + period))
+        return;
+    /* A whole period late: nothing has been reset or destroyed for that long, so all is idle. */
+    bool all = now - due >= period;
+
+    retry_stuck(pool);
+    empty_fronts(pool, all);
+    unmap_old(pool);
+    gsv_cache_turn_over(&pool->cache);
+    if (all)
+        unmap_old(pool);
+    gsv_runs_trim(pool->runs);
+}

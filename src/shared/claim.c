@@ -1,0 +1,282 @@
+/* The lock-free core: a fetch-add claims memory, and a CAS publishes a new block. Nobody waits for
+ * an installer: each thread that finds the block full brings one itself. Only one of them brings
+ * the large one, and the others' losers give theirs back. docs/design.md has the argument. */
+#include "shared.h"
+
+#include <string.h>
+
+/* The fetch-add. Its result alone decides who owns which bytes, so it needs no ordering (I2). */
+static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, size_t least,
+                                  size_t most)
+{
+    size_t capacity = block->capacity;
+    char *start = block->start;
+    size_t offset = atomic_fetch_add_explicit(&block->cursor, most, memory_order_relaxed);
+
+    if (likely(offset + least <= capacity))
+        return (gsv_span){start + offset, min_size(most, capacity - offset), false};
+    if (offset < capacity) {
+        /* This add closed the block, so nobody else has what was left. */
+        sub_relaxed(&shared->owner.used, capacity - offset);
+        store_relaxed(&block->rest, offset);
+    }
+    return (gsv_span){0};
+}
+
+/* Looks before it adds, so that refused requests cannot carry a cursor round (I3). */
+static gsv_span claim_open(gsv_shared *shared, gsv_shared_block *block, const gsv_request *want)
+{
+    if (load_relaxed(&block->cursor) + want->least > block->capacity)
+        return (gsv_span){0};
+    return add(shared, block, want->least, want->most);
+}
+
+/* A retry means that another thread claimed. `rest` only grows from here on, so there is no ABA. */
+static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gsv_request *want)
+{
+    for (size_t offset = load_relaxed(&block->rest); offset + want->least <= block->capacity;) {
+        size_t size = min_size(want->most, block->capacity - offset);
+
+        if (cas_relaxed(&block->rest, &offset, offset + size)) {
+            add_relaxed(&shared->owner.used, size);
+            return (gsv_span){block->start + offset, size, false};
+        }
+    }
+    return (gsv_span){0};
+}
+
+static void link_after(gsv_shared_block *block, gsv_shared_block *older, bool aside, bool grows)
+{
+    gsv_shared_block *current = older->current;
+
+    block->header.older = &older->header;
+    block->current = aside ? current : block;
+    if (aside)
+        return;
+    block->grown = current->grown + (grows ? block->header.size : 0);
+    block->before = current->before + current->capacity;
+}
+
+/* The publishing CAS. It sets the total too, so that a block counts against the limit only once it
+ * can be used (I4). No block leaves the chain while calls can overlap, so there is no ABA. */
+static bool publish(gsv_shared *shared, gsv_shared_block *block, size_t total)
+{
+    uintptr_t expected[2] = {(uintptr_t)block->header.older, total};
+    uintptr_t desired[2] = {(uintptr_t)block, total + block->header.size};
+
+    return cas_pair_release(&shared->owner, expected, desired); /* pairs with load_newest */
+}
+
+/* How a new block is to join the chain. */
+typedef struct plan {
+    gsv_order order;
+    bool aside;
+    bool grows;   /* the blocks after it are to be larger */
+    bool elected; /* it replaces whichever block is current by then */
+} plan;
+
+/* Each retry follows another thread's change to the chain or the total. Returns false if the block
+ * is no longer wanted, or no longer fits. */
+static bool join_chain(gsv_shared *shared, gsv_shared_block *block, const gsv_shared_block *full,
+                       const plan *how)
+{
+    for (;;) {
+        gsv_shared_block *newest = newest_block(shared), *current = newest->current;
+        size_t total = load_relaxed(&shared->owner.total);
+
+        if (block->header.size > excess(load_relaxed(&shared->owner.limit), total) ||
+            (current != full && !how->aside && !how->elected))
+            return false;
+        if (!how->aside && current->capacity && load_relaxed(&current->cursor) <= current->capacity)
+            add(shared, current, current->capacity + 1, current->capacity + 1); /* closes it */
+        link_after(block, newest, how->aside, how->grows);
+        if (publish(shared, block, total))
+            return true;
+    }
+}
+
+static plan make_plan(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
+                      size_t least)
+{
+    gsv_owner *owner = &shared->owner;
+    gsv_need need = {.size = least, .grown = full->grown, .has_current = full->capacity != 0};
+    plan how = {.aside = want->user && want->user->first_block, .grows = true};
+
+    if (how.aside)
+        need.grown = max_size(want->user->first_block, power_floor(want->taken));
+    if (!want->zeroed)
+        how.order = gsv_plan_block(owner, &need);
+    if (!how.order.size)
+        return (plan){gsv_plan_own_block(owner, least), .aside = true};
+
+    size_t smallest = max_size(smallest_block(&owner->rules), round_up(least, GSV_BLOCK_SIZE - 1));
+    if (how.aside || how.order.size <= smallest)
+        return how;
+    /* If the elected thread stalls, the others go on in smallest blocks. */
+    size_t elected = load_relaxed(&shared->elected);
+    how.elected =
+        elected <= full->grown && cas_relaxed(&shared->elected, &elected, full->grown + 1);
+    if (!how.elected)
+        how = (plan){{.size = smallest, .kind = how.order.kind & SECRET_BLOCK}, .grows = false};
+    return how;
+}
+
+void gsv_shared_open(gsv_shared *shared, gsv_shared_block *block, gsv_shared_block *older)
+{
+    char *end = block_end(&block->header), *start = align_up(block + 1, shared->mask);
+
+    reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
+    block->header.fill = sizeof *block;
+    block->start = start;
+    block->capacity = excess((uintptr_t)end, (uintptr_t)start) & ~shared->mask;
+    block->is_a_users = false;
+    store_relaxed(&block->cursor, 0);
+    store_relaxed(&block->rest, block->capacity);
+    if (older)
+        link_after(block, older, false, true);
+}
+
+/* The slow path. The installer takes its own bytes before anyone can see the block, so a successful
+ * CAS always completes a call. After a lost race, `*why` is GSV_OK. */
+static gsv_span install(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
+                        gsv_failure *why)
+{
+    gsv_owner *owner = &shared->owner;
+    size_t least = block_need(sizeof(gsv_shared_block), want->least, shared->mask);
+    plan how = {.aside = want->user && want->user->first_block, .grows = true};
+    gsv_block *header = NULL;
+
+    if (want->user && !full->grown && !want->taken && want->user->first_block <= GSV_BLOCK_SIZE)
+        header = take_usual_block(owner, least);
+    if (!header) {
+        how = make_plan(shared, full, want, least);
+        how.order.reentrant = !want->user;
+        header = gsv_block_obtain(owner, how.order, least, why);
+    }
+    if (header) {
+        gsv_shared_block *block = as_shared(header);
+
+        gsv_shared_open(shared, block, NULL);
+        gsv_span span = {block->start, min_size(want->most, block->capacity), is_zeroed(header)};
+        store_relaxed(how.aside ? &block->rest : &block->cursor, span.size);
+        if (how.aside)
+            store_relaxed(&block->cursor, block->capacity + 1);
+        block->is_a_users = how.aside && how.grows;
+        if (join_chain(shared, block, full, &how)) {
+            if (how.aside)
+                add_relaxed(&owner->used, span.size);
+            if (block->is_a_users)
+                want->user->block = block;
+            return span;
+        }
+        release_block(&owner->rules, header);
+        *why = GSV_OK;
+    }
+    if (how.elected)
+        store_relaxed(&shared->elected, 0);
+    return (gsv_span){0};
+}
+
+/* Blocks aside stay warm in their user's cache from cycle to cycle, but only while the pool can
+ * keep them all. */
+static void reconsider_blocks_aside(const gsv_shared *shared, gsv_user *user)
+{
+    size_t keep = root_pool(shared->owner.rules.pool)->cache.keep;
+
+    if (load_relaxed(&shared->owner.total) >= keep / 2)
+        user->first_block = 0;
+}
+
+/* Each retry follows another thread's successful publish. A request is refused only if the chain
+ * stood still throughout, and no block in it has the room. */
+gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why)
+{
+    gsv_user *user = want->zeroed ? NULL : want->user;
+    gsv_span span = {0};
+
+    if (user && user->block && (span = claim_rest(shared, user->block, want)).start)
+        return span;
+    if (user && user->block)
+        reconsider_blocks_aside(shared, user);
+    for (;;) {
+        gsv_shared_block *newest = newest_block(shared), *current = newest->current;
+
+        if (!want->zeroed && !(user && user->first_block))
+            span = claim_open(shared, current, want);
+        *why = GSV_OK;
+        if (!span.start && newest_block(shared)->current == current)
+            span = install(shared, current, want, why);
+        if (span.start)
+            return span;
+        if (*why == GSV_OK)
+            continue;
+
+        span = claim_open(shared, current, want);
+        for (gsv_block *block = &newest->header; block && !span.start; block = block->older)
+            span = claim_rest(shared, as_shared(block), want);
+        if (span.start || load_newest(shared) == newest)
+            return span;
+    }
+}
+
+/* ABA is harmless: if the cursor is at `end`, the bytes before it are still the caller's. */
+bool gsv_shared_unclaim(gsv_shared *shared, const char *end, size_t size)
+{
+    gsv_shared_block *block = newest_block(shared)->current;
+    size_t offset = (uintptr_t)end - (uintptr_t)block->start;
+
+    return size <= offset && offset <= block->capacity &&
+           cas_relaxed(&block->cursor, &offset, offset - size);
+}
+
+void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, size_t align,
+                            gsv_failure *why)
+{
+    const gsv_rules *rules = &shared->owner.rules;
+
+    *why = check_request(size, align);
+    if (*why != GSV_OK)
+        return NULL;
+    if (!size)
+        return nowhere(shared->mask | (align - 1));
+
+    want->least = want->most = footprint(rules, size, shared->mask) + ((align - 1) & ~shared->mask);
+    gsv_span span = gsv_shared_claim(shared, want, why);
+    if (!span.start)
+        return NULL;
+
+    char *object = align_up(span.start, align - 1);
+    reveal(rules, object, size);
+    if (want->zeroed && (!span.zeroed || rules->mode & WATCHED))
+        memset(object, 0, size);
+    return object;
+}
+
+static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)
+{
+    gsv_failure why;
+    void *object = gsv_shared_try_direct(shared, &(gsv_request){0}, size, 1, &why);
+
+    return object ? object : gsv_detail_shared_refuse(shared, why);
+}
+
+/* Looking at the cursor first would cost a second trip for its cache line, so a small request just
+ * adds. This needs no stack frame either: on x86 the fetch-add waits for every earlier store. */
+void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
+{
+    if (unlikely(size - 1 >= load_relaxed(&shared->add_up_to)))
+        return alloc_direct_slowly(shared, size);
+
+    size_t taken = round_up(size, shared->mask);
+    char *object = add(shared, load_newest(shared)->current, taken, taken).start;
+
+    return likely(object) ? object : alloc_direct_slowly(shared, size);
+}
+
+void *gsv_detail_shared_refuse(gsv_shared *shared, gsv_failure why)
+{
+    /* From now on every request looks first (I3). */
+    if (why != GSV_INVALID && load_relaxed(&shared->add_up_to))
+        store_relaxed(&shared->add_up_to, 0);
+    return gsv_owner_refuse(&shared->owner, why);
+}

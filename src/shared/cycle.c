@@ -1,0 +1,253 @@
+/* A shared arena's creation, its reset and its end, and its statistics. */
+#include "../pool/record.h"
+#include "shared.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
+_Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
+_Static_assert(offsetof(gsv_shared, first_range) % CACHE_LINE == 0, "a line to itself");
+
+/* A failed add closes its block, and no request up to this size can leave much behind. */
+#define SMALL_REQUEST 1024
+
+/* The creator's first range. It ends within the first page, so an arena that stays small touches no
+ * other, whoever allocates. */
+#define CREATORS_RANGE ((size_t)3 * 1024)
+
+/* No other thread can be using the arena, so the caller gets its place without atomic operations.
+ */
+static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *first)
+{
+    gsv_shared_block *base = &shared->base;
+    bool watched = shared->owner.rules.mode & WATCHED;
+    size_t thread = thread_id();
+
+    shared->head.table = &shared->table.head;
+    memset(shared->table_entries, 0, sizeof shared->table_entries);
+    shared->index = NULL;
+    store_relaxed(&shared->entries, NULL);
+    store_relaxed(&shared->spare_entry, NULL);
+    store_relaxed(&shared->elected, 0);
+    store_relaxed(&shared->users, 1);
+    /* ThreadSanitizer has to be told of the CAS behind the block too. */
+    store_relaxed(&shared->add_up_to, watched || __tsan_acquire ? 0 : SMALL_REQUEST);
+
+    store_relaxed(&base->cursor, 0);
+    store_relaxed(&base->rest, base->capacity);
+    if (first)
+        gsv_shared_open(shared, first, base);
+    store_relaxed(&shared->owner.newest, first ? &first->header : &base->header);
+
+    shared->first_range = (gsv_thread_range){
+        {{0, nowhere(shared->mask), ~shared->mask}, thread},
+        .user = gsv_refill_start(shared, 0),
+    };
+    if (likely(thread && !watched))
+        shared->table_entries[thread % FIRST_TABLE_ENTRIES] = &shared->first_range.head;
+}
+
+static void give_creator_a_range(gsv_shared *shared, gsv_shared_block *first)
+{
+    gsv_thread_range *own = &shared->first_range;
+    size_t size = min_size(CREATORS_RANGE & ~shared->mask, first->capacity);
+
+    if (!shared->table_entries[own->head.thread % FIRST_TABLE_ENTRIES])
+        return;
+    store_relaxed(&first->cursor, size);
+    own->head.range.end = first->start + size;
+    own->head.range.left = own->taken = size;
+}
+
+/* Makes `base` a block of `size` bytes beyond its header. */
+static gsv_failure start_small(gsv_shared *shared, size_t size)
+{
+    gsv_shared_block *base = &shared->base;
+
+    base->header.size = sizeof *base + size;
+    if (!gsv_pool_adopt(shared->owner.rules.pool, &base->header))
+        return GSV_POOL_LIMIT;
+    store_relaxed(&shared->owner.total, base->header.size);
+    gsv_shared_open(shared, base, NULL);
+    if (shared->owner.rules.mode & WATCHED)
+        gsv_watch_hide(base + 1, size);
+    start_cycle(shared, NULL);
+    return GSV_OK;
+}
+
+static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
+{
+    gsv_owner *owner = &shared->owner;
+    gsv_need need = {.size = sizeof(gsv_shared_block)};
+    gsv_block *first = take_usual_block(owner, need.size);
+    gsv_failure why = GSV_OK;
+
+    if (!first && !(first = gsv_block_obtain(owner, gsv_plan_block(owner, &need), need.size, &why)))
+        return why;
+    store_relaxed(&owner->total, first->size);
+    start_cycle(shared, as_shared(first));
+    give_creator_a_range(shared, as_shared(first));
+    return GSV_OK;
+}
+
+static void free_record(gsv_shared *shared)
+{
+    if (unlikely(shared->allocation))
+        free(shared->allocation);
+    else
+        give_record(shared->owner.rules.pool->origin, shared);
+}
+
+gsv_shared *gsv_shared_create(const gsv_options *options)
+{
+    gsv_owner owner = {
+        .limit = NO_LIMIT, .rules = DEFAULT_RULES, .type = SHARED_ARENA, .contended = true};
+    size_t mask = DEFAULT_MASK;
+
+    if (unlikely(!take_options(&owner, &mask, options)))
+        return fail_with(GSV_INVALID);
+    bool small = owner.rules.from_malloc;
+    size_t room = load_relaxed(&owner.limit) - sizeof(gsv_shared_block);
+    size_t start = small ? min_size(start_size(&owner.rules), room) : 0;
+    gsv_shared *shared =
+        small ? malloc(sizeof *shared + start) : take_record(owner.rules.pool->origin);
+    if (unlikely(!shared))
+        return fail_with(GSV_NO_MEMORY);
+
+    shared->head = (gsv_detail_shared){0};
+    shared->mask = mask;
+    shared->last_share = shared->last_users = 0;
+    shared->table = (gsv_table){NULL, {FIRST_TABLE_ENTRIES - 1}};
+    shared->allocation = small ? shared : NULL;
+    shared->owner = owner;
+    atomic_init(&shared->serial, 0);
+    atomic_init(&shared->holders, 1);
+    memset(shared->withdrawn, 0, sizeof shared->withdrawn);
+    memset(&shared->base, 0, offsetof(gsv_shared_block, rest_of_line));
+    shared->base.header.origin = EMBEDDED;
+    shared->base.current = &shared->base;
+
+    gsv_failure why = small ? start_small(shared, start) : start_in_block(shared);
+    if (unlikely(why != GSV_OK)) {
+        free_record(shared);
+        return fail_with(why);
+    }
+    hold_pool(owner.rules.pool);
+    return shared;
+}
+
+static gsv_entry *newest_entry(const gsv_shared *shared)
+{
+    /* Acquire: pairs with the release in add_entry. */
+    return atomic_load_explicit(&shared->entries, memory_order_acquire);
+}
+
+/* Gives back every block but the oldest, which it returns if `keep` is set and a reset keeps it. */
+static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool keep)
+{
+    const gsv_rules *rules = &shared->owner.rules;
+    gsv_block *block = load_relaxed(&shared->owner.newest), *base = &shared->base.header;
+    gsv_shared_block *kept = NULL;
+
+    tick_pool(rules->pool);
+    for (gsv_entry *entry = load_relaxed(&shared->entries); entry; entry = entry->older)
+        if (entry->block && load_relaxed(&entry->capacity))
+            release_block(rules, entry->block);
+    for (gsv_block *older; block; block = older) {
+        char *start = as_shared(block)->start;
+
+        older = block->older;
+        if (unlikely(rules->mode) && start)
+            scrub(rules, start, start + block_fill(as_shared(block)));
+        if (keep && older == base && !base->size && is_kept(rules, block))
+            kept = as_shared(block);
+        else if (block != base)
+            release_block(rules, block);
+    }
+    return kept;
+}
+
+void gsv_shared_start_over(gsv_shared *shared)
+{
+    const gsv_thread_range *first = &shared->first_range;
+    size_t used = gsv_shared_used(shared), total = load_relaxed(&shared->owner.total);
+    bool first_was_idle = first->taken == first->head.range.left;
+
+    gsv_refill_learn(shared, load_relaxed(&shared->users) - first_was_idle,
+                     excess(used, first->head.range.left));
+    gsv_shared_block *kept = release_blocks(shared, true);
+    end_cycle(&shared->owner, used, total, kept ? kept->header.size : shared->base.header.size);
+    start_cycle(shared, kept);
+}
+
+void gsv_shared_free(gsv_shared *shared)
+{
+    gsv_pool *pool = shared->owner.rules.pool;
+
+    release_blocks(shared, false);
+    if (unlikely(shared->base.header.size))
+        gsv_pool_give(pool, &shared->base.header);
+    free_record(shared);
+    drop_pool(pool);
+}
+
+int gsv_shared_set_limit(gsv_shared *shared, size_t limit)
+{
+    return gsv_owner_set_limit(&shared->owner, limit);
+}
+
+size_t gsv_shared_total_size(const gsv_shared *shared)
+{
+    return load_relaxed(&shared->owner.total);
+}
+
+size_t gsv_shared_used(const gsv_shared *shared)
+{
+    const gsv_shared_block *current = newest_block(shared)->current;
+    size_t used = current->before + min_size(load_relaxed(&current->cursor), current->capacity) +
+                  load_relaxed(&shared->owner.used);
+
+    return used <= MAX_REQUEST ? used : 0; /* a correction may be seen before what it corrects */
+}
+
+gsv_failure gsv_shared_failure(const gsv_shared *shared)
+{
+    return (gsv_failure)load_relaxed(&shared->owner.failure);
+}
+
+bool gsv_shared_owns(const gsv_shared *shared, const void *pointer)
+{
+    for (const gsv_block *block = &newest_block(shared)->header; block; block = block->older)
+        if (block_holds(block, pointer))
+            return true;
+    for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
+        if ((uintptr_t)pointer - (uintptr_t)entry->object < load_relaxed(&entry->capacity))
+            return true;
+    return false;
+}
+
+/* The parts are read at different moments, so each is clamped to what the others leave. */
+gsv_stats gsv_shared_stats(const gsv_shared *shared)
+{
+    gsv_stats ranges = {0};
+    gsv_ranges_count(shared, &ranges);
+    size_t used = excess(gsv_shared_used(shared), ranges.available), available = ranges.available;
+    gsv_shared_block *newest = newest_block(shared);
+    gsv_stats stats = gsv_owner_stats(&shared->owner);
+
+    for (gsv_block *header = &newest->header; header; header = header->older) {
+        const gsv_shared_block *block = as_shared(header);
+
+        if (block == newest->current || block->is_a_users)
+            available += block->capacity - block_fill(block);
+        stats.blocks += header->size != 0;
+    }
+    for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
+        stats.blocks += load_relaxed(&entry->capacity) && !precedes_object(entry, shared->mask);
+    stats.used = min_size(used, stats.held);
+    stats.available = min_size(available, stats.held - stats.used);
+    stats.wasted = stats.held - stats.used - stats.available;
+    stats.slack = min_size(ranges.slack, stats.held - stats.used);
+    return stats;
+}

@@ -1,0 +1,207 @@
+/* Objects of a shared arena that grow, and the index entries behind them and behind lanes' own
+ * blocks. Other threads may be reading the index, so no entry leaves it before a reset: one whose
+ * object has gone is struck out, and serves again if that address comes back. */
+#include "shared.h"
+
+#include <string.h>
+
+/* As an entry's depth: the object is a lane's to resize and free. */
+#define LENT 1
+
+/* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA. */
+static void add_entry(gsv_shared *shared, gsv_entry *entry)
+{
+    gsv_index_insert(&shared->index, entry);
+    entry->older = load_relaxed(&shared->entries);
+    /* Release: pairs with the acquire in newest_entry. */
+    while (!atomic_compare_exchange_weak_explicit(&shared->entries, &entry->older, entry,
+                                                  memory_order_release, memory_order_relaxed)) {
+    }
+}
+
+gsv_entry *gsv_shared_spare_entry(gsv_shared *shared)
+{
+    /* Acquire: pairs with the release in gsv_shared_enter. */
+    gsv_entry *spare = atomic_exchange_explicit(&shared->spare_entry, NULL, memory_order_acquire);
+
+    return spare ? spare : gsv_shared_bookkeeping(shared, NULL, sizeof *spare, alignof(gsv_entry));
+}
+
+bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
+                      bool lent)
+{
+    gsv_entry *entry = gsv_index_find(&shared->index, object);
+    size_t capacity = (size_t)(block_end(block) - object);
+
+    if (!entry) {
+        if (!spare && !(spare = gsv_shared_spare_entry(shared)))
+            return false;
+        *spare = (gsv_entry){.object = object, .capacity = capacity, .block = block, .depth = lent};
+        add_entry(shared, spare);
+        return true;
+    }
+    /* Acquire: pairs with the release in gsv_shared_strike, by the address's last owner. */
+    (void)atomic_load_explicit(&entry->capacity, memory_order_acquire);
+    entry->block = block;
+    entry->depth = lent;
+    store_relaxed(&entry->capacity, capacity);
+    if (spare) {
+        /* Release: pairs with the acquire in gsv_shared_spare_entry. */
+        atomic_store_explicit(&shared->spare_entry, spare, memory_order_release);
+    }
+    return true;
+}
+
+/* Before the address is given up, as another thread may get it at once. */
+void gsv_shared_strike(gsv_shared *shared, const char *object)
+{
+    /* Release: pairs with the acquires in gsv_shared_enter and find_entry. */
+    atomic_store_explicit(&gsv_index_find(&shared->index, object)->capacity, 0,
+                          memory_order_release);
+}
+
+static gsv_entry *find_entry(gsv_shared *shared, const char *object)
+{
+    gsv_entry *entry = gsv_index_find(&shared->index, object);
+
+    /* Acquire: pairs with the release in gsv_shared_strike. */
+    return entry && atomic_load_explicit(&entry->capacity, memory_order_acquire) &&
+                   entry->depth != LENT
+               ? entry
+               : NULL;
+}
+
+/* An own block's `fill` only grows, since shrinking gives nothing back. */
+static void raise_fill(gsv_shared *shared, gsv_block *block, const char *object, size_t size)
+{
+    size_t fill = (size_t)(object - (char *)block) + size;
+
+    add_relaxed(&shared->owner.used, excess(fill, block->fill));
+    block->fill = max_size(block->fill, fill);
+}
+
+static char *remap(gsv_shared *shared, const gsv_entry *entry, size_t needs)
+{
+    gsv_block *block = entry->block;
+    size_t offset = (size_t)(entry->object - (char *)block);
+    gsv_entry *spare = gsv_shared_spare_entry(shared);
+
+    if (!spare)
+        return NULL;
+    gsv_shared_strike(shared, entry->object);
+    gsv_block *moved = gsv_block_remap(&shared->owner, block, offset + needs);
+    block = moved ? moved : block;
+    gsv_shared_enter(shared, spare, (char *)block + offset, block, false);
+    if (!moved)
+        return NULL;
+    raise_fill(shared, block, (char *)block + offset, needs);
+    return (char *)block + offset;
+}
+
+static char *alloc_own(gsv_shared *shared, size_t needs, size_t capacity)
+{
+    gsv_owner *owner = &shared->owner;
+    size_t header = block_need(sizeof(gsv_block), 0, shared->mask);
+    gsv_order order = gsv_plan_growing_block(owner, needs, header + max_size(needs, capacity));
+    gsv_failure why;
+    gsv_block *block = gsv_block_acquire(owner, order, header + needs, &why);
+
+    if (!block)
+        return NULL;
+    char *object = align_up(block + 1, shared->mask);
+    if (!gsv_shared_enter(shared, NULL, object, block, false)) {
+        discharge_block(owner, block);
+        return NULL;
+    }
+    block->fill = (size_t)(object - (char *)block);
+    raise_fill(shared, block, object, needs);
+    return object;
+}
+
+static char *alloc_with_headroom(gsv_shared *shared, size_t capacity)
+{
+    size_t header = entry_size(shared->mask);
+    gsv_failure why;
+    gsv_entry *entry = gsv_shared_try(shared, header + capacity, alignof(max_align_t), &why);
+
+    if (!entry)
+        return NULL;
+    char *object = (char *)entry + header;
+    /* A struck entry may have the address. The object then goes without, and moves again. */
+    if (gsv_index_find(&shared->index, object))
+        return object;
+    *entry = (gsv_entry){.object = object};
+    store_relaxed(&entry->capacity, footprint(&shared->owner.rules, capacity, shared->mask));
+    add_entry(shared, entry);
+    if (shared->owner.rules.mode & WATCHED)
+        gsv_watch_hide(object, capacity);
+    return object;
+}
+
+static void free_own(gsv_shared *shared, const gsv_entry *entry)
+{
+    gsv_block *block = entry->block;
+
+    gsv_shared_strike(shared, entry->object);
+    sub_relaxed(&shared->owner.used, block->fill - (size_t)(entry->object - (char *)block));
+    discharge_block(&shared->owner, block);
+}
+
+static void *move(gsv_shared *shared, const gsv_entry *entry, char *object, size_t old_size,
+                  size_t new_size, size_t align)
+{
+    const gsv_rules *rules = &shared->owner.rules;
+    size_t capacity = capacity_for(old_size, new_size);
+    size_t needs = footprint(rules, new_size, shared->mask);
+    char *moved = NULL;
+
+    if (entry && can_remap(&shared->owner, entry->block, shared->mask) &&
+        (moved = remap(shared, entry, needs)))
+        return moved;
+    if (capacity > LARGE)
+        moved = alloc_own(shared, needs, capacity);
+    else if (capacity > new_size)
+        moved = alloc_with_headroom(shared, capacity);
+    if (!moved && !(moved = gsv_shared_alloc_aligned(shared, new_size, align)))
+        return NULL;
+    reveal(rules, moved, new_size);
+    memcpy(moved, object, old_size);
+    if (entry && entry->block)
+        free_own(shared, entry);
+    else if (rules->mode & WATCHED)
+        gsv_watch_hide(object, old_size);
+    return moved;
+}
+
+void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_size, size_t new_size,
+                                size_t align)
+{
+    const gsv_rules *rules = &shared->owner.rules;
+    char *start = object;
+
+    if (max_size(old_size, new_size) > MAX_REQUEST)
+        return gsv_detail_shared_refuse(shared, GSV_TOO_LARGE);
+    if (!object || !old_size)
+        return gsv_shared_alloc(shared, new_size);
+    if (new_size <= old_size) {
+        scrub(rules, start + new_size, start + old_size);
+        return object;
+    }
+
+    gsv_entry *entry = find_entry(shared, start);
+    size_t has = footprint(rules, old_size, shared->mask);
+    size_t needs = footprint(rules, new_size, shared->mask);
+
+    has = max_size(has, entry ? load_relaxed(&entry->capacity) : 0);
+    if (needs > has && !gsv_ranges_extend(shared, start + has, needs - has))
+        return move(shared, entry, start, old_size, new_size, align);
+    if (entry && entry->block)
+        raise_fill(shared, entry->block, start, needs);
+    reveal(rules, start + old_size, new_size - old_size);
+    return object;
+}
+
+void *gsv_shared_resize(gsv_shared *shared, void *object, size_t old_size, size_t new_size)
+{
+    return gsv_shared_resize_aligned(shared, object, old_size, new_size, 1);
+}

@@ -1,0 +1,181 @@
+/* The shared arena's insides. claim.c has the lock-free core, refill.c the rule by which threads
+ * and lanes reserve ahead, ranges.c the threads' ranges, resize.c the objects that grow, and
+ * cycle.c creation, reset and statistics. */
+#ifndef GSV_SHARED_H
+#define GSV_SHARED_H
+
+#include "../block/index.h"
+#include "../block/supply.h"
+
+#include <gsvheap/shared.h>
+
+/* Nobody reserves more than this ahead of need. */
+#define MAX_RANGE ((size_t)64 * 1024)
+
+/* A block's header describes the chain as of the moment when it joined, so the pointer to the
+ * newest block is all that a thread needs to load (I1).
+ *
+ * The current block is open: its bytes are claimed by a fetch-add on `cursor`. The add that passes
+ * the end closes it, and moves the free pointer to `rest`, where bytes are claimed by CAS. A block
+ * aside, which one thread or one large object asked for, is closed from the start. */
+typedef struct gsv_shared_block {
+    gsv_block header;
+    struct gsv_shared_block *current;
+    char *start;
+    size_t capacity;
+    size_t grown; /* the sum of the ordinary blocks */
+
+    /* These are written often, so they have the second cache line. */
+    _Atomic size_t cursor;
+    _Atomic size_t rest;
+    size_t before;   /* the capacity of the blocks that were current earlier */
+    bool is_a_users; /* aside, for one thread or lane to refill from */
+    char rest_of_line[CACHE_LINE - 3 * sizeof(size_t) - sizeof(bool)];
+} gsv_shared_block;
+
+/* A thread or a lane, as the refill rule knows it. */
+typedef struct gsv_user {
+    gsv_shared_block *block; /* where it refills from, instead of the current block; or NULL */
+    uint32_t allowance;      /* what it may reserve ahead before it has used anything */
+    uint32_t first_block;    /* the size of its first block aside; 0 if it is to take none */
+} gsv_user;
+
+/* Only its thread writes it. The statistics read `left` and `abandoned`. */
+typedef struct gsv_thread_range {
+    gsv_detail_thread_range head;
+    gsv_user user;
+    size_t taken; /* everything that it claimed */
+    _Atomic size_t abandoned;
+} gsv_thread_range;
+
+/* Followed by its entries. */
+typedef struct gsv_table {
+    struct gsv_table *older;
+    gsv_detail_table head;
+} gsv_table;
+
+#define FIRST_TABLE_ENTRIES 16
+
+/* One lane, in `holders`. Each lane also counts as a reference. */
+#define ONE_LANE ((uint64_t)1 << 32)
+
+/* The groups begin on cache lines, so that what every allocation reads is seldom written. */
+struct gsv_shared {
+    gsv_detail_shared head;
+    size_t mask;              /* the alignment, less one */
+    _Atomic size_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
+    uint32_t last_share;      /* what each user took in the last cycle, up to a cap */
+    uint32_t last_users;
+
+    gsv_table table;
+    gsv_detail_thread_range *table_entries[FIRST_TABLE_ENTRIES];
+    void *index;
+    _Atomic(gsv_entry *) entries;
+    _Atomic(gsv_entry *) spare_entry;
+    _Atomic size_t elected; /* the `grown` whose successor some thread is bringing */
+    _Atomic size_t serial;  /* see lifetime/cleanup.c */
+    void *allocation;       /* from malloc, or NULL */
+
+    _Atomic uint64_t holders;
+    _Atomic size_t users;
+    gsv_owner owner;
+    char after_owner[CACHE_LINE - 2 * sizeof(gsv_stack) - sizeof(size_t)];
+    gsv_stack withdrawn[2];
+
+    gsv_thread_range first_range; /* of the thread that created or reset the arena */
+    gsv_shared_block base;        /* ends the chain; a small start follows it, or else nothing */
+};
+
+typedef struct gsv_span {
+    char *start; /* NULL on failure */
+    size_t size;
+    bool zeroed;
+} gsv_span;
+
+typedef struct gsv_request {
+    size_t least; /* both are multiples of the arena's alignment */
+    size_t most;
+    gsv_user *user; /* NULL in what may be a signal handler */
+    size_t taken;   /* by that user so far */
+    bool zeroed;    /* in a block of its own, which is often zero already */
+} gsv_request;
+
+/* The source of all the arena's memory. Lock-free; and async-signal-safe without a user. */
+gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why);
+
+/* Undoes the claim of `size` bytes that end at `end`, if nobody has claimed since. */
+bool gsv_shared_unclaim(gsv_shared *shared, const char *end, size_t size);
+
+/* Sets up an open block that nobody else can see yet. */
+void gsv_shared_open(gsv_shared *shared, gsv_shared_block *block, gsv_shared_block *older);
+
+/* One object, by a claim of its own. These only report a failure: the caller may have another way.
+ */
+void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, size_t align,
+                            gsv_failure *why);
+
+/* One object, from the calling thread's range if that is worth it. */
+void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why);
+
+/* Memory for the arena's own use, which does not count as used. */
+void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align);
+
+/* gsv_shared_resize, for an object that must keep an alignment of up to alignof(max_align_t). */
+void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_size, size_t new_size,
+                                size_t align);
+
+/* Grows the calling thread's newest object, if its range has the room. */
+bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more);
+
+/* Adds what the threads' ranges have left to `available`, and all they did not use to `slack`. */
+void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats);
+
+/* The state of the user that came `rank`th in this cycle, from 0. */
+gsv_user gsv_refill_start(const gsv_shared *shared, size_t rank);
+
+/* How much a user that has taken `taken` bytes may reserve beyond its next object. */
+size_t gsv_refill_extra(const gsv_shared *shared, const gsv_user *user, size_t taken);
+
+/* Notes what the next cycle's users may start with. */
+void gsv_refill_learn(gsv_shared *shared, size_t users, size_t used);
+
+/* A lane's own blocks are entered in the index, so that the shared arena can tell that it owns
+ * them, and free them in the end. Entering can fail, unless the caller got a spare entry
+ * beforehand. */
+gsv_entry *gsv_shared_spare_entry(gsv_shared *shared);
+bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
+                      bool lent);
+void gsv_shared_strike(gsv_shared *shared, const char *object);
+
+/* These follow the cleanups. */
+void gsv_shared_start_over(gsv_shared *shared);
+void gsv_shared_free(gsv_shared *shared);
+
+static inline gsv_shared_block *as_shared(gsv_block *block)
+{
+    return (gsv_shared_block *)block;
+}
+
+static inline gsv_shared_block *load_newest(const gsv_shared *shared)
+{
+    /* Acquire: pairs with the release in publish, so the headers of the whole chain are ready. */
+    return as_shared(atomic_load_explicit(&shared->owner.newest, memory_order_acquire));
+}
+
+static inline gsv_shared_block *newest_block(const gsv_shared *shared)
+{
+    gsv_shared_block *newest = load_newest(shared);
+
+    tell_tsan_acquire((void *)(uintptr_t)&shared->owner);
+    return newest;
+}
+
+/* How much of a block has been claimed. */
+static inline size_t block_fill(const gsv_shared_block *block)
+{
+    size_t cursor = load_relaxed(&block->cursor);
+
+    return cursor <= block->capacity ? cursor : load_relaxed(&block->rest);
+}
+
+#endif
