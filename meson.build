@@ -30,6 +30,10 @@ install_subdir('include/gsvheap', install_dir: get_option('includedir'))
 subdir('src')
 
 if not meson.is_subproject()
+  if get_option('tests') or get_option('bench')
+    subdir('docs/examples/recipes')
+    subdir('tests/integration/jobs')
+  endif
   subdir('stress')
   subdir('docs')
   if get_option('tests')

@@ -37,21 +37,3 @@ test('names-in-manual-page', names_check, args: files('man/gsvheap.3'), suite: '
 if fs.exists('reference.md')
   test('names-in-reference', names_check, args: files('reference.md'), suite: 'examples')
 endif
-
-# tests/integration runs the recipes. A cross build may be without their libraries.
-recipe_libraries = []
-foreach name : ['jansson', 'libcjson', 'expat', 'libpcre2-8', 'zlib']
-  recipe_libraries += dependency(name,
-    include_type: 'system',
-    required: not meson.is_cross_build(),
-    disabler: true,
-  )
-endforeach
-recipes_dep = declare_dependency(
-  sources: files(
-    'examples/recipes/cjson.c', 'examples/recipes/expat.c', 'examples/recipes/jansson.c',
-    'examples/recipes/pcre2.c', 'examples/recipes/zlib.c',
-  ),
-  include_directories: 'examples/recipes',
-  dependencies: [gsvheap_dep, recipe_libraries],
-)

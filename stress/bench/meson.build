@@ -32,6 +32,7 @@ bench_programs = {
   'gsv-rolling': ['adapters/gsv_rolling.c', [], [gsvheap_dep, gsvheap_rcu_dep]],
   'gsv-parse': ['parse.c', ['-DHOOKS'], [gsvheap_dep] + bench_parsers],
   'parse': ['parse.c', [], bench_parsers],
+  'libraries': ['libraries.c', [], [jobs_dep]],
   'floor': ['adapters/floor.c', [], []],
   'fetch-add': ['adapters/floor.c', ['-DFETCH_ADD'], []],
   'malloc': ['adapters/malloc.c', [], []],

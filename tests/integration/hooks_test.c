@@ -10,12 +10,13 @@
 
 #include <cmocka.h>
 
-static gsv_arena arena, other;
+static gsv_arena arena, other, recycling;
 
 static int set_up(void **state)
 {
     (void)state;
-    return gsv_arena_init(&arena, NULL) || gsv_arena_init(&other, NULL);
+    return gsv_arena_init(&arena, NULL) || gsv_arena_init(&other, NULL) ||
+           gsv_arena_init(&recycling, &(gsv_options){.recycle = true});
 }
 
 static int tear_down(void **state)
@@ -24,6 +25,7 @@ static int tear_down(void **state)
     gsv_hook_bind(NULL);
     gsv_arena_destroy(&arena);
     gsv_arena_destroy(&other);
+    gsv_arena_destroy(&recycling);
     return 0;
 }
 
@@ -89,7 +91,7 @@ static void free_leaves_a_destroyed_lane_alone(void **state)
 
 static void zero_bytes_are_an_object(void **state)
 {
-    gsv_arena *const owners[] = {&arena, NULL};
+    gsv_arena *const owners[] = {&arena, &recycling, NULL};
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
@@ -119,7 +121,7 @@ static void assert_refused(const void *result)
 
 static void sizes_that_wrap_are_refused(void **state)
 {
-    gsv_arena *const owners[] = {&arena, NULL};
+    gsv_arena *const owners[] = {&arena, &recycling, NULL};
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
@@ -179,6 +181,121 @@ static void growing_in_small_steps_stays_linear(void **state)
     assert_in_range(gsv_arena_total_size(child), final_size, 8 * final_size);
 }
 
+static void strdup_and_size_work_for_every_owner(void **state)
+{
+    gsv_arena *const owners[] = {&arena, &recycling, NULL};
+
+    (void)state;
+    assert_int_equal(gsv_hook_size(NULL), 0);
+    for (size_t i = 0; i < COUNT_OF(owners); i++) {
+        gsv_hook_bind(owners[i]);
+        char *string = gsv_hook_strdup("seven!");
+
+        assert_string_equal(string, "seven!");
+        assert_true(!owners[i] || gsv_arena_owns(owners[i], string));
+        assert_int_equal(gsv_hook_size(string), 7);
+        for (size_t size = 300 * KIB + 1; size > 7; size /= 3) {
+            string = gsv_hook_realloc(string, size);
+            assert_int_equal(gsv_hook_size(string), size);
+            assert_string_equal(string, "seven!");
+        }
+        gsv_hook_free(string);
+    }
+}
+
+static void calloc_clears_a_recycled_object(void **state)
+{
+    (void)state;
+    gsv_hook_bind(&recycling);
+    for (size_t size = 1; size < MIB; size *= 3) {
+        void *dirty = filled(gsv_hook_malloc(size), size, 0xff);
+
+        assert_non_null(gsv_hook_malloc(1));
+        gsv_hook_free(dirty);
+        assert_true(all_bytes_are(gsv_hook_calloc(1, size), size, 0));
+    }
+}
+
+static void *by_header(void *context, void *pointer, size_t old_size, size_t new_size)
+{
+    (void)old_size;
+    if (new_size)
+        return gsv_hook_realloc_with(context, pointer, new_size);
+    gsv_hook_free_with(context, pointer);
+    return NULL;
+}
+
+/* 64 objects of under 1 KiB are alive at most, of 50 MB in all. */
+static void an_arena_that_recycles_follows_what_is_alive(void **state)
+{
+    void *(*const hooks[])(void *, void *, size_t, size_t) = {by_header, gsv_hook_lua};
+    uint64_t random = test_seed();
+
+    (void)state;
+    for (size_t hook = 0; hook < COUNT_OF(hooks); hook++) {
+        char *objects[64] = {NULL};
+        size_t sizes[64] = {0};
+
+        for (int round = 0; round < 200000; round++) {
+            size_t i = random_below(&random, COUNT_OF(objects));
+            size_t size = round % 2 ? 1 + random_below(&random, 1000) : 0;
+
+            /* For a new object, Lua passes its type as the old size. */
+            objects[i] = hooks[hook](&recycling, objects[i], objects[i] ? sizes[i] : 5, size);
+            assert_true(all_bytes_are(objects[i], size < sizes[i] ? size : sizes[i], (uint8_t)i));
+            sizes[i] = size;
+            if (size)
+                filled(objects[i], size, (uint8_t)i);
+            else
+                assert_null(objects[i]);
+        }
+        assert_in_range(gsv_arena_total_size(&recycling), 1, MIB);
+        gsv_arena_reset(&recycling);
+    }
+}
+
+static void a_failed_lua_hook_leaves_the_object(void **state)
+{
+    char *object = filled(gsv_hook_lua(&recycling, NULL, 0, 40), 40, 5);
+
+    (void)state;
+    assert_int_equal(gsv_arena_set_limit(&recycling, MIB), 0);
+    assert_refused(gsv_hook_lua(&recycling, object, 40, 2 * MIB));
+    assert_true(all_bytes_are(object, 40, 5));
+}
+
+static void allocate_from_shared(void *shared, size_t index)
+{
+    gsv_arena *previous = gsv_hook_bind_shared(shared);
+    char *objects[500];
+
+    for (size_t i = 0; i < COUNT_OF(objects); i++) {
+        char *object = i % 2 ? gsv_hook_calloc(3, 8)
+                             : gsv_hook_calloc_with(gsv_hook_shared_context(shared), 3, 8);
+
+        REQUIRE(object && all_bytes_are(object, 24, 0));
+        objects[i] = gsv_hook_realloc(memset(object, (int)index + 1, 24), 24 + i);
+        REQUIRE(objects[i] && (uintptr_t)objects[i] % _Alignof(max_align_t) == 0);
+    }
+    REQUIRE(gsv_hook_bind(previous) == gsv_hook_shared_context(shared));
+    for (size_t i = 0; i < COUNT_OF(objects); i++) {
+        REQUIRE(gsv_shared_owns(shared, objects[i]) && gsv_hook_size(objects[i]) == 24 + i);
+        REQUIRE(all_bytes_are(objects[i], 24, (uint8_t)(index + 1)));
+        gsv_hook_free(objects[i]);
+    }
+}
+
+static void threads_may_bind_one_shared_arena(void **state)
+{
+    gsv_shared *shared = gsv_shared_create(&(gsv_options){.align = 1, .limit = 8 * MIB});
+
+    (void)state;
+    run_threads(4, allocate_from_shared, shared);
+    assert_refused(gsv_hook_malloc_with(gsv_hook_shared_context(shared), 8 * MIB));
+    assert_int_equal(gsv_shared_failure(shared), GSV_ARENA_LIMIT);
+    gsv_shared_unref(shared);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -192,6 +309,11 @@ int main(void)
         TEST(sizes_that_wrap_are_refused),
         TEST(results_are_aligned_as_mallocs_in_any_arena),
         TEST(growing_in_small_steps_stays_linear),
+        TEST(strdup_and_size_work_for_every_owner),
+        TEST(calloc_clears_a_recycled_object),
+        TEST(an_arena_that_recycles_follows_what_is_alive),
+        TEST(a_failed_lua_hook_leaves_the_object),
+        TEST(threads_may_bind_one_shared_arena),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,14 +11,21 @@ foreach name, source : {'hooks': 'hooks_test.c', 'pmr': 'pmr_test.cpp'}
   )
 endforeach
 
-if recipes_dep.found()
-  test('recipes',
-    executable('recipes_test', 'recipes_test.c', 'jobs.c',
-      dependencies: [recipes_dep, support_dep, cmocka],
-    ),
-    suite: 'integration',
-    timeout: 300,
-  )
+if jobs_dep.found()
+  trials = {'recipes': ['jobs/documents.c']}
+  # It replaces malloc, as the sanitizers do, and would count red zones.
+  if not sanitized and not get_option('checked')
+    trials += {'peaks': []}
+  endif
+  foreach name, more : trials
+    test(name,
+      executable(name + '_test', name + '_test.c', 'trial.c', more,
+        dependencies: [jobs_dep, support_dep, cmocka],
+      ),
+      suite: 'integration',
+      timeout: 300,
+    )
+  endforeach
 endif
 
 # Valgrind 3.19 gives up on clang's default debugging information.

@@ -5,7 +5,7 @@ set -euo pipefail
 
 report=$1
 shift
-for kind in malloc grown shrunk; do
+for kind in malloc grown shrunk freed; do
     "$@" "$kind" inside
     if output=$("$@" "$kind" past 2>&1) || [[ $output != *"$report"* ]]; then
         echo "No '$report' for an overrun of a $kind object: $output" >&2

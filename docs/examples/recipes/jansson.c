@@ -5,19 +5,17 @@
 
 static _Thread_local jmp_buf *way_out;
 
-/* jansson's lexer ignores a failed allocation, and then loses a character or aborts. So a parse
- * that runs out jumps away instead. Nothing leaks, because all of its memory is the arena's. */
-static void *allocate(size_t size)
-{
-    void *memory = gsv_hook_malloc(size);
-    if (!memory && way_out)
-        longjmp(*way_out, 1);
-    return memory;
-}
-
 void install_jansson_hooks(void)
 {
-    json_set_alloc_funcs(allocate, gsv_hook_free);
+    json_set_alloc_funcs(gsv_hook_malloc, gsv_hook_free);
+}
+
+/* The arena's on_failure. Nothing leaks, because all of a parse's memory is the arena's. */
+void leave_jansson(gsv_failure why, void *context)
+{
+    (void)why, (void)context;
+    if (way_out)
+        longjmp(*way_out, 1);
 }
 
 json_t *parse_with_jansson(gsv_arena *arena, const char *text, size_t length, json_error_t *error)

@@ -58,7 +58,7 @@ INLINE void *allocate(way from, size_t size)
 #define CHILD(from) gsv_arena_child(from, NULL)
 #define IN_CHILD gsv_alloc
 #define END_CHILD gsv_arena_destroy
-#define USED(from) gsv_arena_stats(from).used
+#define USED gsv_arena_used
 #define OWNS gsv_arena_owns
 #define MORE_OPERATIONS(X)                                                                         \
     X(aligned)                                                                                     \

@@ -18,13 +18,13 @@ static void prepare(void)
 
     options = strcmp(job.setting, "defaults") == 0 ? NULL : &chosen;
     chosen.align = setting_is("defaults") ? 0 : ALIGNMENT;
-    chosen.min_size = job.block;
     chosen.limit = setting_is("limit") ? (size_t)1 << 30 : 0;
     chosen.small_start = setting_is("small");
     chosen.secret = setting_is("secret");
-#ifdef CREATED
-    chosen.start_size = setting_is("512") ? 512 : 0;
-#endif
+    if (chosen.small_start)
+        chosen.start_size = job.block;
+    else
+        chosen.min_size = job.block;
 #ifdef RECYCLE
     chosen.recycle = true;
 #endif

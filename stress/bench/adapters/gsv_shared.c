@@ -32,7 +32,7 @@ INLINE void *allocate(way from, size_t size)
 #define CHILD(from) gsv_shared_child(from, NULL)
 #define IN_CHILD gsv_alloc
 #define END_CHILD gsv_arena_destroy
-#define USED(from) gsv_shared_stats(from).used
+#define USED gsv_shared_used
 #define MORE_OPERATIONS(X)                                                                         \
     X(aligned) X(printf) X(resize) X(cleanup) X(child) X(child_destroyed) X(used)
 #endif

@@ -55,6 +55,7 @@ DIRECT = Allocator("gsv_shared_alloc_direct", "gsv-direct")
 HOOKS = Allocator("gsv hooks", "gsv-hooks")
 RECYCLING_HOOKS = Allocator("gsv hooks", "gsv-hooks-recycle")
 PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse", adapter=False)
+LIBRARY_HOOKS = Allocator("gsv hooks", "libraries", setting="recycle", adapter=False)
 RESOURCE = Allocator("gsv::arena", "gsv-pmr")
 ROLLING = Allocator("gsv_rolling", "gsv-rolling")
 

@@ -24,7 +24,8 @@ def run(*command: Union[str, Path], env: Optional[dict[str, str]] = None) -> str
 
 
 def install_packages() -> None:
-    run(ROOT / ".ci/need", *(BENCH / "packages").read_text().split())
+    lists = (BENCH / "packages", ROOT / "tests/integration/packages")
+    run(ROOT / ".ci/need", *(name for each in lists for name in each.read_text().split()))
 
 
 def conda_prefix(prefix: Path) -> Optional[Path]:

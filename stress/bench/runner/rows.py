@@ -146,7 +146,7 @@ def memory() -> Rows:
         for kind, subject, _ in ONE_THREAD:
             yield Row(f"memory-{kind}-{name}", f"{kind}: {work}", job, subject, able,
                       at_most(bound), None, metric)
-    for kind, subject, bound in (("single", a.CREATED.given("small,512"), 800 / KIB),
+    for kind, subject, bound in (("single", a.CREATED.given("small", 512), 800 / KIB),
                                  ("shared", a.SHARED.given("small"), 1.25)):
         yield Row(f"memory-{kind}-small", f"{kind}: each of 10,000 small starts of 300 bytes",
                   small, subject, peers, at_most(bound), None, PER_ARENA)
@@ -251,6 +251,19 @@ def parsers() -> Rows:
                       MICROSECONDS)
 
 
+def libraries() -> Rows:
+    mime = "/usr/share/mime/packages/freedesktop.org.xml"
+    for job, work in (
+        (Job("nghttp2", 10_000), "a stream of a server session"),
+        (Job("lua", 5000), "one of 5,000 concatenations"),
+        (Job("sqlite", 2000), "a statement, in memory"),
+        (Job("libxml2", 1, document=mime), "read freedesktop.org.xml as a stream"),
+        (Job("zstd", 1, document=mime), "compress and expand freedesktop.org.xml"),
+    ):
+        yield Row(job.workload, f"{job.workload}: {work}", job, a.LIBRARY_HOOKS,
+                  a.under_libraries("libraries"), NO_LOSS, None, MICROSECONDS)
+
+
 @dataclass(frozen=True)
 class Group:
     name: str
@@ -273,4 +286,5 @@ GROUPS = [Group(make.__name__, heading, tuple(make())) for make, heading in (
     (features, "Features"),
     (rolling, "The rolling arena: two threads enter, allocate 16 times and leave"),
     (parsers, "Parsing a document and disposing of it"),
+    (libraries, "Libraries that free as they go, on an arena that recycles"),
 )]

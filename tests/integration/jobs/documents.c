@@ -1,6 +1,5 @@
+/* The libraries that go through one document. */
 #include "jobs.h"
-
-#include "recipes.h"
 #include "support.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -9,17 +8,6 @@
 #include <jansson.h>
 #include <pcre2.h>
 #include <stdlib.h>
-#include <zlib.h>
-
-static void absorb(uint64_t *digest, const void *bytes, size_t size)
-{
-    *digest = crc32_z(*digest, bytes, size);
-}
-
-static void absorb_string(uint64_t *digest, const char *string)
-{
-    absorb(digest, string, strlen(string) + 1);
-}
 
 static int absorb_dump(const char *bytes, size_t size, void *digest)
 {
@@ -28,8 +16,9 @@ static int absorb_dump(const char *bytes, size_t size, void *digest)
 }
 
 /* In both JSON jobs the printing, with no arena bound, tests the hooks' fallback to the heap. */
-bool jansson_job(gsv_arena *arena, struct text text, uint64_t *digest)
+bool jansson_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
+    const struct text text = work.text;
     json_t *document;
 
     if (arena) {
@@ -47,8 +36,9 @@ bool jansson_job(gsv_arena *arena, struct text text, uint64_t *digest)
     return true;
 }
 
-bool cjson_job(gsv_arena *arena, struct text text, uint64_t *digest)
+bool cjson_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
+    const struct text text = work.text;
     cJSON *document;
 
     if (arena) {
@@ -77,8 +67,9 @@ static void absorb_element(void *digest, const char *name, const char **attribut
         absorb_string(digest, *attributes);
 }
 
-bool expat_job(gsv_arena *arena, struct text text, uint64_t *digest)
+bool expat_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
+    const struct text text = work.text;
     if (arena)
         return parse_with_expat(arena, text.bytes, (int)text.length, absorb_element, digest);
 
@@ -103,8 +94,9 @@ static bool absorb_matches(const pcre2_code *code, pcre2_match_data *match, stru
     }
 }
 
-bool pcre2_job(gsv_arena *arena, struct text text, uint64_t *digest)
+bool pcre2_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
+    const struct text text = work.text;
     /* The repeated group takes a frame for each character, so the matcher has to grow them. */
     static const char pattern[] = "<!--((?:(?!-->)(?s:.)){1,400})|\"([^\"]*)\"";
     pcre2_general_context *general = arena ? arena_context_for_pcre2(arena) : NULL;
@@ -144,8 +136,9 @@ static bool pump(z_stream *stream, int (*step)(z_stream *, int), int flush, stru
     return status == Z_STREAM_END;
 }
 
-bool zlib_job(gsv_arena *arena, struct text text, uint64_t *digest)
+bool zlib_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
+    const struct text text = work.text;
     size_t room = compressBound(text.length);
     struct text packed = {malloc(room), room}, unpacked = {malloc(room), room};
     z_stream packer = {0}, unpacker = {0};
