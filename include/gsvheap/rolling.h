@@ -19,8 +19,9 @@ GSV_DETAIL_BEGIN
 typedef struct gsv_rolling gsv_rolling;
 
 /* Fills a generation that no other thread can see yet, and stores its root. Returns 0, or an errno
- * value to have the generation discarded. One arena's calls never overlap. It must return: no
- * longjmp or exception. */
+ * value to have the generation discarded. One arena's calls never overlap. It must return, as must
+ * `on_failure` during a swap: no longjmp or exception. It may call gsv_rolling_previous and
+ * gsv_rolling_argument. */
 typedef int gsv_rolling_build_fn(gsv_shared *generation, void **root, void *context);
 
 /* Zeroed, or NULL, means the defaults. */
@@ -32,6 +33,9 @@ typedef struct gsv_rolling_options {
     /* The host's liburcu flavour, such as &urcu_memb_flavor. The host then registers its threads
      * and installs liburcu's fork handlers. NULL for the bp flavour, with both taken care of. */
     const struct rcu_flavor_struct *flavor;
+    /* Readers can reach a retired generation, by gsv_rolling_previous, until it is passed to
+     * gsv_rolling_release. That is then the only way to drop the reference that a swap gives. */
+    bool visible_until_released;
     size_t reserved[4]; /* must be zero: later versions put new options here */
 } gsv_rolling_options;
 
@@ -62,14 +66,25 @@ GSV_API int gsv_rolling_destroy(gsv_rolling *rolling);
 
 /* Begins a read section and returns the current generation, which stays valid until the leave, or
  * for longer with gsv_shared_ref. Never reset it. Sections nest; an inner one may get a newer
- * generation. Cannot fail. Wait-free, except that a thread's first call takes a mutex briefly. */
+ * generation. Cannot fail. Wait-free, except that a thread's first call may call malloc
+ * and take a mutex briefly. */
 GSV_API gsv_shared *gsv_rolling_enter(gsv_rolling *rolling);
 
-/* Ends a read section, on the thread that began it. Wait-free. */
+/* Ends a read section, on the thread that began it. Wait-free; yields the processor if a swap or a
+ * release in the section found other threads behind. */
 GSV_API void gsv_rolling_leave(gsv_rolling *rolling);
 
 /* What `build` stored for this generation; NULL for a shared arena that is not one. Wait-free. */
 GSV_API void *gsv_rolling_root(const gsv_shared *generation);
+
+/* What gsv_rolling_swap_with was given to build this generation, or NULL. Wait-free. */
+GSV_API void *gsv_rolling_argument(const gsv_shared *generation);
+
+/* In `build`, the generation being replaced, which other threads are still using; NULL for the
+ * first. Elsewhere, with `visible_until_released`, the next older generation that has not been
+ * released, valid until the leave; `generation` must come from the same section. Otherwise NULL.
+ * Wait-free. */
+GSV_API gsv_shared *gsv_rolling_previous(const gsv_shared *generation);
 
 /* Swaps, waits, and drops the old generation. Blocks, also for a swap in progress. Returns 0; or,
  * with the current generation left in place, EDEADLK, ENOMEM or what `build` returned. */
@@ -89,14 +104,21 @@ GSV_API int gsv_rolling_reset(gsv_rolling *rolling);
 GSV_API int gsv_rolling_swap(gsv_rolling *rolling, const gsv_shared *expected,
                              gsv_shared **retired);
 
+/* As gsv_rolling_swap, but returns EAGAIN unless gsv_shared_used of the current generation has
+ * reached `threshold`, which is cheap enough to try after every write. `argument` is for `build`.
+ */
+GSV_API int gsv_rolling_swap_with(gsv_rolling *rolling, const gsv_shared *expected,
+                                  size_t threshold, void *argument, gsv_shared **retired);
+
 /* Blocks until every read section that began before the call has ended; what those threads wrote
  * is then visible. Returns 0, or at once EDEADLK from inside a read section of any rolling arena
  * or of the flavour, from `build`, or from a cleanup that a deferred release runs. */
 GSV_API int gsv_rolling_wait(gsv_rolling *rolling);
 
-/* Drops the reference that a swap gave, after a grace period, on liburcu's call_rcu thread. Does
- * not wait, and may be called inside a read section; a process's first call starts that thread. At
- * most once for a generation. NULL is ignored. */
+/* Drops the reference that a swap gave, after a grace period. Its cleanups run on a helper thread,
+ * which this may start, or in gsv_rolling_destroy. May be called inside a read section. Does not
+ * wait, except briefly for another release with `visible_until_released`. At most once for a
+ * generation. NULL is ignored. */
 GSV_API void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired);
 
 /* Always adds up, and is exact when nothing else is using the arena. Enters and leaves. */

@@ -1,5 +1,7 @@
 #include "generation.h"
 
+#include "../shared/shared.h"
+
 #include <gsvheap/cleanup.h>
 
 #include <stdlib.h>
@@ -20,7 +22,7 @@ static gsv_ledger *open_ledger(const gsv_options *options)
         return NULL;
     }
     atomic_init(&ledger->generations, 1);
-    ledger->process = gsv_grace_process();
+    ledger->process = gsv_process;
     return ledger;
 }
 
@@ -30,7 +32,7 @@ static gsv_ledger *join_ledger(const gsv_options *options, const gsv_shared *pre
 {
     gsv_ledger *ledger = previous ? gsv_generation_of(previous)->ledger : NULL;
 
-    if (!ledger || ledger->process != gsv_grace_process())
+    if (!ledger || ledger->process != gsv_process)
         return open_ledger(options);
     add_relaxed(&ledger->generations, 1); /* `previous` keeps the count above zero */
     return ledger;
@@ -42,14 +44,15 @@ static void leave_ledger(void *data)
 
     echo_release(ledger);
     /* Pairs with itself: the last to leave sees that the others have finished with the ledger. */
-    if (atomic_fetch_sub_explicit(&ledger->generations, 1, memory_order_acq_rel) == 1) {
+    if (atomic_fetch_sub(&ledger->generations, 1) == 1) {
         echo_acquire(ledger);
         gsv_pool_destroy(ledger->pool);
         free(ledger);
     }
 }
 
-gsv_options gsv_generation_options(const gsv_rolling_options *options)
+/* The options of each generation's arena, but for its pool. */
+static gsv_options options_of_each(const gsv_rolling_options *options)
 {
     gsv_options each = options->arena;
 
@@ -57,10 +60,35 @@ gsv_options gsv_generation_options(const gsv_rolling_options *options)
     return each;
 }
 
-/* An empty generation, or NULL for lack of memory. */
-static gsv_shared *create(const gsv_rolling_options *options, const gsv_shared *previous)
+static bool holds_a_block(gsv_options options, size_t limit)
 {
-    gsv_options each = gsv_generation_options(options);
+    options.limit = limit;
+    return limit && !gsv_shared_options_error(&options);
+}
+
+const char *gsv_rolling_options_error(const gsv_rolling_options *options)
+{
+    if (!options)
+        return NULL;
+    const char *error = gsv_shared_options_error(&options->arena);
+    size_t all = options->arena.limit, each = options_of_each(options).limit;
+
+    if (error)
+        return error;
+    for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++)
+        if (options->reserved[i])
+            return "the reserved options must be zero";
+    if ((all || each) && !holds_a_block(options->arena, each))
+        return "generation_limit, by default half of limit, is smaller than the first block";
+    if (all && (each > all || !holds_a_block(options->arena, all - each)))
+        return "limit must exceed generation_limit by a first block, or a full one cannot roll";
+    return NULL;
+}
+
+/* An empty generation, or NULL for lack of memory. */
+static gsv_generation *create(const gsv_rolling_options *options, gsv_shared *previous)
+{
+    gsv_options each = options_of_each(options);
     gsv_ledger *ledger = join_ledger(&options->arena, previous);
 
     if (!ledger)
@@ -68,38 +96,59 @@ static gsv_shared *create(const gsv_rolling_options *options, const gsv_shared *
     each.pool = ledger->pool;
     gsv_shared *shared = gsv_shared_create(&each);
     gsv_generation *generation = shared ? GSV_SHARED_NEW(shared, gsv_generation) : NULL;
-    if (!generation || !gsv_shared_add_cleanup(shared, leave_ledger, ledger)) {
+    gsv_cleanup *leave = generation ? gsv_shared_add_cleanup(shared, leave_ledger, ledger) : NULL;
+    if (!leave) {
         gsv_shared_unref(shared);
         leave_ledger(ledger);
         return NULL;
     }
-    *generation = (gsv_generation){.release.shared = shared, .ledger = ledger};
-    ((gsv_detail_shared *)(void *)shared)->generation = generation;
-    return shared;
+    *generation = (gsv_generation){
+        .previous = previous, .shared = shared, .ledger = ledger, .leave_ledger = leave};
+    shared->head.generation = generation;
+    return generation;
 }
 
-int gsv_generation_build(const gsv_rolling_options *options, const gsv_shared *previous,
+int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previous, void *argument,
                          gsv_shared **built)
 {
-    int cancel = gsv_cancel_disable();
-    gsv_shared *shared = create(options, previous);
-    int error = shared ? 0 : ENOMEM;
+    int cancel = cancel_disable();
+    gsv_generation *generation = create(options, previous);
+    int error = generation ? 0 : ENOMEM;
 
-    gsv_grace_depths.callbacks++;
-    if (shared && options->build)
-        error = options->build(shared, &gsv_generation_of(shared)->root, options->context);
-    if (error)
-        gsv_shared_unref(shared);
-    else
-        *built = shared;
-    gsv_grace_depths.callbacks--;
-    gsv_cancel_restore(cancel);
+    gsv_self.must_not_wait++;
+    if (generation) {
+        generation->argument = argument;
+        if (options->build)
+            error = options->build(generation->shared, &generation->root, options->context);
+        if (!options->visible_until_released)
+            store_relaxed(&generation->previous, NULL);
+        if (error)
+            gsv_shared_unref(generation->shared);
+        else
+            *built = generation->shared;
+    }
+    gsv_self.must_not_wait--;
+    cancel_restore(cancel);
     return error;
 }
 
-void *gsv_rolling_root(const gsv_shared *generation)
+bool gsv_generation_is_bare(const gsv_generation *generation)
 {
-    const gsv_generation *record = gsv_generation_of(generation);
+    /* The first load pairs with the unref of whoever else could have added a cleanup. */
+    return atomic_load(&generation->shared->holders) == 1 &&
+           load_relaxed(&generation->shared->owner.cleanups) == generation->leave_ledger;
+}
 
-    return record ? record->root : NULL;
+gsv_rolling_statistics gsv_generation_stats(const gsv_generation *current)
+{
+    gsv_pool_statistics pool = gsv_pool_stats(current->ledger->pool);
+    gsv_rolling_statistics stats = {
+        .current = gsv_shared_total_size(current->shared),
+        .generations = load_relaxed(&current->ledger->generations),
+    };
+
+    stats.held = max_size(pool.used, stats.current);
+    stats.retired = stats.held - stats.current;
+    stats.peak = max_size(pool.peak, stats.held);
+    return stats;
 }

@@ -17,9 +17,17 @@ typedef struct gsv_ledger {
 
 /* Every reader loads the root, so no object shares its cache line. */
 typedef struct gsv_generation {
-    alignas(CACHE_LINE) gsv_deferred release;
+    alignas(CACHE_LINE) void *root;
+    _Atomic(gsv_shared *) previous;
+    void *argument;
+    gsv_shared *shared;
     gsv_ledger *ledger;
-    void *root;
+    gsv_cleanup *leave_ledger;
+    /* Once released: */
+    struct gsv_generation *next;
+    struct gsv_releases *owner;
+    uint64_t epoch;
+    unsigned process;
 } gsv_generation;
 
 static inline gsv_generation *gsv_generation_of(const gsv_shared *shared)
@@ -27,11 +35,14 @@ static inline gsv_generation *gsv_generation_of(const gsv_shared *shared)
     return ((const gsv_detail_shared *)(const void *)shared)->generation;
 }
 
-/* The options of each generation's arena, but for its pool. */
-gsv_options gsv_generation_options(const gsv_rolling_options *options);
-
 /* Makes and fills the successor of `previous`, or the first generation. Returns 0 or an errno. */
-int gsv_generation_build(const gsv_rolling_options *options, const gsv_shared *previous,
+int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previous, void *argument,
                          gsv_shared **built);
+
+/* Whether dropping the caller's reference will run none of the program's cleanups. */
+bool gsv_generation_is_bare(const gsv_generation *generation);
+
+/* All but `swaps`. */
+gsv_rolling_statistics gsv_generation_stats(const gsv_generation *current);
 
 #endif

@@ -1,109 +1,137 @@
+/* Atomics that name no ordering are sequentially consistent. A fenced enter announces and then
+ * loads the epoch; a waiter changes the epoch and then polls. So either the poll finds the reader,
+ * or the reader sees all that came before the grace period. */
 #include "grace.h"
 
-#include <gsvheap/shared.h>
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include <signal.h>
-#include <time.h>
+#include <urcu/static/urcu-bp.h> /* for its record of a thread; none of its inline code is used */
 
-THREAD_LOCAL gsv_depths gsv_grace_depths;
+THREAD_LOCAL struct gsv_self gsv_self;
+alignas(CACHE_LINE) _Atomic uint64_t gsv_epoch = 2;
+unsigned gsv_process;
 char gsv_grace_token;
 
-/* Written only in a new child, which has one thread. */
-static unsigned process = 1;
+static gsv_reader first_reader;
+static _Atomic(gsv_reader *) readers = &first_reader;
+static pthread_key_t exit_key;
+static _Atomic uint64_t synchronized = 2; /* a bp grace period has followed each earlier epoch */
 
-/* A call_rcu thread of our own. From version 0.14, exit waits for a grace period if liburcu's
- * default one exists, and so hangs on a stalled reader. The child of a fork abandons the worker
- * with its queue: those releases are the parent's to run. */
-static _Atomic(struct call_rcu_data *) worker;
-static pthread_mutex_t worker_start = PTHREAD_MUTEX_INITIALIZER;
+/* Held across a fork, and across each call that takes liburcu's locks. */
+static pthread_mutex_t bp_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool bp_used; /* until then the host may have installed liburcu's fork handlers itself */
 
-/* Fork must wait for the grace period in progress, which may be waiting for the forking thread. So
- * that thread steps out of its read sections, which opens a gap, and a grace period that overlaps a
- * gap does not count. Both are sequentially consistent: a waiter that saw the step out sees the gap
- * opened, and one that sees it closed also sees the step back in. */
-static atomic_uint gaps_opened, gaps_closed;
-
-static bool no_gap_since(unsigned closed)
+static gsv_reader *take_reader(void)
 {
-    return atomic_load(&gaps_opened) == closed;
+    gsv_reader *reader = atomic_load(&readers);
+
+    while (reader && atomic_exchange(&reader->taken, true))
+        reader = reader->next;
+    if (reader || !(reader = aligned_alloc(alignof(gsv_reader), sizeof *reader)))
+        return reader;
+    *reader = (gsv_reader){.taken = true, .next = atomic_load(&readers)};
+    /* A retry means that another was added. None is removed, so there is no ABA. */
+    while (!atomic_compare_exchange_strong(&readers, &reader->next, reader))
+        continue;
+    return reader;
 }
 
-static void before_fork(void)
+/* Gives up at once if liburcu is busy: the thread can do with fences until the next time. */
+static bool join_bp(gsv_reader *reader)
 {
-    if (gsv_grace_depths.own_sections)
-        atomic_fetch_add(&gaps_opened, 1);
-    for (unsigned i = 0; i < gsv_grace_depths.own_sections; i++)
-        urcu_bp_read_unlock();
-    urcu_bp_before_fork();
-    pthread_mutex_lock(&worker_start);
+    if (gsv_self.exiting)
+        return false;
+    if (!load_relaxed(&reader->bp) && pthread_mutex_trylock(&bp_lock) == 0) {
+        bp_used = true;
+        urcu_bp_register_thread();
+        reader->thread = pthread_self();
+        store_relaxed(&reader->bp, URCU_TLS(urcu_bp_reader));
+        pthread_mutex_unlock(&bp_lock);
+    }
+    return load_relaxed(&reader->bp);
 }
 
-static void step_back_in(void)
+OUT_OF_LINE void gsv_grace_enter_fenced(void)
 {
-    for (unsigned i = 0; i < gsv_grace_depths.own_sections; i++)
-        urcu_bp_read_lock();
+    if (!gsv_self.reader &&
+        (!(gsv_self.reader = take_reader()) || pthread_setspecific(exit_key, &gsv_self) != 0))
+        abort(); /* as liburcu does: an enter cannot fail */
+    bool joined = join_bp(gsv_self.reader);
+    uint64_t epoch = atomic_load(&gsv_epoch);
+
+    gsv_self.epoch = joined ? epoch : 0;
+    atomic_store(&gsv_self.reader->announced, epoch | INSIDE);
+    (void)atomic_load(&gsv_epoch);
 }
 
-static void after_fork_in_parent(void)
+/* Promises that the next enter will be fenced, so that waiters believe this thread at once. */
+static void step_aside(void)
 {
-    pthread_mutex_unlock(&worker_start);
-    urcu_bp_after_fork_parent();
-    step_back_in();
-    if (gsv_grace_depths.own_sections)
-        atomic_fetch_add(&gaps_closed, 1);
+    gsv_self.epoch = 0;
+    if (gsv_self.reader)
+        announce(0);
 }
 
-static void after_fork_in_child(void)
+void gsv_grace_yield(void)
 {
-    atomic_store(&worker, NULL);
-    pthread_mutex_unlock(&worker_start);
-    urcu_bp_after_fork_child();
-    step_back_in();
-    atomic_store(&gaps_closed, atomic_load(&gaps_opened));
+    gsv_self.should_yield = gsv_self.depth || gsv_self.must_not_wait;
+    if (!gsv_self.should_yield) {
+        step_aside();
+        sched_yield();
+    }
 }
 
-static void count_process(void)
+uint64_t gsv_grace_poll(void)
 {
-    process++;
+    uint64_t oldest = atomic_load(&gsv_epoch), believed = atomic_load(&synchronized);
+
+    for (gsv_reader *reader = atomic_load(&readers); reader; reader = reader->next) {
+        uint64_t announced = atomic_load(&reader->announced);
+        if (announced & INSIDE || (announced >= believed && reader != gsv_self.reader))
+            oldest = min_size(oldest, announced & ~INSIDE);
+    }
+    return oldest;
 }
 
-static atomic_bool handlers_missing;
-
-static void install_counter(void)
+static void synchronize_bp(uint64_t needed)
 {
-    if (pthread_atfork(NULL, NULL, count_process) != 0)
-        atomic_store(&handlers_missing, true);
+    pthread_mutex_lock(&bp_lock);
+    if (atomic_load(&synchronized) < needed) {
+        uint64_t epoch = atomic_load(&gsv_epoch);
+        bp_used = true;
+        urcu_bp_synchronize_rcu();
+        atomic_store(&synchronized, epoch);
+    }
+    pthread_mutex_unlock(&bp_lock);
 }
 
-static void install_handlers(void)
+void gsv_grace_await(const gsv_flavor *flavor, uint64_t epoch)
 {
-    if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
-        atomic_store(&handlers_missing, true);
-}
-
-int gsv_grace_prepare(const gsv_flavor *flavor)
-{
-    static pthread_once_t counter = PTHREAD_ONCE_INIT, handlers = PTHREAD_ONCE_INIT;
-
-    pthread_once(&counter, install_counter);
-    if (!flavor)
-        pthread_once(&handlers, install_handlers);
-    return atomic_load(&handlers_missing) ? ENOMEM : 0;
-}
-
-unsigned gsv_grace_process(void)
-{
-    return process;
+    if (flavor) {
+        flavor->update_synchronize_rcu();
+        tell_tsan_acquire(&gsv_grace_token);
+        return;
+    }
+    step_aside();
+    for (size_t tries = 0; gsv_grace_poll() < epoch;) {
+        if (tries >= SPINS && atomic_load(&synchronized) < epoch)
+            synchronize_bp(epoch);
+        else
+            gsv_pause(&tries);
+    }
+    echo_acquire(&gsv_grace_token);
 }
 
 bool gsv_grace_would_deadlock(const gsv_flavor *flavor)
 {
-    const gsv_depths *depths = &gsv_grace_depths;
-
-    if (depths->own_sections || depths->hosted_sections || depths->callbacks)
+    if (gsv_self.depth || gsv_self.must_not_wait)
         return true;
-    if (!flavor)
-        flavor = &urcu_bp_flavor;
+    if (!flavor) /* asking would register the thread */
+        return URCU_TLS(urcu_bp_reader) && urcu_bp_read_ongoing();
     if (!flavor->read_ongoing())
         return false;
     /* A section of the host's, or an online qsbr thread. Only the second ends by going offline. */
@@ -113,103 +141,72 @@ bool gsv_grace_would_deadlock(const gsv_flavor *flavor)
     return inside;
 }
 
-void gsv_grace_nap(void)
+static void free_reader(gsv_reader *reader)
 {
-    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    store_relaxed(&reader->bp, NULL);
+    atomic_store(&reader->announced, 0);
+    atomic_store(&reader->taken, false);
 }
 
-static void wait_without_gap(void)
+static void exit_thread(void *self)
 {
-    for (;;) {
-        unsigned closed = atomic_load(&gaps_closed);
-        urcu_bp_synchronize_rcu();
-        if (no_gap_since(closed))
-            return;
-        gsv_grace_nap(); /* lets the forking thread have liburcu's lock */
-    }
-}
-
-void gsv_grace_wait(const gsv_flavor *flavor)
-{
-    if (flavor)
-        flavor->update_synchronize_rcu();
-    else
-        wait_without_gap();
-    tell_tsan_acquire(&gsv_grace_token);
-}
-
-static struct call_rcu_data *start_worker(void)
-{
-    sigset_t all, previous;
-
-    /* The thread inherits this mask, so the program's signals never go to it. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_mutex_lock(&worker_start);
-    if (!atomic_load(&worker))
-        atomic_store(&worker, urcu_bp_create_call_rcu_data(0, -1));
-    pthread_mutex_unlock(&worker_start);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return atomic_load(&worker);
-}
-
-static uint32_t pending(uint64_t backlog)
-{
-    return backlog >> 32 == process ? (uint32_t)backlog : 0;
-}
-
-static void run_deferred(struct rcu_head *head)
-{
-    tell_tsan_acquire(head);
-    gsv_deferred deferred = *(gsv_deferred *)head; /* the original is in the memory to be freed */
-
-    if (!deferred.hosted && !no_gap_since(deferred.gaps_closed))
-        wait_without_gap();
-    tell_tsan_acquire(&gsv_grace_token);
-    gsv_grace_depths.callbacks++;
-    gsv_shared_unref(deferred.shared);
-    gsv_grace_depths.callbacks--;
-
-    /* A host's fork handlers pass the queue on to the child, where nobody waits for it. */
-    if (deferred.process != process)
+    echo_release(&gsv_grace_token); /* it may be inside */
+    step_aside();
+    gsv_self = (struct gsv_self){.reader = gsv_self.reader, .exiting = true};
+    /* Asks for another round if liburcu's destructor has yet to run: see before_fork. */
+    if (load_relaxed(&gsv_self.reader->bp) && URCU_TLS(urcu_bp_reader) &&
+        pthread_setspecific(exit_key, self) == 0)
         return;
-    echo_release(deferred.backlog);
-    /* Release: pairs with the acquire in gsv_grace_drain. */
-    atomic_fetch_sub_explicit(deferred.backlog, 1, memory_order_release);
+    free_reader(gsv_self.reader);
+    gsv_self.reader = NULL;
 }
 
-void gsv_grace_defer(const gsv_flavor *flavor, gsv_backlog *backlog, gsv_deferred *deferred)
+/* Whether its thread has left liburcu's registry, and has not reached the end of exit_thread. */
+static bool is_leaving_bp(const gsv_reader *reader)
 {
-    uint64_t seen = load_relaxed(backlog);
+    const struct urcu_bp_reader *bp = load_relaxed(&reader->bp);
 
-    /* A retry means that another release began or ended. Only the value matters, so ABA does not.
-     */
-    while (!cas_relaxed(backlog, &seen, (uint64_t)process << 32 | (pending(seen) + 1))) {
-    }
-    deferred->backlog = backlog;
-    deferred->process = process;
-    deferred->gaps_closed = atomic_load(&gaps_closed);
-    deferred->hosted = flavor != NULL;
-    tell_tsan_release(&deferred->head);
-    if (flavor) {
-        flavor->update_call_rcu(&deferred->head, run_deferred);
+    return bp && reader != gsv_self.reader && !pthread_equal(bp->tid, reader->thread);
+}
+
+/* liburcu's handler misses a mutex that a thread takes before it joins the registry, which bp_lock
+ * covers, and after it has left, which this waits out. */
+static void before_fork(void)
+{
+    pthread_mutex_lock(&bp_lock);
+    if (!bp_used)
         return;
-    }
-    struct call_rcu_data *ours = atomic_load(&worker);
-    struct call_rcu_data *usual = urcu_bp_get_thread_call_rcu_data();
-    urcu_bp_set_thread_call_rcu_data(ours ? ours : start_worker());
-    urcu_bp_call_rcu(&deferred->head, run_deferred);
-    urcu_bp_set_thread_call_rcu_data(usual);
+    int cancel = cancel_disable();
+    urcu_bp_before_fork();
+    for (gsv_reader *reader = atomic_load(&readers); reader; reader = reader->next)
+        for (size_t tries = 0; is_leaving_bp(reader);)
+            gsv_pause(&tries);
+    cancel_restore(cancel);
 }
 
-/* Not rcu_barrier, which would hang on a worker that a fork left behind, and whose own memory
- * ThreadSanitizer reports. */
-void gsv_grace_drain(const gsv_flavor *flavor, gsv_backlog *backlog)
+static void after_fork_in_parent(void)
 {
-    while (pending(atomic_load_explicit(backlog, memory_order_acquire))) {
-        if (flavor && flavor->read_ongoing())
-            flavor->read_quiescent_state(); /* the releases wait for an online qsbr thread */
-        gsv_grace_nap();
-    }
-    echo_acquire(backlog);
+    if (bp_used)
+        urcu_bp_after_fork_parent();
+    pthread_mutex_unlock(&bp_lock);
+}
+
+static void after_fork_in_child(void)
+{
+    gsv_process++;
+    for (gsv_reader *reader = atomic_load(&readers); reader; reader = reader->next)
+        if (reader != gsv_self.reader)
+            free_reader(reader);
+    if (urcu_bp_has_sys_membarrier) /* liburcu registers at load, and gVisor's children lose that */
+        syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    if (bp_used)
+        urcu_bp_after_fork_child();
+    pthread_mutex_unlock(&bp_lock);
+}
+
+/* At load, so that the program's own handlers have its locks before these take theirs. */
+__attribute__((constructor(101))) static void install_handlers(void)
+{
+    gsv_process = pthread_key_create(&exit_key, exit_thread) == 0 &&
+                  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }

@@ -1,93 +1,112 @@
-/* Read sections and grace periods: everything that touches liburcu. A NULL flavour is the library's
- * own use of liburcu's bp flavour, for which this module also makes fork and exit safe. */
+/* Read sections and grace periods. A host's flavour of liburcu provides both as they are.
+ *
+ * A NULL flavour uses liburcu's bp flavour, but keeps the program's code out of its sections: fork
+ * must wait for bp's grace period, and that must not wait for a thread that the fork holds up.
+ * Instead a thread announces the epoch in which it entered, and a grace period starts a new epoch
+ * and waits until no thread can be inside an older one. The waiter must not miss an announcement:
+ *   - A thread's first announcement in an epoch is fenced.
+ *   - The others are made in a bp section. So a thread that seems to be outside can be believed
+ *     once a bp grace period has followed its epoch.
+ * While all threads keep entering or stay away, a grace period therefore makes no system call. */
 #ifndef GSV_GRACE_H
 #define GSV_GRACE_H
 
 #include "../os/watch.h"
-
-#include <pthread.h>
+#include "pause.h"
 
 #include <urcu/urcu-bp.h>
 
 typedef struct rcu_flavor_struct gsv_flavor;
 
-/* How deep this thread is in places where waiting for a grace period could deadlock. liburcu cannot
- * tell us: a qsbr thread is "reading" whenever it is online. */
-typedef struct gsv_depths {
-    unsigned own_sections;
-    unsigned hosted_sections;
-    unsigned callbacks;
-} gsv_depths;
+#define INSIDE ((uint64_t)1) /* epochs are even */
 
-extern INTERNAL THREAD_LOCAL gsv_depths gsv_grace_depths;
+/* What other threads see of a thread. It is never freed, but passes to a later thread. */
+typedef struct gsv_reader {
+    alignas(CACHE_LINE) _Atomic uint64_t announced; /* an epoch or 0, and INSIDE */
+    atomic_bool taken;
+    _Atomic(struct urcu_bp_reader *) bp; /* liburcu's record of `thread`, once it has one */
+    pthread_t thread;
+    struct gsv_reader *next;
+} gsv_reader;
+
+extern INTERNAL THREAD_LOCAL struct gsv_self {
+    gsv_reader *reader;
+    uint64_t epoch;         /* in which it may enter without a fence, or 0 */
+    unsigned depth;         /* of sections with the NULL flavour */
+    unsigned must_not_wait; /* the depth of other sections, and of callbacks */
+    bool should_yield;      /* at its next leave */
+    bool exiting;
+} gsv_self;
+
+extern INTERNAL _Atomic uint64_t gsv_epoch;
+
+/* 0 if the handlers for fork and thread exit are missing. Differs in the child of a fork. */
+extern INTERNAL unsigned gsv_process;
 
 /* For ThreadSanitizer, which cannot see liburcu's ordering. Each leave releases it, and only the
  * end of a grace period acquires it, so that skipping one shows. */
-extern char gsv_grace_token;
+extern INTERNAL char gsv_grace_token;
+
+void gsv_grace_enter_fenced(void);
+
+/* When threads outnumber processors, a preempted reader holds up grace periods, and a preempted
+ * builder the next roll, while the others allocate. This lets it run, once the caller is outside.
+ */
+void gsv_grace_yield(void);
+
+/* Release, pairs with the load in gsv_grace_poll: the thread's earlier sections are over. */
+static inline void announce(uint64_t state)
+{
+    atomic_store_explicit(&gsv_self.reader->announced, state, memory_order_release);
+}
+
+static inline bool enter_unfenced(void)
+{
+    if (unlikely(!gsv_self.epoch))
+        return false;
+    urcu_bp_read_lock();
+    announce(gsv_self.epoch | INSIDE);
+    bool same_epoch = load_relaxed(&gsv_epoch) == gsv_self.epoch;
+    urcu_bp_read_unlock();
+    return same_epoch;
+}
 
 static inline void gsv_grace_enter(const gsv_flavor *flavor)
 {
-    if (flavor) {
-        gsv_grace_depths.hosted_sections++;
+    if (unlikely(flavor)) {
+        gsv_self.must_not_wait++;
         flavor->read_lock();
-    } else {
-        gsv_grace_depths.own_sections++;
-        urcu_bp_read_lock();
+    } else if (gsv_self.depth++ == 0 && unlikely(!enter_unfenced())) {
+        gsv_grace_enter_fenced();
     }
 }
 
 static inline void gsv_grace_leave(const gsv_flavor *flavor)
 {
-    tell_tsan_release(&gsv_grace_token);
-    if (flavor) {
-        gsv_grace_depths.hosted_sections--;
+    if (unlikely(flavor)) {
+        tell_tsan_release(&gsv_grace_token);
+        gsv_self.must_not_wait--;
         flavor->read_unlock();
-    } else {
-        gsv_grace_depths.own_sections--;
-        urcu_bp_read_unlock();
+    } else if (--gsv_self.depth == 0) {
+        echo_release(&gsv_grace_token);
+        announce(gsv_self.epoch);
     }
+    if (unlikely(gsv_self.should_yield))
+        gsv_grace_yield();
 }
 
-/* A thread cancelled while it waits would keep liburcu's lock for good. */
-static inline int gsv_cancel_disable(void)
+/* Starts a grace period, and returns the epoch that names it. */
+static inline uint64_t gsv_grace_start(void)
 {
-    int previous;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous);
-    return previous;
+    return atomic_fetch_add(&gsv_epoch, 2) + 2;
 }
 
-static inline void gsv_cancel_restore(int previous)
-{
-    pthread_setcancelstate(previous, &previous);
-}
+/* Grace periods of the NULL flavour have ended up to the epoch that this returns. Wait-free. */
+uint64_t gsv_grace_poll(void);
 
-/* Counts an arena's deferred releases, in the low half. The high half names the process that made
- * them, because the child of a fork must not wait for its parent's. */
-typedef _Atomic uint64_t gsv_backlog;
-
-/* A reference to drop after a grace period. The caller sets `shared`. */
-typedef struct gsv_deferred {
-    struct rcu_head head;
-    gsv_shared *shared;
-    gsv_backlog *backlog;
-    unsigned process;
-    unsigned gaps_closed;
-    bool hosted;
-} gsv_deferred;
-
-/* Installs the fork handlers that this flavour needs, once. Returns 0 or ENOMEM. */
-int gsv_grace_prepare(const gsv_flavor *flavor);
-
-/* Never 0, and different in the child of a fork. */
-unsigned gsv_grace_process(void);
+/* Blocks, and needs cancellation disabled. */
+void gsv_grace_await(const gsv_flavor *flavor, uint64_t epoch);
 
 bool gsv_grace_would_deadlock(const gsv_flavor *flavor);
-
-void gsv_grace_defer(const gsv_flavor *flavor, gsv_backlog *backlog, gsv_deferred *deferred);
-
-/* These three block, and need cancellation disabled. */
-void gsv_grace_wait(const gsv_flavor *flavor);
-void gsv_grace_drain(const gsv_flavor *flavor, gsv_backlog *backlog);
-void gsv_grace_nap(void);
 
 #endif

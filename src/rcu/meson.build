@@ -6,7 +6,7 @@ if not urcu.found()
   subdir_done()
 endif
 
-rcu_sources = files('generation.c', 'grace.c', 'rolling.c')
+rcu_sources = files('generation.c', 'grace.c', 'pause.c', 'release.c', 'rolling.c')
 
 libgsvheap_rcu = library('gsvheap-rcu', rcu_sources,
   dependencies: [gsvheap_dep, urcu],

@@ -1,6 +1,6 @@
 /* The rolling arena: one pointer to the current generation, which readers load inside a read
  * section and one builder at a time replaces. */
-#include "generation.h"
+#include "release.h"
 
 #include <stdlib.h>
 
@@ -14,36 +14,12 @@ struct gsv_rolling {
      * claim. Were all who notice a full generation to build one and race to publish it, the losers'
      * memory could push the winner over the limit. */
     atomic_uint builder;
+    atomic_uint hider; /* likewise, for hide */
     atomic_size_t swaps;
-    gsv_backlog backlog;
+    gsv_releases releases;
 };
 
 static const gsv_rolling_options defaults;
-
-static bool holds_a_block(gsv_options options, size_t limit)
-{
-    options.limit = limit;
-    return limit && !gsv_shared_options_error(&options);
-}
-
-const char *gsv_rolling_options_error(const gsv_rolling_options *options)
-{
-    if (!options)
-        return NULL;
-    const char *error = gsv_shared_options_error(&options->arena);
-    size_t all = options->arena.limit, each = gsv_generation_options(options).limit;
-
-    if (error)
-        return error;
-    for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++)
-        if (options->reserved[i])
-            return "the reserved options must be zero";
-    if ((all || each) && !holds_a_block(options->arena, each))
-        return "generation_limit, by default half of limit, is smaller than the first block";
-    if (all && (each > all || !holds_a_block(options->arena, all - each)))
-        return "limit must exceed generation_limit by a first block, or a full one cannot roll";
-    return NULL;
-}
 
 static void publish(gsv_rolling *rolling, gsv_shared *generation)
 {
@@ -60,17 +36,6 @@ static inline gsv_shared *load_current(gsv_rolling *rolling)
     return generation;
 }
 
-static int start(gsv_rolling *rolling)
-{
-    gsv_shared *first = NULL;
-    int error = gsv_grace_prepare(rolling->options.flavor);
-
-    if (!error)
-        error = gsv_generation_build(&rolling->options, NULL, &first);
-    publish(rolling, first);
-    return error;
-}
-
 gsv_rolling *gsv_rolling_create_with(const gsv_rolling_options *options)
 {
     if (gsv_rolling_options_error(options))
@@ -80,13 +45,19 @@ gsv_rolling *gsv_rolling_create_with(const gsv_rolling_options *options)
         return NULL;
     *rolling = (gsv_rolling){.options = options ? *options : defaults};
 
-    int error = start(rolling);
-    if (error) {
-        free(rolling);
-        errno = error;
-        return NULL;
+    gsv_shared *first = NULL;
+    int error = ENOMEM;
+    if (gsv_process && gsv_releases_open(&rolling->releases, rolling->options.flavor)) {
+        error = gsv_generation_build(&rolling->options, NULL, NULL, &first);
+        if (!error) {
+            publish(rolling, first);
+            return rolling;
+        }
+        gsv_releases_close(&rolling->releases);
     }
-    return rolling;
+    free(rolling);
+    errno = error;
+    return NULL;
 }
 
 gsv_rolling *gsv_rolling_create(const gsv_options *options)
@@ -102,11 +73,11 @@ int gsv_rolling_destroy(gsv_rolling *rolling)
     if (error)
         return error;
 
-    int cancel = gsv_cancel_disable();
-    gsv_grace_drain(rolling->options.flavor, &rolling->backlog);
+    int cancel = cancel_disable();
+    gsv_releases_close(&rolling->releases);
     gsv_shared_unref(load_current(rolling));
     free(rolling);
-    gsv_cancel_restore(cancel);
+    cancel_restore(cancel);
     return 0;
 }
 
@@ -121,33 +92,90 @@ void gsv_rolling_leave(gsv_rolling *rolling)
     gsv_grace_leave(rolling->options.flavor);
 }
 
-static bool claim(gsv_rolling *rolling)
+/* An empty record stands for that of a shared arena that is no generation. */
+static const gsv_generation *record_of(const gsv_shared *shared)
 {
-    unsigned process = gsv_grace_process();
+    static const gsv_generation none;
 
-    /* Acquire, pairs with unclaim: each builder sees what the one before it did. */
-    if (atomic_exchange_explicit(&rolling->builder, process, memory_order_acquire) == process)
+    return gsv_generation_of(shared) ? gsv_generation_of(shared) : &none;
+}
+
+void *gsv_rolling_root(const gsv_shared *generation)
+{
+    return record_of(generation)->root;
+}
+
+void *gsv_rolling_argument(const gsv_shared *generation)
+{
+    return record_of(generation)->argument;
+}
+
+gsv_shared *gsv_rolling_previous(const gsv_shared *generation)
+{
+    /* Pairs with the store in hide: who misses a generation sees what preceded its release. */
+    gsv_shared *previous = atomic_load(&record_of(generation)->previous);
+
+    echo_acquire(&record_of(generation)->previous);
+    return previous;
+}
+
+static bool claim(atomic_uint *role)
+{
+    /* Acquire, pairs with unclaim: each holder sees what the one before it did. */
+    if (atomic_exchange_explicit(role, gsv_process, memory_order_acquire) == gsv_process)
         return false;
-    echo_acquire(&rolling->builder);
+    echo_acquire(role);
     return true;
 }
 
-static void unclaim(gsv_rolling *rolling)
+static void await_claim(atomic_uint *role)
 {
-    echo_release(&rolling->builder);
-    atomic_store_explicit(&rolling->builder, 0, memory_order_release);
+    int cancel = cancel_disable();
+
+    for (size_t tries = 0; !claim(role);)
+        gsv_pause(&tries);
+    cancel_restore(cancel);
 }
 
-static bool superseded(gsv_rolling *rolling, const gsv_shared *expected)
+static void unclaim(atomic_uint *role)
 {
-    return expected && expected != load_current(rolling);
+    echo_release(role);
+    atomic_store_explicit(role, 0, memory_order_release);
+}
+
+/* Takes a retired generation off the list that starts at the current one. A reader that is in it
+ * can go on: what it leads to is hidden later still, so is not recycled before that reader leaves.
+ * Builders only add at the head, and nothing on the list is recycled while this has the claim. */
+static void hide(gsv_rolling *rolling, gsv_shared *retired)
+{
+    if (!rolling->options.visible_until_released)
+        return;
+    await_claim(&rolling->hider);
+    gsv_shared *newer = load_current(rolling);
+    while (gsv_rolling_previous(newer) != retired)
+        newer = gsv_rolling_previous(newer);
+    echo_release(&gsv_generation_of(newer)->previous);
+    atomic_store(&gsv_generation_of(newer)->previous, gsv_rolling_previous(retired));
+    unclaim(&rolling->hider);
+}
+
+/* Why no swap is called for, or 0. */
+static int reason_to_stay(gsv_rolling *rolling, const gsv_shared *expected, size_t threshold)
+{
+    if (expected && expected != load_current(rolling))
+        return EALREADY;
+    if (!threshold)
+        return 0;
+    size_t used = gsv_shared_used(gsv_rolling_enter(rolling));
+    gsv_rolling_leave(rolling);
+    return used < threshold ? EAGAIN : 0;
 }
 
 /* The caller has the claim, so the current generation stays so until this replaces it. */
-static int replace(gsv_rolling *rolling, gsv_shared **retired)
+static int replace(gsv_rolling *rolling, void *argument, gsv_shared **retired)
 {
     gsv_shared *old = load_current(rolling), *next = NULL;
-    int error = gsv_generation_build(&rolling->options, old, &next);
+    int error = gsv_generation_build(&rolling->options, old, argument, &next);
 
     if (error)
         return error;
@@ -157,20 +185,25 @@ static int replace(gsv_rolling *rolling, gsv_shared **retired)
     return 0;
 }
 
-int gsv_rolling_swap(gsv_rolling *rolling, const gsv_shared *expected, gsv_shared **retired)
+int gsv_rolling_swap_with(gsv_rolling *rolling, const gsv_shared *expected, size_t threshold,
+                          void *argument, gsv_shared **retired)
 {
     gsv_shared *old = NULL;
-    int error;
+    /* This first test keeps latecomers from making a useful swap find the arena busy. */
+    int error = reason_to_stay(rolling, expected, threshold);
 
-    /* The first test keeps latecomers from making a useful swap find the arena busy. */
-    if (superseded(rolling, expected)) {
-        error = EALREADY;
-    } else if (!claim(rolling)) {
-        error = EBUSY;
-    } else {
-        error = superseded(rolling, expected) ? EALREADY : replace(rolling, &old);
-        unclaim(rolling);
+    if (!error) {
+        gsv_releases_collect(&rolling->releases);
+        error = claim(&rolling->builder) ? 0 : EBUSY;
     }
+    if (!error) {
+        error = reason_to_stay(rolling, expected, threshold);
+        if (!error)
+            error = replace(rolling, argument, &old);
+        unclaim(&rolling->builder);
+    }
+    if (error == EBUSY)
+        gsv_grace_yield();
     if (retired)
         *retired = old;
     else
@@ -178,21 +211,27 @@ int gsv_rolling_swap(gsv_rolling *rolling, const gsv_shared *expected, gsv_share
     return error;
 }
 
+int gsv_rolling_swap(gsv_rolling *rolling, const gsv_shared *expected, gsv_shared **retired)
+{
+    return gsv_rolling_swap_with(rolling, expected, 0, NULL, retired);
+}
+
 int gsv_rolling_wait(gsv_rolling *rolling)
 {
     if (gsv_grace_would_deadlock(rolling->options.flavor))
         return EDEADLK;
-    int cancel = gsv_cancel_disable();
-    gsv_grace_wait(rolling->options.flavor);
-    gsv_cancel_restore(cancel);
+    int cancel = cancel_disable();
+    gsv_grace_await(rolling->options.flavor, gsv_grace_start());
+    cancel_restore(cancel);
     return 0;
 }
 
 void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired)
 {
-    if (retired)
-        gsv_grace_defer(rolling->options.flavor, &rolling->backlog,
-                        &gsv_generation_of(retired)->release);
+    if (!retired)
+        return;
+    hide(rolling, retired);
+    gsv_releases_add(&rolling->releases, gsv_generation_of(retired));
 }
 
 int gsv_rolling_reset(gsv_rolling *rolling)
@@ -201,33 +240,25 @@ int gsv_rolling_reset(gsv_rolling *rolling)
 
     if (gsv_grace_would_deadlock(rolling->options.flavor))
         return EDEADLK;
-    int cancel = gsv_cancel_disable();
-    while (!claim(rolling))
-        gsv_grace_nap();
-    int error = replace(rolling, &old);
-    unclaim(rolling);
+    int cancel = cancel_disable();
+    await_claim(&rolling->builder);
+    int error = replace(rolling, NULL, &old);
+    unclaim(&rolling->builder);
     if (!error) {
-        gsv_grace_wait(rolling->options.flavor);
+        hide(rolling, old);
+        gsv_grace_await(rolling->options.flavor, gsv_grace_start());
         gsv_shared_unref(old);
     }
-    gsv_cancel_restore(cancel);
+    cancel_restore(cancel);
     return error;
 }
 
 gsv_rolling_statistics gsv_rolling_stats(gsv_rolling *rolling)
 {
-    const gsv_shared *current = gsv_rolling_enter(rolling);
-    gsv_ledger *ledger = gsv_generation_of(current)->ledger;
-    gsv_rolling_statistics stats = {
-        .current = gsv_shared_total_size(current),
-        .generations = load_relaxed(&ledger->generations),
-        .swaps = load_relaxed(&rolling->swaps),
-    };
-    gsv_pool_statistics pool = gsv_pool_stats(ledger->pool);
+    gsv_rolling_statistics stats =
+        gsv_generation_stats(gsv_generation_of(gsv_rolling_enter(rolling)));
 
     gsv_rolling_leave(rolling);
-    stats.held = max_size(pool.used, stats.current);
-    stats.retired = stats.held - stats.current;
-    stats.peak = max_size(pool.peak, stats.held);
+    stats.swaps = load_relaxed(&rolling->swaps);
     return stats;
 }

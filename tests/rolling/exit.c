@@ -7,12 +7,11 @@ int main(void)
     static struct history history;
     static stalled_reader reader;
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
-    unsigned long phase = grace_phase();
 
     stall_reader(&reader, rolling);
     gsv_rolling_enter(rolling);
     REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
-    AWAIT(grace_phase() != phase);
+    await_a_held_up_waiter(&history);
     REQUIRE(history.recycled == 0);
     return 0;
 }

@@ -1,6 +1,9 @@
 #include "fixture.h"
 
+#include <signal.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 static void record_recycling(void *data)
 {
@@ -104,10 +107,40 @@ void resume_reader(stalled_reader *reader)
     join_thread(reader->thread);
 }
 
-/* Part of liburcu's binary interface: its inline read lock copies this word. */
-extern atomic_ulong urcu_bp_gp;
+static atomic_size_t sleeps; /* relaxed, so as to give ThreadSanitizer no ordering */
 
-unsigned long grace_phase(void)
+/* Replaces the C library's, which only the library under test calls. */
+int usleep(useconds_t useconds)
 {
-    return atomic_load_explicit(&urcu_bp_gp, memory_order_relaxed);
+    atomic_fetch_add_explicit(&sleeps, 1, memory_order_relaxed);
+    return nanosleep(&(struct timespec){.tv_nsec = 1000L * useconds}, NULL);
+}
+
+void await_a_held_up_waiter(const struct history *history)
+{
+    size_t before = atomic_load_explicit(&sleeps, memory_order_relaxed);
+
+    AWAIT(atomic_load_explicit(&sleeps, memory_order_relaxed) > before + 3 || history->recycled);
+}
+
+pid_t start_process(void)
+{
+    pid_t child = fork();
+    timer_t timer;
+
+    REQUIRE(child >= 0);
+    if (child == 0) { /* an alarm would not end a process whose threads block signals */
+        struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+        REQUIRE(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+        struct itimerspec limit = {.it_value.tv_sec = test_long() ? 600 : 20};
+        REQUIRE(timer_settime(timer, 0, &limit, NULL) == 0);
+    }
+    return child;
+}
+
+void require_success(pid_t child)
+{
+    int status;
+
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }

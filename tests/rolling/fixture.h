@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -64,7 +65,11 @@ typedef struct stalled_reader {
 void stall_reader(stalled_reader *reader, gsv_rolling *rolling);
 void resume_reader(stalled_reader *reader);
 
-/* Changes when a grace period of the bp flavour starts to wait for the readers. */
-unsigned long grace_phase(void);
+/* Returns when a grace period is seen to be waiting for a reader, or a generation is recycled. */
+void await_a_held_up_waiter(const struct history *history);
+
+/* As fork, but the child is killed if it hangs. */
+pid_t start_process(void);
+void require_success(pid_t child);
 
 #endif

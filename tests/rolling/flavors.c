@@ -53,6 +53,32 @@ static void check_waits(gsv_rolling *rolling)
     }
 }
 
+static struct destroyer {
+    struct rcu_head head;
+    gsv_rolling *rolling;
+    atomic_bool released, done;
+} destroyer;
+
+static void destroy_in_callback(UNUSED struct rcu_head *head)
+{
+    AWAIT(destroyer.released);
+    REQUIRE(gsv_rolling_destroy(destroyer.rolling) == 0);
+    destroyer.done = true;
+}
+
+/* The release is queued behind the callback that destroys its arena. */
+static void check_destroy_in_a_callback(gsv_rolling *rolling)
+{
+    destroyer.rolling = rolling;
+    destroyer.released = destroyer.done = false;
+    flavor->update_call_rcu(&destroyer.head, destroy_in_callback);
+    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    destroyer.released = true;
+    flavor->thread_offline();
+    AWAIT(destroyer.done);
+    flavor->thread_online();
+}
+
 static void check_flavor(const struct rcu_flavor_struct *chosen)
 {
     struct history history = {0};
@@ -64,6 +90,16 @@ static void check_flavor(const struct rcu_flavor_struct *chosen)
     check_waits(rolling);
     assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
     assert_int_equal(gsv_rolling_destroy(rolling), 0);
+    assert_int_equal(history.recycled, history.built);
+
+    rolling = create_numbered(&history, (gsv_rolling_options){.flavor = flavor});
+#ifndef __SANITIZE_THREAD__ /* which reports rcu_barrier's own memory */
+    for (int round = 0; round < 3; round++)
+        assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    flavor->barrier();
+    assert_int_equal(history.recycled, history.built - 1);
+#endif
+    check_destroy_in_a_callback(rolling);
     assert_int_equal(history.recycled, history.built);
     flavor->unregister_thread();
 }

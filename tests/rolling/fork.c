@@ -3,27 +3,8 @@
 #include "fixture.h"
 
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <urcu/urcu-bp.h>
-
-static pid_t fork_with_time_limit(void)
-{
-    pid_t child = fork();
-
-    REQUIRE(child >= 0);
-    if (child == 0)
-        alarm(30);
-    return child;
-}
-
-static void require_success(pid_t child)
-{
-    int status;
-
-    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
-}
 
 __attribute__((noreturn)) static void use_and_exit(gsv_rolling *rolling, struct history *history)
 {
@@ -41,7 +22,7 @@ __attribute__((noreturn)) static void use_and_exit(gsv_rolling *rolling, struct 
 
 static void fork_and_use(gsv_rolling *rolling, struct history *history)
 {
-    pid_t child = fork_with_time_limit();
+    pid_t child = start_process();
 
     if (child == 0)
         use_and_exit(rolling, history);
@@ -69,7 +50,7 @@ static void host_after_fork_in_child(void)
 /* Runs first, and in a process of its own, because fork handlers cannot be removed. */
 static void a_host_keeps_its_own_fork_handlers(UNUSED void **state)
 {
-    pid_t host = fork_with_time_limit();
+    pid_t host = start_process();
 
     if (host == 0) {
         struct history history = {0};
@@ -95,13 +76,12 @@ static void the_child_does_not_wait_for_the_parents_readers(UNUSED void **state)
     gsv_rolling_destroy(rolling);
 }
 
-/* A grace period is waiting for the forking thread, and the fork for the grace period. */
+/* A grace period is waiting for the forking thread, whose section goes on in both processes. */
 static void check_fork_inside_a_section(bool deferred)
 {
     struct history history = {0};
     gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.limit = MIB});
     gsv_shared *generation = gsv_rolling_enter(rolling);
-    unsigned long phase = grace_phase();
     pthread_t waiter = {0};
 
     gsv_rolling_enter(rolling);
@@ -110,12 +90,12 @@ static void check_fork_inside_a_section(bool deferred)
         REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
     else
         waiter = start_thread(reset_arena, rolling);
-    AWAIT(grace_phase() != phase);
+    await_a_held_up_waiter(&history);
 
-    pid_t child = fork_with_time_limit();
+    pid_t child = start_process();
     gsv_rolling_leave(rolling);
     sleep_ms(50);
-    REQUIRE(history.recycled == 0 && number_of(generation) == 1 && urcu_bp_read_ongoing());
+    REQUIRE(history.recycled == 0 && number_of(generation) == 1 && gsv_rolling_wait(rolling));
     gsv_rolling_leave(rolling);
     if (child == 0)
         use_and_exit(rolling, &history);

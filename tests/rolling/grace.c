@@ -34,10 +34,8 @@ static void check_that_it_waits(void *(*retire)(void *rolling))
 
     gsv_rolling_enter(rolling);
     current_number(rolling); /* an inner leave must not end the outer section */
-    unsigned long phase = grace_phase();
     pthread_t thread = start_thread(retire, rolling);
-    AWAIT(grace_phase() != phase || history.recycled);
-    sleep_ms(30);
+    await_a_held_up_waiter(&history);
     REQUIRE(history.recycled == 0);
     gsv_rolling_leave(rolling);
 
@@ -128,9 +126,8 @@ static void a_cancelled_waiter_finishes_first(UNUSED void **state)
     stalled_reader reader;
 
     stall_reader(&reader, rolling);
-    unsigned long phase = grace_phase();
     pthread_t waiter = start_thread(reset_arena, rolling);
-    AWAIT(grace_phase() != phase);
+    await_a_held_up_waiter(&history);
     pthread_cancel(waiter);
     sleep_ms(30);
     resume_reader(&reader);
@@ -168,6 +165,44 @@ static void a_cancelled_builder_or_reader_holds_up_nobody(UNUSED void **state)
     gsv_rolling_destroy(rolling);
 }
 
+static void a_swap_recycles_only_what_no_reader_can_reach(UNUSED void **state)
+{
+    gsv_rolling *rolling = gsv_rolling_create(NULL);
+
+    gsv_rolling_enter(rolling);
+    for (size_t swaps = 1; swaps < 20; swaps++) {
+        assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+        assert_int_equal(gsv_rolling_stats(rolling).generations, swaps + 1);
+    }
+    gsv_rolling_leave(rolling);
+    AWAIT(gsv_rolling_stats(rolling).generations == 1);
+    gsv_rolling_destroy(rolling);
+}
+
+static _Thread_local bool is_swapping;
+
+static void require_another_thread(UNUSED void *data)
+{
+    REQUIRE(!is_swapping);
+}
+
+/* The caller of a swap may hold a lock that a cleanup takes. */
+static void a_swap_runs_no_cleanup(UNUSED void **state)
+{
+    gsv_rolling *rolling = gsv_rolling_create(NULL);
+
+    is_swapping = true;
+    for (int round = 0; round < 200; round++) {
+        gsv_shared *generation = gsv_rolling_enter(rolling);
+        if (round % 3 == 0)
+            assert_non_null(gsv_shared_add_cleanup(generation, require_another_thread, NULL));
+        gsv_rolling_leave(rolling);
+        assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    }
+    is_swapping = false;
+    gsv_rolling_destroy(rolling);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +210,8 @@ int main(void)
         cmocka_unit_test(wait_waits_for_a_reader),
         cmocka_unit_test(release_waits_for_a_reader),
         cmocka_unit_test(destroy_waits_for_a_reader),
+        cmocka_unit_test(a_swap_recycles_only_what_no_reader_can_reach),
+        cmocka_unit_test(a_swap_runs_no_cleanup),
         cmocka_unit_test(waiting_inside_a_section_is_refused),
         cmocka_unit_test(waiting_inside_a_callback_is_refused),
         cmocka_unit_test(a_cancelled_waiter_finishes_first),

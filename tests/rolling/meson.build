@@ -11,6 +11,8 @@ fixture_dep = declare_dependency(
 
 programs = {
   'generations': [],
+  'flush': [],
+  'limits': [],
   'grace': [],
   'traffic': [],
   'flavors': [dependency('liburcu-memb'), dependency('liburcu-qsbr')],
@@ -18,13 +20,20 @@ programs = {
 }
 # The sanitizers' own locks do not survive a fork of several threads, nor does qemu-user 7.
 if not sanitized and not meson.is_cross_build()
-  programs += {'fork': []}
+  programs += {'fork': [], 'host': [dependency('dl')]}
 endif
 foreach name, extra : programs
-  test('rolling-' + name, executable(name, name + '.c', dependencies: [fixture_dep, extra]),
-    kwargs: rolling_test,
-  )
+  program = executable(name, name + '.c', dependencies: [fixture_dep, extra])
+  test('rolling-' + name, program, kwargs: rolling_test)
+  if name == 'fork'
+    test('rolling-gvisor', find_program('under-gvisor'), args: program, kwargs: rolling_test)
+  endif
 endforeach
+
+memtable = files('../../docs/examples/memtable/main.c', '../../docs/examples/memtable/store.c')
+test('rolling-memtable', executable('memtable', memtable, dependencies: gsvheap_rcu_dep),
+  kwargs: rolling_test,
+)
 
 test('rolling-intern',
   executable('intern', '../../docs/examples/intern.c', dependencies: gsvheap_rcu_dep),
@@ -50,12 +59,7 @@ if sanitized ? get_option('b_sanitize') == 'thread' : native_glibc and cc.has_li
   test('rolling-tsan-release', race, args: 'release', kwargs: tsan_test)
   test('rolling-tsan-skip', find_program('expect-race'), args: [race, 'skip'], kwargs: tsan_test)
   if not sanitized
-    test('rolling-orderings',
-      executable('orderings', 'orderings.c', rcu_sources,
-        c_args: tsan,
-        link_args: tsan,
-        dependencies: [gsvheap_dep, urcu, support_dep],
-      ),
+    test('rolling-tsan-memtable', executable('memtable-tsan', memtable, kwargs: instrumented),
       kwargs: tsan_test,
     )
     test('rolling-tsan-traffic',

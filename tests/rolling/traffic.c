@@ -121,11 +121,35 @@ static void nothing_is_recycled_early_under_traffic(UNUSED void **state)
     run(&(struct traffic){.rounds = test_long() ? 20000 : 400}, use_every_way_to_roll);
 }
 
+static void write_and_roll(void *rolling, UNUSED size_t index)
+{
+    while (gsv_rolling_stats(rolling).swaps < (test_long() ? 40000 : 2000))
+        for (int i = 0; i < 1000; i++) {
+            gsv_shared *generation = gsv_rolling_enter(rolling);
+            void *object = gsv_shared_alloc(generation, KIB);
+            REQUIRE(object && memset(object, 1, KIB));
+            gsv_rolling_swap_with(rolling, generation, MIB, NULL, NULL);
+            gsv_rolling_leave(rolling);
+        }
+}
+
+/* With more threads than processors, most are preempted inside their sections. */
+static void busy_threads_need_no_limit(UNUSED void **state)
+{
+    gsv_rolling *rolling = gsv_rolling_create(NULL);
+
+    run_threads(32, write_and_roll, rolling);
+    print_message("held at most %zu MiB\n", gsv_rolling_stats(rolling).peak / MIB);
+    assert_in_range(gsv_rolling_stats(rolling).peak, MIB, 256 * MIB);
+    gsv_rolling_destroy(rolling);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_that_notice_full_roll_once),
         cmocka_unit_test(nothing_is_recycled_early_under_traffic),
+        cmocka_unit_test(busy_threads_need_no_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,25 @@
+/* Waiting for another thread that will not announce when it is done. */
+#ifndef GSV_PAUSE_H
+#define GSV_PAUSE_H
+
+#include <pthread.h>
+
+/* This many pauses only spin. Together they last about as long as a system call or two. */
+#define SPINS 200
+
+/* Counts a failed try, and pauses for longer the more there have been. May be cancelled. */
+void gsv_pause(size_t *tries);
+
+static inline int cancel_disable(void)
+{
+    int previous;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous);
+    return previous;
+}
+
+static inline void cancel_restore(int previous)
+{
+    pthread_setcancelstate(previous, &previous);
+}
+
+#endif
