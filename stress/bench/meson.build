@@ -30,6 +30,8 @@ bench_programs = {
   'gsv-hooks-recycle': ['adapters/gsv_hooks.c', ['-DRECYCLE'], [gsvheap_dep]],
   'gsv-pmr': ['adapters/gsv_pmr.cpp', [], [gsvheap_dep]],
   'gsv-rolling': ['adapters/gsv_rolling.c', [], [gsvheap_dep, gsvheap_rcu_dep]],
+  'gsv-memtable': ['adapters/memtable.c', ['-DROLLING'], [gsvheap_dep, gsvheap_rcu_dep]],
+  'memtable': ['adapters/memtable.c', [], [urcu]],
   'gsv-parse': ['parse.c', ['-DHOOKS'], [gsvheap_dep] + bench_parsers],
   'parse': ['parse.c', [], bench_parsers],
   'libraries': ['libraries.c', [], [jobs_dep]],

@@ -1,5 +1,5 @@
 /* gsvheap's rolling arena. A reset waits for the grace period or, with the setting "deferred",
- * swaps and leaves the release to liburcu's thread. */
+ * swaps and defers the release. */
 #include "gsv_options.h"
 
 #include <gsvheap/rolling.h>

@@ -58,6 +58,7 @@ PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse", adapter=False)
 LIBRARY_HOOKS = Allocator("gsv hooks", "libraries", setting="recycle", adapter=False)
 RESOURCE = Allocator("gsv::arena", "gsv-pmr")
 ROLLING = Allocator("gsv_rolling", "gsv-rolling")
+MEMTABLE = Allocator("gsv_rolling", "gsv-memtable", adapter=False)
 
 FLOOR = Allocator("floor", "floor")
 FETCH_ADD = Allocator("fetch-add", "fetch-add")
@@ -73,6 +74,8 @@ UPB = tuple(replace(peer, setting=setting, fitted=True)
             for peer in on_both_mallocs("upb", "upb") for setting in ("", "kept"))
 FOLLY = on_both_mallocs("folly", "folly")
 RWLOCK = (Allocator("pthread_rwlock", "rwlock"),)
+MEMTABLES = tuple(replace(peer, name=f"{peer.name}, call_rcu by {by}", setting=by, adapter=False)
+                  for peer in mallocs("memtable") for by in ("node", "table"))
 
 # A shared arena competes with what threads can share; the single-threaded one, with everything.
 THREAD_SAFE = MALLOCS + MIMALLOC + PROTOBUF + FOLLY

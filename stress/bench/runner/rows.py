@@ -230,16 +230,24 @@ def features() -> Rows:
 
 
 def rolling() -> Rows:
-    for name, how, every, subject, goal in (
-        ("rolling-reset", "reset", 8000, a.ROLLING, times(3)),
-        ("rolling-reset-often", "reset", 2000, a.ROLLING, NO_LOSS),
-        ("rolling-deferred", "swap and defer", 8000, a.ROLLING.given("deferred"), NO_LOSS),
+    for name, how, every, subject in (
+        ("rolling-reset", "reset", 2000, a.ROLLING),
+        ("rolling-deferred", "swap and defer", 2000, a.ROLLING.given("deferred")),
     ):
         job = Job("sections", every, threads=2, seconds=0.2)
         title = f"each thread does a {how} every {every:,} sections"
-        yield Row(name, title, job, subject, a.RWLOCK, goal, None)
+        yield Row(name, title, job, subject, a.RWLOCK, times(3), None)
         yield Row(f"{name}-tail", title, replace(job, workload="section-latency"),
                   subject, a.RWLOCK, NO_LOSS, None, TAIL)
+
+
+def memtable() -> Rows:
+    for keys in ("random", "ascending"):
+        job = Job(f"{keys}-keys", 1000, threads=4, seconds=0.3)
+        yield Row(f"memtable-{keys}", f"an insert, with {keys} keys", job, a.MEMTABLE,
+                  a.MEMTABLES, both(times(2, "glibc, call_rcu by node"), NO_LOSS), None)
+        yield Row(f"memtable-{keys}-memory", "the process's peak", job, a.MEMTABLE, a.MEMTABLES,
+                  NO_LOSS, None, Metric("MiB", lambda job, sample: sample["peak"] / MIB))
 
 
 def parsers() -> Rows:
@@ -285,6 +293,7 @@ GROUPS = [Group(make.__name__, heading, tuple(make())) for make, heading in (
     (functions, "Every allocating function, 200 calls and a reset"),
     (features, "Features"),
     (rolling, "The rolling arena: two threads enter, allocate 16 times and leave"),
+    (memtable, "The manual's memtable: four writers, and a new table every 4 MiB"),
     (parsers, "Parsing a document and disposing of it"),
     (libraries, "Libraries that free as they go, on an arena that recycles"),
 )]
