@@ -20,3 +20,11 @@ foreach group : ['alloc', 'install', 'life', 'pool']
 endforeach
 test('freeze-signal', freeze, args: 'signal', suite: 'freeze', timeout: 1800)
 test('freeze-livelock', livelock, suite: 'freeze', timeout: 1800)
+
+if gsvheap_rcu_dep.found()
+  freeze_rolling = executable('freeze-rolling', 'rolling.c', 'step.c',
+    link_args: '-Wl,-z,now',
+    dependencies: [gsvheap_rcu_dep, support_dep, dependency('dl')],
+  )
+  test('freeze-rolling', freeze_rolling, env: {'LD_BIND_NOW': '1'}, suite: 'freeze', timeout: 1800)
+endif

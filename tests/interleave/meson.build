@@ -29,6 +29,7 @@ machine = static_library('machine',
   build_by_default: false,
 )
 
+engines = {}
 foreach name, sources : {'explore': ['explore.c', 'races.c'], 'relacy': ['relacy.cpp']}
   engine = executable(name, sources,
     link_whole: machine,
@@ -37,4 +38,9 @@ foreach name, sources : {'explore': ['explore.c', 'races.c'], 'relacy': ['relacy
     export_dynamic: true,
   )
   test(name, engine, suite: 'interleave', timeout: 3600)
+  engines += {name: engine}
 endforeach
+
+if gsvheap_rcu_dep.found()
+  subdir('rolling')
+endif

@@ -79,7 +79,7 @@ def ordering_mutants(scenarios: dict[str, str]) -> Iterator[Mutant]:
                     name=f"{path.name}:{line} {function}: {change}",
                     file=str(path.relative_to(ROOT)),
                     source=source[:match.start()] + weak + source[match.end():],
-                    test="rolling-orderings" if path.parent.name == "rcu"
+                    test="explore-rolling *" if path.parent.name == "rcu"
                     else "explore " + scenarios.get(function, "*"),
                     says="data race",
                 )
