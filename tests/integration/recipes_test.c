@@ -30,7 +30,8 @@ static void run_out_at_every_allocation(const struct trial *trial, bool recycle)
     gsv_options options = {.buffer = buffer, .recycle = recycle};
     size_t failures = 0;
 
-    for (size_t size = 256;; size += 16, failures++) {
+    /* An arena that recycles keeps its bins in its own memory. */
+    for (size_t size = recycle ? KIB : 256;; size += 16, failures++) {
         assert_true(size <= sizeof buffer);
         options.buffer_size = options.limit = size;
         if (attempt(trial, options))

@@ -44,9 +44,7 @@ INLINE void *allocate(way from, size_t size)
 #define ALIGNED gsv_alloc_aligned
 #define PRINTF gsv_printf
 #define RESIZE gsv_resize
-#ifdef RECYCLE
 #define FREE gsv_free
-#endif
 #define RESERVE(from, size) gsv_reserve(from, size).data
 #define COMMIT(from, data, size, used) gsv_commit(from, (gsv_space){data, size}, used)
 #define TEXT_START(from, text) gsv_text text = gsv_text_start(from)

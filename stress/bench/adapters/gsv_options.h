@@ -21,13 +21,11 @@ static void prepare(void)
     chosen.limit = setting_is("limit") ? (size_t)1 << 30 : 0;
     chosen.small_start = setting_is("small");
     chosen.secret = setting_is("secret");
+    chosen.recycle = setting_is("recycle");
     if (chosen.small_start)
         chosen.start_size = job.block;
     else
         chosen.min_size = job.block;
-#ifdef RECYCLE
-    chosen.recycle = true;
-#endif
     if (setting_is("buffer")) {
         chosen.buffer = buffer;
         chosen.buffer_size = sizeof buffer;

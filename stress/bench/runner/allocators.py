@@ -48,12 +48,12 @@ def under_libraries(program: str) -> Peers:
 
 ARENA = Allocator("gsv_arena", "gsv-arena")
 CREATED = Allocator("gsv_arena_create", "gsv-created")
-RECYCLING = Allocator("gsv_arena", "gsv-recycle")
+RECYCLING = ARENA.given("defaults,recycle")  # aligned as the mallocs that it meets are
 SHARED = Allocator("gsv_shared", "gsv-shared")
 LANES = Allocator("gsv lanes", "gsv-lane")
 DIRECT = Allocator("gsv_shared_alloc_direct", "gsv-direct")
 HOOKS = Allocator("gsv hooks", "gsv-hooks")
-RECYCLING_HOOKS = Allocator("gsv hooks", "gsv-hooks-recycle")
+RECYCLING_HOOKS = HOOKS.given(RECYCLING.setting)
 PARSER_HOOKS = Allocator("gsv hooks", "gsv-parse", adapter=False)
 LIBRARY_HOOKS = Allocator("gsv hooks", "libraries", setting="recycle", adapter=False)
 RESOURCE = Allocator("gsv::arena", "gsv-pmr")
