@@ -130,7 +130,8 @@ GSV_INLINE void *gsv_alloc_array(gsv_arena *arena, size_t count, size_t size, si
 
 /* Uninitialised, and aligned for the type whatever the arena's alignment. */
 #define GSV_NEW_ARRAY(arena, type, count)                                                          \
-    ((__typeof__(type) *)gsv_alloc_array(arena, count, sizeof(type), GSV_DETAIL_ALIGNOF(type)))
+    GSV_DETAIL_CAST(__typeof__(type) *,                                                            \
+                    gsv_alloc_array(arena, count, sizeof(type), __alignof__(type)))
 #define GSV_NEW(arena, type) GSV_NEW_ARRAY(arena, type, 1)
 
 /* Resizes the newest object, if that only takes moving the free pointer. */
@@ -268,12 +269,21 @@ GSV_INLINE void gsv_detail_scope_leave(gsv_detail_scope *scope)
 }
 
 #define GSV_DETAIL_PASTE(first, second) first##second
-#define GSV_DETAIL_SCOPE_NAME(number) GSV_DETAIL_PASTE(gsv_detail_scope_, number)
+#define GSV_DETAIL_NUMBERED(number) GSV_DETAIL_PASTE(gsv_detail_scope_, number)
+
+/* __LINE__ would not do for two scopes in one macro, and clang calls __COUNTER__ an extension. */
+#if defined(__clang__) && __clang_major__ >= 19
+#define GSV_DETAIL_SCOPE_NAME                                                                      \
+    GSV_DETAIL_PUSH                                                                                \
+    GSV_DETAIL_ALLOW("-Wc2y-extensions") GSV_DETAIL_NUMBERED(__COUNTER__) GSV_DETAIL_POP
+#else
+#define GSV_DETAIL_SCOPE_NAME GSV_DETAIL_NUMBERED(__COUNTER__)
+#endif
 
 /* A declaration: marks now, and rewinds when the enclosing block is left by any way but longjmp. */
 #define GSV_SCOPE(arena)                                                                           \
-    __attribute__((cleanup(gsv_detail_scope_leave), unused)) gsv_detail_scope                      \
-    GSV_DETAIL_SCOPE_NAME(__COUNTER__) = gsv_detail_scope_enter(arena)
+    __attribute__((cleanup(gsv_detail_scope_leave), unused))                                       \
+    gsv_detail_scope GSV_DETAIL_SCOPE_NAME = gsv_detail_scope_enter(arena)
 
 GSV_DETAIL_END
 

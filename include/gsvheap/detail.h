@@ -6,14 +6,27 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define GSV_DETAIL_PRAGMA(text) _Pragma(#text)
+#define GSV_DETAIL_PUSH GSV_DETAIL_PRAGMA(GCC diagnostic push)
+#define GSV_DETAIL_ALLOW(warning) GSV_DETAIL_PRAGMA(GCC diagnostic ignored warning)
+#define GSV_DETAIL_POP GSV_DETAIL_PRAGMA(GCC diagnostic pop)
+
+/* What lies between BEGIN and END is C99, whatever style a program's warnings ask for. A macro is
+ * expanded outside them, so it casts with CAST. */
 #ifdef __cplusplus
-#define GSV_DETAIL_BEGIN extern "C" {
-#define GSV_DETAIL_END }
-#define GSV_DETAIL_ALIGNOF(type) alignof(type)
+#define GSV_DETAIL_BEGIN                                                                           \
+    GSV_DETAIL_PUSH                                                                                \
+    GSV_DETAIL_ALLOW("-Wold-style-cast")                                                           \
+    GSV_DETAIL_ALLOW("-Wzero-as-null-pointer-constant") extern "C"                                 \
+    {
+#define GSV_DETAIL_END                                                                             \
+    }                                                                                              \
+    GSV_DETAIL_POP
+#define GSV_DETAIL_CAST(type, value) (static_cast<type>(value))
 #else
-#define GSV_DETAIL_BEGIN
-#define GSV_DETAIL_END
-#define GSV_DETAIL_ALIGNOF(type) _Alignof(type)
+#define GSV_DETAIL_BEGIN GSV_DETAIL_PUSH GSV_DETAIL_ALLOW("-Wdeclaration-after-statement")
+#define GSV_DETAIL_END GSV_DETAIL_POP
+#define GSV_DETAIL_CAST(type, value) ((type)(value))
 #endif
 
 #define GSV_API __attribute__((visibility("default")))

@@ -31,6 +31,8 @@ GSV_DETAIL_INLINE char *gsv_detail_copy_string(void *object, const char *string,
 
 GSV_DETAIL_INLINE size_t gsv_detail_length(const char *string, size_t most)
 {
+    /* Hides the string's size: gcc warns of a bound beyond it, though the search stops sooner. */
+    __asm__("" : "+r"(string));
     const char *end = (const char *)memchr(string, 0, most < PTRDIFF_MAX ? most : PTRDIFF_MAX);
     return end ? (size_t)(end - string) : most;
 }

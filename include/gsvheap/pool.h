@@ -20,8 +20,8 @@ typedef struct gsv_source {
     void *context;
 } gsv_source;
 
-#define GSV_KEEP_NOTHING ((size_t)1)
-#define GSV_KEEP_IDLE ((size_t)-1)
+#define GSV_KEEP_NOTHING GSV_DETAIL_CAST(size_t, 1)
+#define GSV_KEEP_IDLE SIZE_MAX
 
 /* Zeroed, or NULL, means the defaults, which are those of the default pool. */
 typedef struct gsv_pool_options {

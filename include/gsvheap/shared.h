@@ -128,8 +128,8 @@ GSV_INLINE void *gsv_shared_alloc_array(gsv_shared *shared, size_t count, size_t
 
 /* Uninitialised, and aligned for the type whatever the arena's alignment. */
 #define GSV_SHARED_NEW_ARRAY(shared, type, count)                                                  \
-    ((__typeof__(type) *)gsv_shared_alloc_array(shared, count, sizeof(type),                       \
-                                                GSV_DETAIL_ALIGNOF(type)))
+    GSV_DETAIL_CAST(__typeof__(type) *,                                                            \
+                    gsv_shared_alloc_array(shared, count, sizeof(type), __alignof__(type)))
 #define GSV_SHARED_NEW(shared, type) GSV_SHARED_NEW_ARRAY(shared, type, 1)
 
 GSV_DETAIL_END

@@ -12,7 +12,7 @@ typedef struct gsv_pool gsv_pool;
 typedef struct gsv_cleanup gsv_cleanup;
 
 /* The smallest ordinary block, by default. What a pool's source is asked for is a multiple. */
-#define GSV_BLOCK_SIZE ((size_t)64 * 1024)
+#define GSV_BLOCK_SIZE GSV_DETAIL_CAST(size_t, 64 * 1024)
 
 typedef enum gsv_growth {
     GSV_BOOST,  /* a new block is as large as all the ordinary blocks so far */
