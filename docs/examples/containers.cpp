@@ -3,6 +3,7 @@
 
 #include <iostream>
 #include <map>
+#include <numeric>
 #include <string>
 #include <thread>
 #include <vector>
@@ -20,11 +21,21 @@ static std::size_t count_distinct_words()
     return counts.size();
 }
 
+static int sum_of_squares()
+{
+    gsv::arena arena;
+    std::vector<int, gsv::allocator<int>> squares(arena);
+
+    for (int n = 1; n <= 10; n++)
+        squares.push_back(n * n);
+    return std::accumulate(squares.begin(), squares.end(), 0);
+}
+
 static std::size_t fill_on_two_threads()
 {
     gsv::shared shared;
-    auto *evens = shared.make<numbers>(&shared);
-    auto *odds = shared.make<numbers>(&shared);
+    auto *evens = shared.make<numbers>(shared.resource());
+    auto *odds = shared.make<numbers>(shared.resource());
     auto fill = [](numbers *list, int first) {
         for (int n = first; n < 1000; n += 2)
             list->push_back(n);
@@ -42,7 +53,7 @@ try {
     std::size_t filled = fill_on_two_threads();
 
     std::cout << words << " words, " << filled << " numbers\n";
-    return words == 4 && filled == 1000 ? 0 : 1;
+    return words == 4 && filled == 1000 && sum_of_squares() == 385 ? 0 : 1;
 } catch (const std::exception &error) {
     std::cerr << error.what() << '\n';
     return 1;

@@ -1,46 +1,33 @@
-/* The arenas as std::pmr::memory_resources. Header only; C++17.
+/* Arenas as C++ objects, and as std::pmr::memory_resources. Header only; C++17.
  *
- *                     owns it       borrows it
- *   single-threaded   gsv::arena    gsv::arena_resource
- *   shared            gsv::shared   gsv::shared_resource
+ *                     is a resource                      is a handle, with resource()
+ *   single-threaded   gsv::arena, gsv::arena_resource    gsv::unique_arena
+ *   shared            gsv::shared_resource               gsv::shared
  *
- * Calls overlap as the C functions behind them do. A failed allocation throws std::bad_alloc and
- * leaves the arena usable. Deallocating does nothing. A resource is equal only to itself. */
+ * They allocate, deallocate and fail as gsv::allocator does. A resource is equal only to itself. */
 #ifndef GSVHEAP_PMR_HPP
 #define GSVHEAP_PMR_HPP
 
-#include <gsvheap/gsvheap.h>
+#include <gsvheap/allocator.hpp>
 
-#include <cstddef>
 #include <memory_resource>
 #include <new>
+#include <sched.h>
 #include <stdexcept>
-#include <type_traits>
-#include <utility>
 
 namespace gsv
 {
 namespace detail
 {
 
-inline void *allocate(gsv_arena *from, std::size_t size, std::size_t align) noexcept
+inline gsv_cleanup *add_cleanup(gsv_arena *to, gsv_cleanup_fn *callback, void *data)
 {
-    return gsv_alloc_aligned(from, size, align);
+    return gsv_add_cleanup(to, callback, data);
 }
 
-inline void *allocate(gsv_shared *from, std::size_t size, std::size_t align) noexcept
+inline gsv_cleanup *add_cleanup(gsv_shared *to, gsv_cleanup_fn *callback, void *data)
 {
-    return gsv_shared_alloc_aligned(from, size, align);
-}
-
-inline bool add_cleanup(gsv_arena *to, gsv_cleanup_fn *callback, void *data) noexcept
-{
-    return gsv_add_cleanup(to, callback, data) != nullptr;
-}
-
-inline bool add_cleanup(gsv_shared *to, gsv_cleanup_fn *callback, void *data) noexcept
-{
-    return gsv_shared_add_cleanup(to, callback, data) != nullptr;
+    return gsv_shared_add_cleanup(to, callback, data);
 }
 
 /* noexcept, because an exception must not unwind through the library's C frames. */
@@ -50,23 +37,19 @@ void destroy(void *object) noexcept
     static_cast<T *>(object)->~T();
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void out_of_memory()
-{
-    throw std::bad_alloc();
-}
-
-/* What the four resources have in common. Derived::get() is the C arena. */
+/* What every class here can do. Derived::get() is the C arena. */
 template <class Derived>
-class resource : public std::pmr::memory_resource
+class operations
 {
 public:
-    /* Hides the base's, so that a caller who knows the type gets the inline bump. */
     [[nodiscard]] void *allocate(std::size_t size, std::size_t align = alignof(std::max_align_t))
     {
-        void *memory = detail::allocate(handle(), size, align);
-        if (!memory)
-            out_of_memory();
-        return memory;
+        return or_throw(detail::allocate(handle(), size, align));
+    }
+
+    void deallocate(void *memory, std::size_t size, std::size_t = 0) noexcept
+    {
+        detail::deallocate(handle(), memory, size);
     }
 
     /* Constructs a T in the arena. Its destructor, unless trivial, runs as a cleanup: newest
@@ -74,6 +57,8 @@ public:
     template <class T, class... Arguments>
     T *make(Arguments &&...arguments)
     {
+        /* The constructor may move from this handle. */
+        auto *from = handle();
         void *memory = allocate(sizeof(T), alignof(T));
         T *object;
 
@@ -84,19 +69,35 @@ public:
 
         /* Registered last, so that a T is destroyed before what its constructor made. */
         if constexpr (!std::is_trivially_destructible_v<T>) {
-            if (!add_cleanup(handle(), destroy<T>, memory)) {
+            if (!add_cleanup(from, destroy<T>, memory)) {
                 object->~T();
-                out_of_memory();
+                std::__throw_bad_alloc();
             }
         }
         return object;
     }
 
+protected:
+    ~operations() = default;
+
 private:
     auto handle() noexcept { return static_cast<Derived *>(this)->get(); }
+};
 
+template <class Derived>
+class resource : public std::pmr::memory_resource, public operations<Derived>
+{
+public:
+    /* In place of memory_resource's, so that a caller who knows the type gets the inline bump. */
+    using operations<Derived>::allocate;
+    using operations<Derived>::deallocate;
+
+private:
     void *do_allocate(std::size_t size, std::size_t align) final { return allocate(size, align); }
-    void do_deallocate(void *, std::size_t, std::size_t) final {}
+    void do_deallocate(void *memory, std::size_t size, std::size_t) final
+    {
+        deallocate(memory, size);
+    }
     bool do_is_equal(const memory_resource &other) const noexcept final { return this == &other; }
 };
 
@@ -113,13 +114,35 @@ private:
     Arena *arena_;
 };
 
+/* Three words of a shared arena hold its resource: how far it has been made, and then the object.
+ * The first caller makes it, and one that overlaps waits for that. */
+inline borrowed<gsv_shared> *resource_of(gsv_shared *from) noexcept
+{
+    auto &words = reinterpret_cast<gsv_detail_shared *>(from)->resource;
+    void **state = &words[0], *place = &words[1], *const claimed = state;
+    static_assert(sizeof(borrowed<gsv_shared>) <= sizeof words - sizeof *state);
+
+    /* Acquire: pairs with the release below. */
+    while (__atomic_load_n(state, __ATOMIC_ACQUIRE) != place) {
+        void *empty = nullptr;
+
+        if (__atomic_compare_exchange_n(state, &empty, claimed, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            __atomic_store_n(state, ::new (place) borrowed<gsv_shared>(from), __ATOMIC_RELEASE);
+        else
+            sched_yield();
+    }
+    return std::launder(static_cast<borrowed<gsv_shared> *>(place));
+}
+
 } // namespace detail
 
 using arena_resource = detail::borrowed<gsv_arena>;
 using shared_resource = detail::borrowed<gsv_shared>;
 
-/* A reference to a shared arena. A copy is another reference; the last one frees everything. */
-class shared final : public detail::resource<shared>
+/* A reference to a shared arena. A copy is another reference; the last one frees everything. One
+ * that has been moved from has a null get(), and can only be copied, assigned or destroyed. */
+class shared final : public detail::operations<shared>
 {
 public:
     shared() : shared(gsv_options{}) {}
@@ -127,30 +150,40 @@ public:
     /* Throws std::invalid_argument, saying what is wrong with the options, or std::bad_alloc. */
     explicit shared(const gsv_options &options) : shared_(gsv_shared_create(&options))
     {
-        if (shared_)
-            return;
-        if (const char *error = gsv_shared_options_error(&options))
-            throw std::invalid_argument(error);
-        detail::out_of_memory();
+        if (const char *error = shared_ ? nullptr : gsv_shared_options_error(&options))
+            std::__throw_invalid_argument(error);
+        /* Now, so that no thread has to wait for it later. */
+        detail::resource_of(detail::or_throw(shared_));
     }
 
     /* Adds a reference to an arena made elsewhere. */
-    explicit shared(gsv_shared *existing) noexcept : shared_(gsv_shared_ref(existing)) {}
+    explicit shared(gsv_shared *existing) noexcept
+        : shared_(existing ? gsv_shared_ref(existing) : nullptr)
+    {
+    }
+
     shared(const shared &other) noexcept : shared(other.shared_) {}
+    shared(shared &&other) noexcept : shared_(std::exchange(other.shared_, nullptr)) {}
 
-    /* Containers that point at this resource would be left with memory from another arena. */
-    shared &operator=(const shared &) = delete;
+    shared &operator=(shared other) noexcept
+    {
+        std::swap(shared_, other.shared_);
+        return *this;
+    }
 
-    ~shared() override { gsv_shared_unref(shared_); }
+    ~shared() { gsv_shared_unref(shared_); }
 
     gsv_shared *get() const noexcept { return shared_; }
     std::size_t total_size() const noexcept { return gsv_shared_total_size(shared_); }
+
+    /* Lives in the arena, so it is the same for every handle, and outlasts resets. */
+    shared_resource *resource() const noexcept { return detail::resource_of(shared_); }
 
     /* No other call on the arena may overlap. Throws std::logic_error while a lane is attached. */
     void reset()
     {
         if (gsv_shared_reset(shared_) != 0)
-            throw std::logic_error("gsv::shared::reset: a lane is still attached");
+            std::__throw_logic_error("gsv::shared::reset: a lane is still attached");
     }
 
 private:
@@ -167,7 +200,7 @@ public:
     explicit arena(const gsv_options &options)
     {
         if (gsv_arena_init(&arena_, &options) != 0)
-            throw std::invalid_argument(gsv_arena_options_error(&options));
+            std::__throw_invalid_argument(gsv_arena_options_error(&options));
     }
 
     /* A lane. Objects from make() are destroyed with it; the memory lives on in `source`. */
@@ -186,6 +219,25 @@ public:
 
 private:
     gsv_arena arena_;
+};
+
+/* Owns a gsv::arena on the heap, so it can move while containers go on pointing at the arena. One
+ * that has been moved from has a null get(), and can only be assigned or destroyed. */
+class unique_arena final : public detail::operations<unique_arena>
+{
+public:
+    unique_arena() : arena_(new arena) {}
+    explicit unique_arena(const gsv_options &options) : arena_(new arena(options)) {}
+    explicit unique_arena(gsv_shared *source) : arena_(new arena(source)) {}
+    explicit unique_arena(const shared &source) : arena_(new arena(source)) {}
+
+    gsv_arena *get() const noexcept { return arena_ ? arena_->get() : nullptr; }
+    arena *resource() const noexcept { return arena_.get(); }
+    std::size_t total_size() const noexcept { return arena_->total_size(); }
+    void reset() noexcept { arena_->reset(); }
+
+private:
+    std::unique_ptr<arena> arena_;
 };
 
 } // namespace gsv

@@ -11,6 +11,22 @@ foreach name, source : {'hooks': 'hooks_test.c', 'pmr': 'pmr_test.cpp'}
   )
 endforeach
 
+foreach name, settings : {
+  'allocator': {},
+  'coroutine': {'override_options': 'cpp_std=c++20'},
+  'no_exceptions': {'override_options': ['cpp_eh=none', 'cpp_rtti=false']},
+  'section': {},
+}
+  library_dep = name == 'section' ? gsvheap_rcu_dep : gsvheap_dep
+  if library_dep.found()
+    program = executable(name + '_test', name + '_test.cpp',
+      dependencies: [library_dep, support_dep, cmocka],
+      kwargs: settings,
+    )
+    test(name, program, suite: 'integration', timeout: 120)
+  endif
+endforeach
+
 if jobs_dep.found()
   trials = {'recipes': ['jobs/documents.c']}
   # It replaces malloc, as the sanitizers do, and would count red zones.

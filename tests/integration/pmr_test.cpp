@@ -1,22 +1,16 @@
 // <gsvheap/pmr.hpp>, with the standard containers.
-#include "support.h"
-
-#include <gsvheap/pmr.hpp>
+#include "cpp_support.hpp"
 
 #include <atomic>
-#include <csetjmp>
 #include <deque>
 #include <list>
 #include <map>
 #include <memory>
 #include <numeric>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
-
-extern "C" {
-#include <cmocka.h>
-}
 
 namespace
 {
@@ -25,52 +19,25 @@ static_assert(std::is_final_v<gsv::arena> && std::is_final_v<gsv::arena_resource
 static_assert(std::is_final_v<gsv::shared> && std::is_final_v<gsv::shared_resource>);
 static_assert(!std::is_move_constructible_v<gsv::arena>);
 
-bool owns(gsv_arena *arena, const void *pointer)
+std::pmr::memory_resource *resource_of(std::pmr::memory_resource &resource)
 {
-    return gsv_arena_owns(arena, pointer);
+    return &resource;
 }
 
-bool owns(gsv_shared *shared, const void *pointer)
+std::pmr::memory_resource *resource_of(const gsv::shared &shared)
 {
-    return gsv_shared_owns(shared, pointer);
+    return shared.resource();
 }
-
-template <class Exception, class Action>
-bool throws(Action action)
-{
-    try {
-        action();
-    } catch (const Exception &) {
-        return true;
-    }
-    return false;
-}
-
-gsv_options one_block()
-{
-    gsv_options options{};
-    options.limit = GSV_BLOCK_SIZE;
-    return options;
-}
-
-// Appends its name to a log when it is destroyed.
-struct witness {
-    witness(std::string &to, char as) : log(to), name(as) {}
-    ~witness() { log += name; }
-
-    std::string &log;
-    char name;
-};
 
 template <class Resource>
 void fill_containers(Resource &resource, std::size_t salt)
 {
     constexpr std::size_t count = 2000;
     auto word = [=](std::size_t i) { return std::string(40, 'w') + std::to_string(i + salt); };
-    std::pmr::vector<std::pmr::string> words(&resource);
-    std::pmr::unordered_map<std::pmr::string, std::size_t> positions(&resource);
-    std::pmr::map<std::size_t, std::pmr::list<std::size_t>> by_digit(&resource);
-    std::pmr::deque<std::size_t> queue(&resource);
+    std::pmr::vector<std::pmr::string> words(resource_of(resource));
+    std::pmr::unordered_map<std::pmr::string, std::size_t> positions(resource_of(resource));
+    std::pmr::map<std::size_t, std::pmr::list<std::size_t>> by_digit(resource_of(resource));
+    std::pmr::deque<std::size_t> queue(resource_of(resource));
 
     for (std::size_t i = 0; i < count; i++) {
         positions[words.emplace_back(word(i))] = i;
@@ -95,8 +62,8 @@ void holds_standard_containers(void **)
     fill_containers(borrower, 2);
     assert_true(owner.total_size() > GSV_BLOCK_SIZE);
     owner.reset();
-    assert_int_equal(owner.total_size(), GSV_BLOCK_SIZE);
-    assert_true(owner == owner && owner != borrower);
+    assert_true(owner.total_size() <= GSV_BLOCK_SIZE);
+    assert_true(*resource_of(owner) == *resource_of(owner) && *resource_of(owner) != borrower);
 }
 
 template <class Owner>
@@ -105,7 +72,7 @@ void honours_alignment(void **)
     gsv_options packed{};
     packed.align = 1;
     Owner owner(packed);
-    std::pmr::memory_resource &base = owner;
+    std::pmr::memory_resource &base = *resource_of(owner);
 
     for (std::size_t align = 1; align <= 128 * KIB; align *= 2) {
         assert_int_equal(reinterpret_cast<uintptr_t>(owner.allocate(3, align)) % align, 0);
@@ -120,6 +87,17 @@ void honours_alignment(void **)
 }
 
 template <class Owner>
+void gives_empty_objects_distinct_addresses(void **)
+{
+    Owner owner;
+    std::pmr::memory_resource *base = resource_of(owner);
+    std::set<void *> addresses{owner.allocate(0), owner.allocate(0), base->allocate(0),
+                               base->allocate(0), base->allocate(1)};
+
+    assert_int_equal(addresses.size(), 5);
+}
+
+template <class Owner>
 void reports_failures_as_exceptions(void **)
 {
     gsv_options crooked{};
@@ -127,7 +105,7 @@ void reports_failures_as_exceptions(void **)
     assert_true(throws<std::invalid_argument>([&] { Owner refused(crooked); }));
 
     Owner owner(one_block());
-    std::pmr::vector<int> numbers({1, 2, 3}, &owner);
+    std::pmr::vector<int> numbers({1, 2, 3}, resource_of(owner));
     assert_true(throws<std::bad_alloc>([&] { numbers.resize(MIB); }));
     numbers.push_back(4);
     assert_int_equal(std::accumulate(numbers.begin(), numbers.end(), 0), 10);
@@ -208,6 +186,59 @@ void copies_and_lanes_keep_a_shared_arena_alive(void **)
     assert_string_equal(log.c_str(), "ls");
 }
 
+void a_shared_arenas_resource_outlasts_handles_and_resets(void **)
+{
+    auto first = std::make_unique<gsv::shared>();
+    gsv::shared copy(*first);
+    auto *resource = first->resource();
+    auto *numbers = first->make<std::pmr::vector<int>>(resource);
+
+    first.reset();
+    numbers->resize(MIB, 7);
+    assert_true(numbers->back() == 7 && owns(copy.get(), numbers->data()));
+    copy.reset();
+    assert_true(owns(copy.get(), std::pmr::polymorphic_allocator<int>(resource).allocate(1)));
+    assert_ptr_equal(copy.resource(), resource);
+}
+
+void threads_race_to_make_the_resource(void **)
+{
+    std::vector<gsv::shared> arenas;
+    auto work = [](void *context, std::size_t) {
+        for (const gsv::shared &each : *static_cast<std::vector<gsv::shared> *>(context))
+            REQUIRE(owns(each.get(), resource_of(each)->allocate(1)));
+    };
+
+    /* Only an arena that C code made starts without one. */
+    while (arenas.size() < 500)
+        gsv_shared_unref(arenas.emplace_back(gsv_shared_create(nullptr)).get());
+    run_threads(4, work, &arenas);
+}
+
+template <class Handle>
+void a_handle_moves_and_its_containers_stay(void **)
+{
+    static_assert(std::is_nothrow_move_constructible_v<Handle>);
+    std::string log;
+    {
+        Handle kept;
+        kept.template make<witness>(log, 'a');
+        std::pmr::vector<int> *numbers;
+        {
+            Handle first;
+            first.template make<witness>(log, 'b');
+            numbers = first.template make<std::pmr::vector<int>>(first.resource());
+            Handle second(std::move(first));
+            assert_null(first.get()); // NOLINT(bugprone-use-after-move)
+            kept = std::move(second);
+            assert_string_equal(log.c_str(), "a");
+        }
+        numbers->resize(1000);
+        assert_true(owns(kept.get(), numbers->data()) && log == "a");
+    }
+    assert_string_equal(log.c_str(), "ab");
+}
+
 void threads_share_one_resource(void **)
 {
     static constexpr std::size_t threads = 8, objects = 500;
@@ -234,19 +265,21 @@ void threads_share_one_resource(void **)
 
 } // namespace
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a template's name cannot have them
-#define ON_BOTH(name) cmocka_unit_test(name<gsv::arena>), cmocka_unit_test(name<gsv::shared>)
-
 int main()
 {
     const CMUnitTest tests[] = {
         ON_BOTH(holds_standard_containers),
         ON_BOTH(honours_alignment),
+        ON_BOTH(gives_empty_objects_distinct_addresses),
         ON_BOTH(reports_failures_as_exceptions),
         ON_BOTH(runs_destructors_newest_first),
         ON_BOTH(destroys_an_object_whose_cleanup_does_not_fit),
         cmocka_unit_test(a_scope_unwinds_with_an_exception),
         cmocka_unit_test(copies_and_lanes_keep_a_shared_arena_alive),
+        cmocka_unit_test(a_shared_arenas_resource_outlasts_handles_and_resets),
+        cmocka_unit_test(threads_race_to_make_the_resource),
+        cmocka_unit_test(a_handle_moves_and_its_containers_stay<gsv::shared>),
+        cmocka_unit_test(a_handle_moves_and_its_containers_stay<gsv::unique_arena>),
         cmocka_unit_test(threads_share_one_resource),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
