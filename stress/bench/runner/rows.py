@@ -272,6 +272,28 @@ def libraries() -> Rows:
                   a.under_libraries("libraries"), NO_LOSS, None, MICROSECONDS)
 
 
+def containers() -> Rows:
+    standard, floor = a.mallocs("containers"), replace(a.FLOOR, program="floor-containers")
+    for kind, subject, peers in (
+        ("single", a.Allocator("gsv::allocator", "gsv-containers"),
+         standard + a.on_both_mallocs("pmr", "pmr-containers")),
+        ("shared", a.Allocator("gsv::shared_allocator", "gsv-shared-containers"), standard),
+    ):
+        # A long container spends its time on its own work, and a short one more on allocation.
+        twice = both(times(2, "tcmalloc"), NO_LOSS)
+        for name, title, goal in (
+            ("vector", "a vector of 1,000", NO_LOSS),
+            ("map", "a map of 1,000", NO_LOSS),
+            ("unordered", "an unordered map of 1,000", NO_LOSS),
+            ("short-vector", "125 vectors of 8", twice),
+            ("short-reserved", "125 vectors of 8, reserved", twice),
+            ("short-map", "125 maps of 8", twice),
+            ("short-unordered", "125 unordered maps of 8", twice),
+        ):
+            yield Row(f"{kind}-{name}", f"{kind}: {title}", Job(name, 1000), subject, peers, goal,
+                      floor)
+
+
 @dataclass(frozen=True)
 class Group:
     name: str
@@ -292,6 +314,7 @@ GROUPS = [Group(make.__name__, heading, tuple(make())) for make, heading in (
     (sizes, "Sizes"),
     (functions, "Every allocating function, 200 calls and a reset"),
     (features, "Features"),
+    (containers, "C++ containers: fill, destroy and reset, for each element"),
     (rolling, "The rolling arena: two threads enter, allocate 16 times and leave"),
     (memtable, "The manual's memtable: four writers, and a new table every 4 MiB"),
     (parsers, "Parsing a document and disposing of it"),
