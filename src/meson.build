@@ -1,20 +1,20 @@
-valgrind = dependency('valgrind', required: get_option('valgrind'))
-
-# The tests build these sources again, with a substitute OS layer or their own instrumentation.
-os_source = files('os/os.c')
-core_sources = files(
-  'os/runs.c', 'os/sort.c', 'os/thread.c', 'os/watch.c',
-  'pool/cache.c', 'pool/front.c', 'pool/life.c', 'pool/mapping.c', 'pool/pool.c', 'pool/upkeep.c',
-  'block/growth.c', 'block/index.c', 'block/options.c', 'block/owner.c', 'block/supply.c',
-  'shared/claim.c', 'shared/cycle.c', 'shared/ranges.c', 'shared/refill.c', 'shared/resize.c',
-  'arena/alloc.c', 'arena/checked.c', 'arena/lane.c', 'arena/life.c', 'arena/own.c',
-  'arena/recycle.c', 'arena/resize.c', 'arena/rewind.c',
-  'lifetime/child.c', 'lifetime/cleanup.c', 'lifetime/end.c',
-  'interfaces/hooks.c', 'interfaces/inline.c', 'interfaces/text.c',
-)
+# sources.txt is the one list, which CMakeLists.txt and users' Makefiles read too. The tests build
+# these again, with a substitute OS layer or their own instrumentation.
+core_sources = []
+rcu_sources = []
+foreach name : import('fs').read('sources.txt').split()
+  if name == 'os/os.c'
+    os_source = files(name)
+  elif name.startswith('rcu/')
+    rcu_sources += files(name)
+  else
+    core_sources += files(name)
+  endif
+endforeach
 private_include = include_directories('.')
-core_deps = [ck, threads, valgrind.partial_dependency(compile_args: true, includes: true)]
-core_args = ['-DGSV_VALGRIND=@0@'.format(valgrind.found().to_int())]
+core_deps = [ck, threads]
+has_memcheck = cc.has_header('valgrind/memcheck.h', required: get_option('valgrind'))
+core_args = has_memcheck ? [] : ['-DNVALGRIND']
 
 # nodelete: a thread that exits after dlclose still runs the library's thread-exit destructor.
 symbols = meson.current_source_dir() / 'gsvheap.map'

@@ -1,5 +1,6 @@
 add_languages('cpp', native: false)
 cmocka = dependency('cmocka')
+valgrind = dependency('valgrind', required: get_option('valgrind'))
 
 subdir('support')
 subdir('unit')

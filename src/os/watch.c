@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <string.h>
 
-#if GSV_VALGRIND
-#include <memcheck.h>
+#if __has_include(<valgrind/memcheck.h>) && !defined(NVALGRIND)
+#include <valgrind/memcheck.h>
 #else
 #define VALGRIND_GET_VBITS(memory, bits, size) ((void)(memory), (void)(bits), 0)
 #define VALGRIND_MAKE_MEM_NOACCESS(memory, size) 0

@@ -6,8 +6,6 @@ if not urcu.found()
   subdir_done()
 endif
 
-rcu_sources = files('generation.c', 'grace.c', 'pause.c', 'release.c', 'rolling.c')
-
 libgsvheap_rcu = library('gsvheap-rcu', rcu_sources,
   dependencies: [gsvheap_dep, urcu],
   c_args: speed_args,

@@ -13,7 +13,8 @@ if(gsvheap_FOUND)
 endif()
 
 find_package(gsvheap 0.1...<999 REQUIRED)
-find_package(gsvheap 0.1 REQUIRED COMPONENTS rcu)
+find_package(gsvheap 0.1 REQUIRED)
+find_package(gsvheap 0.2 REQUIRED COMPONENTS rcu)
 
 add_executable(readme readme.c)
 target_link_libraries(readme PRIVATE gsvheap::gsvheap)
