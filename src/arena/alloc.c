@@ -73,6 +73,16 @@ char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_curr
     return object;
 }
 
+/* Returns NULL and GSV_OK if the object should have a block of its own, unless `as_current`. */
+static char *take_ordinary(gsv_single *arena, size_t size, size_t mask, bool as_current,
+                           gsv_failure *why)
+{
+    if (arena->owner.rules.mode & RECYCLE)
+        return gsv_recycle_take(arena, size, mask, why);
+    return gsv_single_bump(arena, footprint(&arena->owner.rules, size, mask_of(arena)), mask,
+                           as_current, why);
+}
+
 static void *take(gsv_single *arena, size_t size, size_t align, bool as_current, gsv_failure *why)
 {
     const gsv_rules *rules = &arena->owner.rules;
@@ -86,16 +96,14 @@ static void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
         return nowhere(mask);
 
     check_enter(arena);
-    if (!(rules->mode & RECYCLE))
-        object =
-            gsv_single_bump(arena, footprint(rules, size, mask_of(arena)), mask, as_current, why);
-    else if (gsv_recycle_fits(arena, size))
-        object = gsv_recycle_take(arena, size, mask, why);
+    if (!(rules->mode & RECYCLE) || (gsv_recycle_fits(arena, size) && mask < LARGE))
+        object = take_ordinary(arena, size, mask, as_current, why);
     if (!object && *why == GSV_OK) {
         gsv_object own = {.size = size, .align = align, .depth = arena->head.depth};
         gsv_entry *entry = gsv_own_create(arena, &own, 0, why);
 
-        object = entry ? entry->object : NULL;
+        /* Near a limit, there may still be room in a block that the arena has. */
+        object = entry ? entry->object : take_ordinary(arena, size, mask, true, why);
     }
     if (object)
         reveal(rules, object, size);

@@ -193,11 +193,10 @@ char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure 
     size_t class = class_for(arena, size), lead = lead_of(arena), taken = bin_size(class);
     size_t padding = mask & ~mask_of(arena);
 
-    if (!level || padding > LARGE)
-        return NULL; /* with GSV_OK, it gets a block of its own */
-    char *start = level->bins[class] && !(((uintptr_t)level->bins[class] + lead) & mask)
-                      ? unbin(level, class)
-                      : NULL;
+    if (!level)
+        return NULL;
+    gsv_link *binned = class < BINS ? level->bins[class] : NULL;
+    char *start = binned && !(((uintptr_t)binned + lead) & mask) ? unbin(level, class) : NULL;
     if (!start) {
         char *padded = cut(arena, level, taken + padding, why);
 

@@ -80,7 +80,7 @@ static ALWAYS_INLINE void start_over(gsv_single *arena)
     arena->head.slow_depth = least_slow_depth(arena);
     arena->grown = first && first->origin < EMBEDDED ? first->size : 0;
     arena->level = NULL;
-    arena->withdrawn[0] = arena->withdrawn[1] = NULL;
+    memset(arena->withdrawn, 0, sizeof arena->withdrawn);
 }
 
 /* Not for a lane, whose objects live on. */

@@ -9,15 +9,17 @@
 
 #include <gsvheap/arena.h>
 
+#include <string.h>
+
 /* What a gsv_arena really is. */
 typedef struct gsv_single {
     gsv_detail_arena head;
     gsv_owner owner; /* its newest block is the current one; own blocks are not in that chain */
     size_t grown;    /* the sum of the blocks in that chain */
     gsv_block *spares;
-    gsv_entry *entries;        /* deepest first */
-    struct gsv_level *level;   /* see recycle.c */
-    gsv_cleanup *withdrawn[2]; /* see lifetime/cleanup.c */
+    gsv_entry *entries;                 /* deepest first */
+    struct gsv_level *level;            /* see recycle.c */
+    gsv_cleanup *withdrawn[NODE_TYPES]; /* see lifetime/cleanup.c */
 #if GSV_CHECKED
     struct gsv_marks *marks;
     _Atomic bool busy;
@@ -152,7 +154,7 @@ static ALWAYS_INLINE void start_blank(gsv_single *arena, enum gsv_owner_type typ
     arena->spares = NULL;
     arena->entries = NULL;
     arena->level = NULL;
-    arena->withdrawn[0] = arena->withdrawn[1] = NULL;
+    memset(arena->withdrawn, 0, sizeof arena->withdrawn);
 #if GSV_CHECKED
     arena->marks = NULL;
     arena->busy = false;
@@ -173,6 +175,8 @@ static inline void mark_destroyed(gsv_single *arena)
     arena->owner.rules.pool = NULL;
     arena->owner.type = EMBEDDED_ARENA;
     arena->level = NULL;
+    arena->entries = arena->head.index = NULL;
+    arena->spares = NULL;
     store_relaxed(&arena->owner.newest, NULL);
     store_relaxed(&arena->owner.total, 0);
     store_relaxed(&arena->owner.used, 0);

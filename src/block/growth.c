@@ -3,6 +3,9 @@
 /* Under a limit, a block takes at most this part of the room, so that little can lie unused. */
 #define STEPS_TO_LIMIT 32
 
+/* How many children under one limit to allow for. */
+#define MANY_ARENAS 4096
+
 /* From this many large requests in a cycle on, they share ordinary blocks. */
 #define MANY_LARGE 8
 
@@ -70,11 +73,11 @@ static size_t small_step(const gsv_rules *rules, const gsv_need *need, size_t ro
 
     if (rules->from_malloc && !need->has_current && need->size <= first)
         return first;
-    if (is_limited(room) || rules->mode & RECYCLE) {
+    size = max_size(power_ceiling(max_size(need->grown + 1, need->size)), SMALL_UNIT);
+    /* Many arenas that are all doubling would leave much of a limit unused. */
+    if (size > room / MANY_ARENAS || rules->mode & RECYCLE) {
         size = max_size(need->grown / 4, 2 * STRETCH * need->size);
         size = round_to_class(max_size(min_size(size, room / STEPS_TO_LIMIT), need->size));
-    } else {
-        size = max_size(power_ceiling(max_size(need->grown + 1, need->size)), SMALL_UNIT);
     }
     return size < GSV_BLOCK_SIZE ? size : 0;
 }
@@ -133,9 +136,13 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
     return order;
 }
 
+/* A size class makes the block likelier to be used again, but not at the price of the last room. */
 gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size)
 {
-    return (gsv_order){.size = round_to_class(size), .kind = kind_for(&owner->rules)};
+    size_t rounded = round_to_class(size), left = excess(gsv_room(owner, true), size);
+
+    return (gsv_order){.size = rounded - size > left / 4 ? size : rounded,
+                       .kind = kind_for(&owner->rules)};
 }
 
 /* A mapping of its own can grow without being copied. That costs a system call each time, so it is

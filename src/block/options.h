@@ -11,8 +11,8 @@
 /* Objects' size classes start at 16 bytes. */
 #define OBJECT_CLASS_SHIFT 4
 
-/* A small start holds 512 bytes unless it is told otherwise. */
-#define DEFAULT_START_CLASS 23
+/* A small start holds 640 bytes unless it is told otherwise. */
+#define DEFAULT_START_CLASS 25
 
 #define DEFAULT_RULES                                                                              \
     {                                                                                              \

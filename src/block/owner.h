@@ -31,6 +31,9 @@ typedef struct gsv_rules {
 
 enum gsv_owner_type { EMBEDDED_ARENA, CREATED_ARENA, SHARED_ARENA, CHILD_ARENA, LANE };
 
+/* The nodes of its cleanups: see lifetime/cleanup.h. */
+enum gsv_node_type { CALLBACK_NODE, CHILD_NODE, CHILD_WITH_START_NODE, NODE_TYPES };
+
 typedef struct gsv_owner {
     /* A shared arena changes these two with one CAS. */
     _Atomic(gsv_block *) newest;

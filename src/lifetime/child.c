@@ -35,14 +35,23 @@ static ALWAYS_INLINE gsv_arena *start_child(gsv_cleanup *node, gsv_owner *parent
     set_alignment(arena, mask);
     hold_pool(rules->pool);
 
-    /* A start would take from the child's limit, or be neither hidden nor secret with the child. */
-    bool can_start = !(rules->mode & WATCHED) && !((rules->mode ^ parent->rules.mode) & SECRET) &&
-                     !(options && (options->limit || options->min_size));
     if (unlikely(options && options->buffer))
         gsv_single_start_in_buffer(arena, options);
-    else if (likely(can_start))
+    else if (likely(node->type == CHILD_WITH_START_NODE))
         start_in(arena, &child->start, CHILD_START, BORROWED);
     return public_of(arena);
+}
+
+/* A start is neither hidden nor made secret with its child. It may also go unused, which only a
+ * limit that is far off can afford. */
+static inline enum gsv_node_type node_for(const gsv_owner *parent, const gsv_options *options)
+{
+    bool far_off = load_relaxed(&parent->total) <= load_relaxed(&parent->limit) / 8;
+    bool differs = options && (options->limit || options->min_size || options->buffer ||
+                               (options->secret && !(parent->rules.mode & SECRET)));
+
+    return likely(far_off && !differs && !(parent->rules.mode & WATCHED)) ? CHILD_WITH_START_NODE
+                                                                          : CHILD_NODE;
 }
 
 static bool are_valid(const gsv_options *options, const gsv_owner *parent)
@@ -59,13 +68,14 @@ gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 
     if (unlikely(!are_valid(options, &single->owner)))
         return gsv_detail_refuse(parent, GSV_INVALID);
-    return start_child(add_node(single, CHILD_NODE), &single->owner, mask_of(single), options);
+    return start_child(add_node(single, node_for(&single->owner, options)), &single->owner,
+                       mask_of(single), options);
 }
 
 gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options)
 {
     if (unlikely(!are_valid(options, &parent->owner)))
         return gsv_detail_shared_refuse(parent, GSV_INVALID);
-    return start_child(gsv_shared_node_add(parent, CHILD_NODE), &parent->owner, parent->mask,
-                       options);
+    return start_child(gsv_shared_node_add(parent, node_for(&parent->owner, options)),
+                       &parent->owner, parent->mask, options);
 }

@@ -62,7 +62,7 @@ gsv_cleanup *gsv_node_add_slowly(gsv_single *arena, enum gsv_node_type type)
 
 void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup *ran, size_t depth)
 {
-    for (size_t type = 0; type < 2; type++) {
+    for (size_t type = 0; type < NODE_TYPES; type++) {
         for (gsv_cleanup *node; (node = arena->withdrawn[type]) && node->order >= depth;) {
             arena->withdrawn[type] = older_node(node);
             node->older.next = (gsv_link *)ran;
@@ -123,7 +123,7 @@ void gsv_shared_nodes_close(gsv_shared *shared)
 
     if (load_relaxed(&shared->serial)) {
         store_relaxed(&shared->owner.cleanups, (gsv_cleanup *)gsv_sort(top, is_newer));
-        shared->withdrawn[CALLBACK_NODE] = shared->withdrawn[CHILD_NODE] = (gsv_stack){0};
+        memset(shared->withdrawn, 0, sizeof shared->withdrawn);
     }
     store_relaxed(&shared->serial, CLOSED);
 }

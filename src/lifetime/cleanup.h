@@ -9,8 +9,6 @@
 
 #include <gsvheap/cleanup.h>
 
-enum gsv_node_type { CALLBACK_NODE, CHILD_NODE };
-
 struct gsv_cleanup {
     gsv_link older;
     _Atomic(gsv_cleanup_fn *) callback; /* NULL once it is cancelled or has started */
@@ -36,7 +34,9 @@ typedef struct gsv_child {
 
 static inline size_t node_size(enum gsv_node_type type)
 {
-    return type == CHILD_NODE ? sizeof(gsv_child) : sizeof(gsv_cleanup);
+    if (type == CALLBACK_NODE)
+        return sizeof(gsv_cleanup);
+    return type == CHILD_NODE ? offsetof(gsv_child, start) : sizeof(gsv_child);
 }
 
 static inline gsv_cleanup *older_node(const gsv_cleanup *node)

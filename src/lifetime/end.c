@@ -123,8 +123,8 @@ static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
         }
         if (is_withdrawn(node))
             continue;
-        owner = node->type == CHILD_NODE ? &((gsv_child *)node)->arena.owner
-                                         : run_callback(owner, node);
+        owner = node->type != CALLBACK_NODE ? &((gsv_child *)node)->arena.owner
+                                            : run_callback(owner, node);
     }
 }
 

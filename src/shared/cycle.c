@@ -16,6 +16,9 @@ _Static_assert(offsetof(gsv_shared, first_range) % CACHE_LINE == 0, "a line to i
  * other, whoever allocates. */
 #define CREATORS_RANGE ((size_t)3 * 1024)
 
+/* What a small start holds. With the arena itself, it is under 1.25 KiB. */
+#define DEFAULT_START 512
+
 /* No other thread can be using the arena, so the caller gets its place without atomic operations.
  */
 static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *first)
@@ -109,7 +112,8 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         return fail_with(GSV_INVALID);
     bool small = owner.rules.from_malloc;
     size_t room = load_relaxed(&owner.limit) - sizeof(gsv_shared_block);
-    size_t start = small ? min_size(start_size(&owner.rules), room) : 0;
+    size_t holds = small && options->start_size ? start_size(&owner.rules) : DEFAULT_START;
+    size_t start = small ? min_size(holds, room) : 0;
     gsv_shared *shared =
         small ? malloc(sizeof *shared + start) : take_record(owner.rules.pool->origin);
     if (unlikely(!shared))

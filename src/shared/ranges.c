@@ -58,6 +58,7 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
             return NULL;
         memset(larger, 0, size);
         *larger = (gsv_table){table, {count - 1}};
+        echo_release(&shared->head.table);
         /* Release: pairs with the acquire in gsv_detail_load_table. */
         __atomic_compare_exchange_n(&shared->head.table, &expected, &larger->head, false,
                                     __ATOMIC_RELEASE, __ATOMIC_RELAXED);
@@ -71,6 +72,7 @@ static bool enter_range(gsv_shared *shared, gsv_thread_range *own)
     for (gsv_table *table; (table = table_with_room(shared, own->head.thread));) {
         gsv_detail_thread_range *none = NULL;
 
+        echo_release(gsv_detail_entry(&table->head, own->head.thread));
         /* Release: pairs with the acquire in gsv_detail_load_range. */
         if (__atomic_compare_exchange_n(gsv_detail_entry(&table->head, own->head.thread), &none,
                                         &own->head, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))

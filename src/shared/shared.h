@@ -79,8 +79,7 @@ struct gsv_shared {
     _Atomic uint64_t holders;
     _Atomic size_t users;
     gsv_owner owner;
-    char after_owner[CACHE_LINE - 2 * sizeof(gsv_stack) - sizeof(size_t)];
-    gsv_stack withdrawn[2];
+    gsv_stack withdrawn[NODE_TYPES];
 
     gsv_thread_range first_range; /* of the thread that created or reset the arena */
     gsv_shared_block base;        /* ends the chain; a small start follows it, or else nothing */

@@ -150,7 +150,7 @@ TEST(copying_null_is_invalid, ON_ALL)
     assert_int_equal(subject_failure(arena), GSV_INVALID);
 }
 
-TEST(filling_functions_pass_a_refusal_on, ON_ALL)
+TEST(filling_functions_pass_a_refusal_on, ON_ARENAS | ON_SHARED)
 {
     subject *arena = OPEN(.align = 1, .limit = 64 * KIB);
     exhaust(arena, 1);

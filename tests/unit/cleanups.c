@@ -1,4 +1,4 @@
-/* Cleanups and child arenas. */
+/* Cleanups, and arenas that one retains. */
 #include "unit.h"
 
 static char ran[32];
@@ -130,19 +130,6 @@ TEST(a_refused_cleanup_never_runs, ON_ARENAS | ON_SHARED)
     assert_string_equal(ran, "");
 }
 
-TEST(a_child_is_tied_or_refused_however_little_room_is_left, ON_SINGLE | ON_SHARED)
-{
-    for (size_t left = 0; left < 2 * sizeof(gsv_arena); left += 8) {
-        start((gsv_options){.limit = 64 * KIB, .align = 8});
-        filled(arena, 20 * KIB, 0);
-        filled(arena, subject_stats(arena).available - left - (watched() ? 16 : 0), 0);
-        gsv_arena *child = subject_child(arena, NULL);
-        assert_true(child ? gsv_alloc(child, 1) != NULL : errno == ENOMEM);
-        close_arena();
-        assert_int_equal(gsv_pool_stats(NULL).used, 0);
-    }
-}
-
 TEST(a_lanes_cleanups_run_when_it_is_destroyed_and_its_objects_live_on, ON_LANE)
 {
     start((gsv_options){.secret = true});
@@ -170,42 +157,72 @@ TEST(children_end_with_their_parent, ON_ARENAS | ON_SHARED)
     assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
 }
 
-TEST(a_child_may_be_destroyed_sooner, ON_ARENAS | ON_SHARED)
+static void remove_cleanup(gsv_cleanup *cleanup)
+{
+    CALL(arena, cleanup_remove, cleanup);
+}
+
+TEST(a_removed_cleanups_successor_still_runs_in_its_turn, ON_ARENAS | ON_SHARED)
 {
     start((gsv_options){0});
-    gsv_arena *child = subject_child(arena, NULL);
+    gsv_cleanup *first = add(note, "a");
+    add(note, "b");
+    remove_cleanup(first);
+    remove_cleanup(NULL);
+    add(note, "c");
+    remove_cleanup(add(note, "d"));
+    add(note, "e");
+    reset();
+    assert_string_equal(ran, "ecb");
+}
 
-    assert_non_null(gsv_add_cleanup(child, note, gsv_strdup(child, "c")));
-    gsv_arena_destroy(child);
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
+static void count(void *counter)
+{
+    ++*(size_t *)counter;
+}
+
+TEST(a_million_cleanups_take_the_memory_of_those_alive, ON_ARENAS | ON_SHARED)
+{
+    gsv_cleanup *alive[1000] = {0};
+    uint64_t random = test_seed();
+    static size_t runs;
+
+    start((gsv_options){0});
+    runs = 0;
+    for (size_t i = 0; i < 1000000; i++) {
+        gsv_cleanup **slot = &alive[i < 1000 ? i : random_below(&random, 1000)];
+        remove_cleanup(*slot);
+        assert_non_null(*slot = CALL(arena, add_cleanup, count, &runs));
+        if (has_arena(arena) && i % 100 == 0) {
+            gsv_mark mark = gsv_arena_mark(&arena->arena);
+            assert_non_null(gsv_add_cleanup(&arena->arena, count, &(size_t){0}));
+            gsv_arena_rewind(&arena->arena, mark);
+        }
+    }
+    assert_at_most(subject_total(arena), 128 * KIB);
     close_arena();
-    assert_string_equal(ran, "c");
+    assert_int_equal(runs, 1000);
 }
 
-TEST(a_child_inherits_options_but_has_its_own_blocks, ON_ARENAS | ON_SHARED)
+static int retain(gsv_shared *kept)
 {
-    gsv_pool *pool = OPEN_POOL(0);
-    start((gsv_options){.align = 256, .limit = MIB, .pool = pool, .growth = GSV_LINEAR});
-    gsv_arena *child = subject_child(arena, NULL);
-
-    filled(arena, 800 * KIB, 0);
-    assert_aligned(gsv_alloc(child, 1), 256);
-    assert_aligned(gsv_alloc(child, 800 * KIB), 256);
-    assert_refused(gsv_alloc(child, 800 * KIB), ENOMEM);
-    assert_int_equal(gsv_pool_stats(pool).used, subject_total(arena) + gsv_arena_total_size(child));
-    assert_refused(subject_child(arena, &(gsv_options){.align = 3}), EINVAL);
+    return has_arena(arena) ? gsv_arena_retain(&arena->arena, kept)
+                            : gsv_shared_retain(arena->shared, kept);
 }
 
-TEST(a_child_does_not_inherit_the_buffer, ONCE)
+TEST(a_holder_keeps_a_shared_arena_alive, ON_ARENAS | ON_SHARED)
 {
-    static char buffer[1024];
-    start((gsv_options){.buffer = buffer, .buffer_size = sizeof buffer});
-    gsv_arena *child = subject_child(arena, NULL);
-    char *small = gsv_alloc(child, 16);
-    char *large = gsv_alloc(child, 600);
+    gsv_shared *document = gsv_shared_create(NULL);
 
-    /* It may begin in memory that it allocated from the parent, which is then not the parent's. */
-    assert_true(small && gsv_arena_owns(child, small));
-    assert_false(gsv_arena_owns(child, buffer) || gsv_arena_owns(child, filled(arena, 16, 0)));
-    assert_true(large && !subject_owns(arena, large));
+    start((gsv_options){.limit = 64 * KIB});
+    assert_non_null(gsv_shared_add_cleanup(document, note, gsv_shared_strdup(document, "d")));
+    assert_int_equal(retain(document), 0);
+    assert_int_equal(retain(NULL), EINVAL);
+    assert_int_equal(arena->kind == SHARED ? retain(arena->shared) : EINVAL, EINVAL);
+    exhaust(arena, 1);
+    assert_int_equal(retain(document), ENOMEM);
+    gsv_shared_unref(document);
+    assert_string_equal(ran, "");
+    reset();
+    assert_string_equal(ran, "d");
 }

@@ -4,8 +4,8 @@
 set -euo pipefail
 
 declared() {
-    # gsv_detail_thread is named only in inline assembly.
-    echo gsv_detail_thread
+    # gsv_detail_id is named only in inline assembly.
+    echo gsv_detail_id
     grep -hoP --exclude=rolling.h '^GSV_(API|INLINE) [^(]*\b\Kgsv_\w+(?=\()' "$1"/gsvheap/*.h
 }
 

@@ -8,11 +8,10 @@ TEST(an_arena_can_use_all_of_its_limit_and_no_more, ON_ALL)
 
     for (size_t i = 0; i < 2 * COUNT_OF(limits); i++) {
         size_t limit = limits[i / 2];
-        size_t whole_blocks = limit - limit % GSV_BLOCK_SIZE;
         subject *arena = OPEN(.limit = limit, .growth = i % 2 ? GSV_LINEAR : GSV_BOOST);
-        assert_at_least(exhaust(arena, 256) * 256, whole_blocks / 4 * 3);
+        assert_at_least(exhaust(arena, 256) * 256, limit / 100 * 85);
         assert_int_equal(errno, ENOMEM);
-        assert_int_equal(subject_total(arena), whole_blocks);
+        assert_in_range(subject_total(arena), limit - 2 * KIB, limit);
         assert_int_equal(subject_failure(arena), GSV_ARENA_LIMIT);
     }
 }
@@ -104,7 +103,7 @@ TEST(a_spare_block_gives_way_to_a_request_within_the_limit, ON_SINGLE)
     grow(it);
     gsv_arena_rewind(&it->arena, mark);
     filled(it, 190 * KIB, 0);
-    assert_int_equal(subject_total(it), 256 * KIB);
+    assert_at_most(subject_total(it), 256 * KIB);
 }
 
 TEST(a_recycled_block_is_never_larger_than_the_limit_allows, ON_ALL)
@@ -169,8 +168,8 @@ TEST(a_buffer_that_holds_nothing_does_not_lift_the_limit, ONCE)
     filled(OPEN(0), 1, 0); /* leaves a block in this thread's slot */
     subject *arena =
         OPEN(.align = 4096, .buffer = buffer, .buffer_size = sizeof buffer, .limit = 16 * KIB);
-    assert_refused(gsv_alloc(&arena->arena, 8), ENOMEM);
-    assert_int_equal(subject_total(arena), 0);
+    exhaust(arena, 8);
+    assert_at_most(subject_total(arena), 16 * KIB);
 }
 
 TEST(a_child_can_be_limited_to_one_block, ON_ARENAS)
@@ -188,4 +187,130 @@ TEST(a_lanes_child_takes_its_limit, ON_LANE)
 
     assert_int_equal(gsv_arena_set_limit(lane, MIB), 0);
     assert_refused(gsv_alloc(gsv_arena_child(lane, NULL), 2 * MIB), ENOMEM);
+}
+
+TEST(the_limits_of_pools_and_shared_arenas_can_be_changed_in_use, ON_WAYS_IN)
+{
+    gsv_pool *pool = OPEN_POOL(0);
+    subject *arena = OPEN(.pool = pool);
+
+    for (size_t limit = MIB; limit <= 4 * MIB; limit += MIB) {
+        bool of_pool = limit / MIB % 2;
+        assert_int_equal(gsv_pool_set_limit(pool, of_pool ? limit : 0), 0);
+        assert_int_equal(gsv_shared_set_limit(arena->shared, of_pool ? 0 : limit), 0);
+        exhaust(arena, 100);
+        assert_in_range(subject_total(arena), limit - 2 * KIB, limit);
+    }
+    assert_int_equal(gsv_pool_set_limit(pool, MIB), EINVAL);
+    assert_int_equal(gsv_shared_set_limit(arena->shared, MIB), EINVAL);
+    subject_reset(arena);
+    assert_int_equal(gsv_pool_set_limit(pool, MIB), 0);
+    assert_at_most(gsv_pool_stats(pool).held, MIB);
+}
+
+TEST(an_arena_leaves_its_neighbours_what_it_does_not_use, ON_ALL)
+{
+    skip_if_watched();
+    subject *arena = OPEN(.pool = OPEN_POOL(.limit = 256 * MIB));
+
+    for (size_t used = 0; used < 130 * MIB; used += 4 * KIB)
+        assert_non_null(subject_alloc(arena, 4 * KIB));
+    assert_at_most(subject_total(arena), 150 * MIB);
+}
+
+/* Round 0 limits the arena, 1 its pool, and 2 a tenant. */
+static subject *open_limited(size_t limit, int round)
+{
+    gsv_pool *pool = OPEN_POOL(.limit = round == 1 ? limit : 0);
+    gsv_pool *tenant = gsv_pool_create(&(gsv_pool_options){.parent = pool, .limit = limit});
+    subject *arena = OPEN(.limit = round == 0 ? limit : 0, .pool = round == 2 ? tenant : pool);
+
+    gsv_pool_destroy(tenant);
+    return arena;
+}
+
+TEST(buffers_of_any_size_fill_85_percent_of_a_limit, ON_ALL)
+{
+    for (int round = 0; round < 3; round++) {
+        for (size_t size = 8 * KIB; size <= MIB; size *= 2) {
+            for (size_t more = 0; more < size; more += size / 3) {
+                size_t count = exhaust(open_limited(64 * MIB, round), size + more);
+                assert_at_least(count * (size + more), 64 * MIB / 100 * 85);
+            }
+        }
+    }
+}
+
+TEST(a_growing_object_fills_85_percent_of_a_limit, ON_ARENAS | ON_SHARED)
+{
+    skip_if_watched();
+    for (int round = 0; round < 3; round++) {
+        for (size_t limit = MIB; limit <= 64 * MIB; limit *= 4) {
+            subject *arena = open_limited(limit, round);
+            size_t size = 0;
+            for (char *body = NULL; (body = CALL(arena, resize, body, size, size + 1500));)
+                size += 1500;
+            assert_at_least(size, limit / 100 * 85);
+        }
+    }
+}
+
+TEST(a_growing_text_fills_85_percent_of_a_limit, ON_ARENAS)
+{
+    skip_if_watched();
+    for (int round = 0; round < 3; round++) {
+        for (size_t limit = MIB; limit <= 16 * MIB; limit *= 4) {
+            gsv_text text = gsv_text_start(&open_limited(limit, round)->arena);
+            while (gsv_text_printf(&text, "%*d", round ? 1000 : 100, 1)) {
+            }
+            assert_at_least(text.length, limit / 100 * 85);
+        }
+    }
+}
+
+static size_t maps_for_requests_with_a_buffer(size_t limit)
+{
+    uint64_t random = test_seed();
+
+    close_arena();
+    gsv_pool_trim(NULL, 0);
+    size_t maps = gsv_pool_stats(NULL).maps;
+    for (int request = 0; request < 3000; request++) {
+        subject *arena = OPEN(.limit = limit);
+        filled(arena, 100, 0);
+        assert_non_null(subject_alloc(arena, 64 * KIB + random_below(&random, 4 * MIB - 64 * KIB)));
+    }
+    return gsv_pool_stats(NULL).maps - maps;
+}
+
+TEST(a_limit_that_is_never_reached_costs_no_mappings, ON_ALL)
+{
+    skip_if_watched();
+    size_t without = maps_for_requests_with_a_buffer(0);
+
+    assert_at_most(without, 60);
+    assert_int_equal(maps_for_requests_with_a_buffer(8 * MIB), without);
+}
+
+static jmp_buf escape;
+
+static void jump(gsv_failure why, void *context)
+{
+    *(gsv_failure *)context = why;
+    longjmp(escape, 1);
+}
+
+TEST(on_failure_may_leave_by_longjmp, ON_ALL)
+{
+    static gsv_failure told;
+    static subject *arena;
+
+    arena = OPEN(.limit = MIB, .on_failure = jump, .context = &told);
+    if (!setjmp(escape))
+        fail_msg("served at %p", subject_alloc(arena, 2 * MIB));
+    assert_int_equal(told, GSV_ARENA_LIMIT);
+    if (!setjmp(escape))
+        fail_msg("served at %p", gsv_alloc_aligned(subject_child(arena, NULL), 1, 3));
+    assert_int_equal(told, GSV_INVALID);
+    filled(arena, 500 * KIB, 0);
 }

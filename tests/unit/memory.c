@@ -143,20 +143,24 @@ static bool has_flag(const void *pointer, const char *flag)
     return strstr(line, flag);
 }
 
-TEST(only_blocks_of_2_mib_and_more_get_huge_pages, ON_OWNERS)
+/* The last of enough small objects to need a block of 2 MiB. */
+static char *fill_densely(subject *arena)
 {
+    fill_with_mixed_sizes(arena, 3 * MIB);
+    return filled(arena, 1, 0);
+}
+
+TEST(only_memory_that_is_likely_to_be_filled_gets_huge_pages, ON_ALL)
+{
+    skip_if_watched();
     if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0)
         skip();
     assert_false(has_flag(filled(OPEN(0), 1, 0), " hg"));
-    assert_false(has_flag(filled(OPEN(.min_size = 2 * MIB - 64 * KIB), 1, 0), " hg"));
-    assert_true(has_flag(filled(OPEN(0), 5 * MIB, 0), " hg"));
-
-    char *first = filled(OPEN(.min_size = 2 * MIB), 1, 0);
-    assert_true(has_flag(first, " hg"));
-    assert_at_most((uintptr_t)first % (2 * MIB), 4 * KIB);
-
-    gsv_pool *pool = OPEN_POOL(.no_huge_pages = true);
-    assert_true(has_flag(filled(OPEN(.pool = pool), 5 * MIB, 0), " nh"));
+    assert_false(has_flag(filled(OPEN(0), 5 * MIB, 0), " hg"));
+    assert_false(has_flag(filled(OPEN(.min_size = 8 * MIB), 1, 0), " hg"));
+    assert_true(has_flag(fill_densely(OPEN(.min_size = 8 * MIB)), " hg"));
+    assert_true(has_flag(fill_densely(OPEN(0)), " hg"));
+    assert_true(has_flag(fill_densely(OPEN(.pool = OPEN_POOL(.no_huge_pages = true))), " nh"));
 }
 
 TEST(only_secrets_stay_out_of_core_dumps, ON_ALL)

@@ -13,13 +13,13 @@ subject_source = files('subject.c')
 model_sources = files('model.c', 'ledger.c')
 
 on_fake_os = [
-  'alloc', 'cleanups', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
+  'alloc', 'children', 'cleanups', 'free', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
   'resize', 'secrets', 'shared', 'start', 'text',
 ]
 on_real_os = ['threads']
 # Sanitizers and emulators have memory of their own, and sanitizers do not follow swapcontext.
 if not sanitized and not meson.is_cross_build()
-  on_real_os += 'memory'
+  on_real_os += ['footprint', 'memory']
 endif
 if not sanitized and cc.has_function('makecontext')
   on_real_os += 'fibers'

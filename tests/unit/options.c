@@ -41,6 +41,10 @@ TEST(bad_arena_options_are_refused_by_name, ONCE)
         {"buffer", {.buffer = buffer, .buffer_size = 1024, .limit = 1023}},
         {"buffer", {.buffer = buffer, .buffer_size = 1024, .secret = true}},
         {"small", {.small_start = true, .secret = true}},
+        {"start_size", {.start_size = 512}},
+        {"start_size", {.small_start = true, .start_size = 64 * KIB}},
+        {"max_size", {.max_size = 64 * KIB - 1}},
+        {"max_size", {.min_size = MIB, .max_size = MIB - 1}},
         {"reserved", {.reserved[0] = 1}},
         {"reserved", {.reserved[3] = 1}},
     };
@@ -51,21 +55,22 @@ TEST(bad_arena_options_are_refused_by_name, ONCE)
         assert_refused(gsv_alloc(&arena, 1), EINVAL);
         assert_int_equal(gsv_arena_failure(&arena), GSV_INVALID);
         gsv_arena_destroy(&arena);
+        assert_refused(gsv_arena_create(&cases[i].options), EINVAL);
 
         assert_mentions(gsv_shared_options_error(&cases[i].options), cases[i].name);
         assert_refused(gsv_shared_create(&cases[i].options), EINVAL);
     }
 }
 
-TEST(a_shared_arena_takes_no_buffer_and_no_small_start, ONCE)
+TEST(a_shared_arena_takes_no_buffer, ONCE)
 {
     gsv_options with_buffer = {.buffer = buffer, .buffer_size = sizeof buffer};
-    gsv_options small = {.small_start = true};
+    gsv_options tiny = {.small_start = true, .limit = 255};
 
     assert_mentions(gsv_shared_options_error(&with_buffer), "buffer");
-    assert_mentions(gsv_shared_options_error(&small), "small");
+    assert_mentions(gsv_shared_options_error(&tiny), "limit");
     assert_refused(gsv_shared_create(&with_buffer), EINVAL);
-    assert_refused(gsv_shared_create(&small), EINVAL);
+    assert_refused(gsv_shared_create(&tiny), EINVAL);
 }
 
 TEST(a_zeroed_arena_refuses_everything, ONCE)

@@ -40,13 +40,12 @@ TEST(trimming_gives_back_all_but_what_is_asked, ONCE)
 {
     gsv_pool *pool = OPEN_POOL(0);
     use_blocks(pool, 32);
-    size_t mapped = fake_os_mapped();
 
     assert_int_equal(gsv_pool_trim(pool, SIZE_MAX), 0);
     assert_int_equal(gsv_pool_trim(pool, MIB + 1), MIB);
     assert_int_equal(kept(pool), MIB);
     assert_int_equal(gsv_pool_trim(pool, 0), MIB);
-    assert_int_equal(mapped - fake_os_mapped(), 2 * MIB);
+    assert_int_equal(fake_os_mapped(), 0);
 }
 
 static void light_traffic(gsv_pool *pool, uint64_t milliseconds)
@@ -121,67 +120,68 @@ TEST(prefaulting_reports_what_it_cannot_do, ONCE)
     assert_int_equal(gsv_pool_prefault(pool, SIZE_MAX, 1), EINVAL);
     assert_int_equal(gsv_pool_prefault(NULL, 64 * KIB, SIZE_MAX / (64 * KIB) + 2), EINVAL);
     assert_int_equal(kept(pool), 0);
-    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 1), 0);
-    fake_os_fail(FAKE_MAP, 2, FAKE_FOR_GOOD);
-    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 4), ENOMEM);
-    assert_int_equal(kept(pool), 192 * KIB);
-    fake_os_heal();
+    assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 2), 0);
     assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 7), ENOMEM);
     assert_int_equal(kept(pool), 512 * KIB);
+
+    fake_os_fail(FAKE_MAP, 2, FAKE_FOR_GOOD);
+    assert_int_equal(gsv_pool_prefault(NULL, 4 * MIB, 4), ENOMEM);
+    assert_int_equal(kept(NULL), 8 * MIB);
 }
 
 TEST(fault_munmap_fails, ON_OWNERS)
 {
     gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
-    use_blocks(pool, 4);
-    size_t mapped = fake_os_mapped();
 
     fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
-    filled(OPEN(.pool = pool), MIB, 0);
+    filled(OPEN(.pool = pool), 4 * MIB, 0);
     use_blocks(pool, 4);
     assert_int_equal(gsv_pool_trim(pool, 0), 0);
     gsv_pool_statistics stats = gsv_pool_stats(pool);
     assert_true(pool_adds_up(stats));
-    assert_int_equal(stats.stuck, fake_os_mapped() - mapped);
+    assert_in_range(stats.stuck, 4 * MIB, fake_os_mapped());
     assert_int_equal(stats.held, stats.stuck);
 
     fake_os_heal();
     assert_int_equal(gsv_pool_trim(pool, 0), stats.stuck);
-    assert_int_equal(fake_os_mapped(), mapped);
+    gsv_pool_trim(NULL, 0);
+    assert_int_equal(fake_os_mapped(), 0);
 }
 
 TEST(what_cannot_be_unmapped_outlives_its_pool_in_the_default_one, ON_OWNERS)
 {
-    use_blocks(OPEN_POOL(0), 4);
+    filled(OPEN(.pool = OPEN_POOL(0), .min_size = 4 * MIB), 1, 0);
     fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
     OPEN_POOL(0);
-    assert_int_equal(gsv_pool_stats(NULL).stuck, 256 * KIB);
+    assert_int_equal(gsv_pool_stats(NULL).stuck, 4 * MIB);
 }
 
 TEST(stuck_blocks_are_offered_again_without_a_trim, ON_OWNERS)
 {
     gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
 
-    fake_os_fail(FAKE_UNMAP, 0, 4);
-    use_blocks(pool, 4);
-    assert_int_equal(gsv_pool_stats(pool).stuck, 256 * KIB);
+    filled(OPEN(.pool = pool, .min_size = 4 * MIB), 1, 0);
+    fake_os_fail(FAKE_UNMAP, 0, 1);
+    close_arena();
+    assert_int_equal(gsv_pool_stats(pool).stuck, 4 * MIB);
     light_traffic(pool, 3000);
     assert_int_equal(gsv_pool_stats(pool).held, 0);
 }
 
-TEST(a_pools_statistics_match_the_oss, ON_ALL)
+TEST(a_pools_statistics_match_the_oss, ON_SINGLE)
 {
-    use_blocks(OPEN_POOL(0), 8);
-    gsv_pool *pool = OPEN_POOL(.keep = 256 * KIB);
-    size_t calls = fake_os_calls(FAKE_ANY), mapped = fake_os_mapped();
+    gsv_pool *pool = OPEN_POOL(.keep = 8 * MIB);
+    size_t calls = fake_os_calls(FAKE_ANY);
+    subject *arena = OPEN(.pool = pool, .min_size = 2 * MIB, .growth = GSV_LINEAR);
 
-    filled(OPEN(.pool = pool), 4 * MIB, 0);
-    use_blocks(pool, 8);
+    for (int i = 0; i < 6; i++)
+        grow(arena);
+    close_arena();
     gsv_pool_statistics stats = gsv_pool_stats(pool);
-    assert_int_equal(stats.held, fake_os_mapped() - mapped);
+    assert_int_equal(stats.held, fake_os_mapped());
     assert_int_equal(stats.os_calls, fake_os_calls(FAKE_ANY) - calls);
-    assert_int_equal(stats.blocks, stats.held / (64 * KIB));
-    assert_at_least(stats.peak, 4 * MIB);
+    assert_int_equal(stats.blocks, 4);
+    assert_int_equal(stats.peak, 12 * MIB);
 }
 
 /* A block source on malloc. */

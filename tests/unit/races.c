@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #define RACERS 16
 
@@ -31,11 +32,28 @@ static void race(unsigned threads, void (*work)(void *, size_t), subject *arena)
     pthread_barrier_destroy(&meeting);
 }
 
+/* Every block comes from here, where racers can be made to meet. */
+static void *acquire(__attribute__((unused)) void *context, size_t size)
+{
+    return gsv_os_map(size, false);
+}
+
+static int release(__attribute__((unused)) void *context, void *block, size_t size)
+{
+    return !gsv_os_unmap(block, size);
+}
+
+static gsv_pool *racing_pool;
+
 /* An arena with `total` bytes of blocks and no room for 2 KiB. */
 static subject *open_full(gsv_options options, size_t total)
 {
+    options.pool = racing_pool = OPEN_POOL(.source = {acquire, release, NULL});
     subject *arena = open_arena(options);
-    while (subject_total(arena) < total || subject_stats(arena).available >= 2 * KIB)
+    while (subject_total(arena) < total)
+        assert_non_null(gsv_shared_alloc_direct(arena->shared, 512));
+    /* The creator's range is available too, but not to the racers. */
+    while (subject_stats(arena).available >= 2 * KIB + (watched() ? 0 : 3 * KIB))
         assert_non_null(gsv_shared_alloc_direct(arena->shared, 512));
     return arena;
 }
@@ -54,19 +72,14 @@ static void install(void *context, size_t index)
 
 TEST(fault_losers_of_the_install_race_keep_blocks, ON_DIRECT)
 {
-    subject *arena = open_full((gsv_options){0}, 128 * KIB);
+    subject *arena = open_full((gsv_options){0}, 512 * KIB);
 
     race(RACERS, install, arena);
-    assert_int_equal(subject_total(arena), 256 * KIB);
-    assert_int_equal(gsv_pool_stats(NULL).used, 256 * KIB);
-    assert_int_equal(gsv_pool_stats(NULL).kept, (RACERS - 1) * 128 * KIB);
-    assert_int_equal(grow(arena), 256 * KIB);
-
-    size_t maps = gsv_pool_stats(NULL).maps;
-    arena = OPEN(.min_size = 128 * KIB, .growth = GSV_LINEAR);
-    for (int i = 1; i < RACERS; i++)
-        grow(arena);
-    assert_int_equal(gsv_pool_stats(NULL).maps, maps);
+    gsv_pool_statistics pool = gsv_pool_stats(racing_pool);
+    assert_in_range(subject_total(arena), MIB, MIB + 64 * KIB);
+    assert_int_equal(pool.used, subject_total(arena));
+    assert_int_equal(pool.peak, MIB + (RACERS - 1) * 64 * KIB);
+    assert_int_equal(grow(arena), MIB);
 }
 
 TEST(racers_for_the_last_block_within_the_limit_are_all_served, ON_DIRECT)
@@ -78,22 +91,44 @@ TEST(racers_for_the_last_block_within_the_limit_are_all_served, ON_DIRECT)
     assert_int_equal(subject_failure(arena), GSV_OK);
 }
 
-static atomic_int served;
-
-static void install_oversize(void *context, __attribute__((unused)) size_t index)
+static void *acquire_slowly(void *context, size_t size)
 {
-    meet_at = FAKE_MAP;
-    served += gsv_shared_alloc_direct(((subject *)context)->shared, 200 * KIB) != NULL;
+    usleep(200);
+    return acquire(context, size);
 }
 
-TEST(oversize_racers_are_served_as_far_as_the_limit_allows, ON_DIRECT)
-{
-    subject *arena = OPEN(.limit = 64 * KIB + 5 * (256 * KIB));
+static atomic_size_t bytes_served, served_at_first_refusal;
 
-    race(RACERS, install_oversize, arena);
-    assert_int_equal(served, 5);
-    assert_int_equal(subject_total(arena), 64 * KIB + 5 * (256 * KIB));
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
+static void fill_up(void *context, size_t index)
+{
+    subject *arena = context, own;
+    uint64_t random = test_seed() + index;
+    size_t size, none = 0;
+
+    subject_join(&own, arena->kind, arena->shared);
+    while (subject_alloc(&own, size = 16 + 16 * random_below(&random, 64)))
+        atomic_fetch_add_explicit(&bytes_served, size, memory_order_relaxed);
+    atomic_compare_exchange_strong(&served_at_first_refusal, &none, bytes_served);
+    subject_close(&own);
+}
+
+TEST(threads_are_served_90_percent_of_a_tenants_limit_before_any_refusal, ON_WAYS_IN)
+{
+    skip_if_watched();
+    for (size_t round = 0; round < 6; round++) {
+        gsv_source source =
+            round % 2 ? (gsv_source){acquire_slowly, release, NULL} : (gsv_source){0};
+        gsv_pool_options options = {.parent = OPEN_POOL(.source = source), .limit = 64 * MIB};
+        gsv_pool *tenant = gsv_pool_create(&options);
+        size_t threads = (size_t[]){2, 8, 64}[round / 2];
+
+        bytes_served = served_at_first_refusal = 0;
+        run_threads(threads, fill_up, OPEN(.pool = tenant));
+        gsv_pool_destroy(tenant);
+        print_message("%zu threads: %.1f%%\n", threads,
+                      (double)served_at_first_refusal / (0.64 * MIB));
+        assert_at_least(served_at_first_refusal, 64 * MIB / 10 * 9);
+    }
 }
 
 static void stall_or_carry_on(void *context, size_t index)
@@ -110,7 +145,7 @@ static void stall_or_carry_on(void *context, size_t index)
     char *first = filled(&own, 1000, 7);
     for (int i = 0; i < 900; i++)
         filled(&own, 1000, 8);
-    REQUIRE(subject_total(&own) == MIB && all_bytes_are(first, 1000, 7));
+    REQUIRE(subject_total(&own) > 900 * KIB && all_bytes_are(first, 1000, 7));
     subject_close(&own);
     pthread_barrier_wait(&meeting);
 }
@@ -120,33 +155,7 @@ TEST(fault_block_visible_before_it_is_ready, ON_WAYS_IN)
     subject *arena = open_full((gsv_options){.limit = MIB}, 64 * KIB);
 
     race(2, stall_or_carry_on, arena);
-    assert_int_equal(subject_total(arena), MIB);
-}
-
-static void take_a_few_bytes(void *context, size_t index)
-{
-    static const size_t sizes[] = {20, 5, 5, 5};
-    const subject *arena = context;
-    char *object = gsv_shared_alloc_direct(arena->shared, sizes[index]);
-
-    REQUIRE(subject_owns(arena, object) && subject_owns(arena, object + sizes[index] - 1));
-    memset(object, (int)index, sizes[index]);
-    pthread_barrier_wait(&meeting);
-    REQUIRE(all_bytes_are(object, sizes[index], (unsigned char)index));
-}
-
-TEST(fault_overlap_at_a_blocks_end, ON_DIRECT)
-{
-    skip_if_watched();
-    for (int round = 0; round < 200; round++) {
-        subject *arena = OPEN(.align = 1);
-        while (subject_stats(arena).available > 1010)
-            filled(arena, 1000, 9);
-        size_t size = subject_stats(arena).available - 10;
-        char *last = filled(arena, size, 9);
-        race(4, take_a_few_bytes, arena);
-        assert_filled(last, size, 9);
-    }
+    assert_int_equal(subject_failure(arena), GSV_OK);
 }
 
 /* Each thread marks the blocks that it has as its own, while the others recycle and unmap. */

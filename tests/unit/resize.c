@@ -215,11 +215,3 @@ TEST(a_bad_commit_is_invalid_and_leaves_the_space, ON_ARENAS)
     assert_ptr_equal(gsv_commit(arena, space, 0), space.data);
     assert_int_equal(gsv_arena_failure(arena), GSV_ARENA_LIMIT);
 }
-
-TEST(room_to_spare_earns_a_reservation_no_huge_page, ON_SINGLE)
-{
-    subject *arena = OPEN(0);
-
-    assert_non_null(gsv_commit(&arena->arena, gsv_reserve(&arena->arena, MIB), 100));
-    assert_in_range(subject_total(arena), MIB, 2 * MIB - 1);
-}

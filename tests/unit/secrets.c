@@ -139,7 +139,7 @@ TEST(memory_that_cannot_be_kept_out_of_dumps_is_refused, ON_ALL)
 {
     subject *arena = OPEN(.secret = true);
     fake_os_fail(FAKE_ADVISE, 0, FAKE_FOR_GOOD);
-    assert_refused(subject_alloc(arena, MIB), ENOMEM);
+    assert_refused(subject_alloc(arena, 4 * MIB), ENOMEM);
 }
 
 TEST(a_rewind_wipes_what_followed_a_shrink, ON_ARENAS)

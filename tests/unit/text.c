@@ -1,6 +1,8 @@
 /* Formatted strings and the string builder. */
 #include "unit.h"
 
+#include <stdio.h>
+
 /* A lone surrogate, which no locale can convert. */
 static const wchar_t unprintable[] = {0xd800, 0};
 static const char *volatile no_format;
@@ -141,4 +143,39 @@ TEST(a_null_string_fails_the_text, ON_ARENAS)
     assert_true(gsv_text_append_string(&text, "start"));
     assert_false(gsv_text_append_string(&text, NULL));
     assert_refused(gsv_text_finish(&text), EINVAL);
+}
+
+TEST(a_text_outlasts_the_scopes_in_which_it_is_appended_to, ON_ARENAS)
+{
+    static char expected[400 * KIB];
+
+    for (int round = 0; round < 6; round++) {
+        subject *it = OPEN(.recycle = round / 2 == 1, .secret = round / 2 == 2);
+        gsv_text text = gsv_text_start(&it->arena);
+        size_t length = 0;
+        if (round % 2)
+            assert_true(gsv_text_append_string(&text, ""));
+        for (int i = 0; length < sizeof expected - KIB; i++) {
+            GSV_SCOPE(&it->arena);
+            const char *scratch = gsv_printf(&it->arena, "%*d,", i % 700, i);
+            assert_true(i % 2 ? gsv_text_append_string(&text, scratch)
+                              : gsv_text_printf(&text, "%s", scratch));
+            length += (size_t)sprintf(expected + length, "%s", scratch);
+            filled(it, 2000, 'x');
+        }
+        assert_string_equal(gsv_text_finish(&text), expected);
+        assert_at_most(gsv_arena_total_size(&it->arena), MIB);
+    }
+}
+
+TEST(a_large_text_may_be_appended_to_itself, ON_ARENAS)
+{
+    gsv_text text = gsv_text_start(&OPEN(0)->arena);
+
+    assert_true(gsv_text_append_string(&text, "x"));
+    for (int i = 0; i < 23; i++)
+        assert_true(i % 2 ? gsv_text_append(&text, text.data, text.length)
+                          : gsv_text_printf(&text, "%.*s", (int)text.length, text.data));
+    assert_int_equal(text.length, 8 * MIB);
+    assert_filled(gsv_text_finish(&text), 8 * MIB, 'x');
 }

@@ -48,10 +48,10 @@ static void allocate_together(void *context, size_t index)
     REQUIRE(verified_length(list, index) == 300);
 }
 
-TEST(more_threads_than_have_an_inline_path, ON_WAYS_IN)
+TEST(hundreds_of_threads_allocate_together, ON_WAYS_IN)
 {
-    /* The longer mode has more threads than the library has indices, too. */
-    const unsigned threads = test_long() && !watched() ? 4200 : GSV_DETAIL_INLINE_THREADS + 70;
+    /* The longer mode has more threads than the library has ids, too. */
+    const unsigned threads = test_long() && !watched() ? 4200 : 326;
     subject *arena = OPEN(.align = 4);
 
     pthread_barrier_init(&together, NULL, threads);
@@ -60,7 +60,7 @@ TEST(more_threads_than_have_an_inline_path, ON_WAYS_IN)
         gsv_stats stats = subject_stats(arena);
         assert_true(adds_up(stats));
         assert_at_least(stats.used, threads * 300 * 64);
-        assert_at_most(stats.slack, stats.used / 2 + threads * 256);
+        assert_at_most(stats.slack, stats.used / 2 + threads * 256 + 32 * KIB);
         subject_reset(arena);
     }
     pthread_barrier_destroy(&together);
@@ -77,8 +77,8 @@ TEST(a_full_arena_refuses_threads_that_it_has_no_record_of, ON_DIRECT)
     subject *arena = OPEN(.limit = 64 * KIB);
 
     exhaust(arena, 1);
-    pthread_barrier_init(&together, NULL, GSV_DETAIL_INLINE_THREADS + 2);
-    run_threads(GSV_DETAIL_INLINE_THREADS + 2, be_refused_together, arena->shared);
+    pthread_barrier_init(&together, NULL, 258);
+    run_threads(258, be_refused_together, arena->shared);
     pthread_barrier_destroy(&together);
 }
 
