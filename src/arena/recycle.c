@@ -51,7 +51,7 @@ static gsv_chunk *push(gsv_single *arena, gsv_link **list, char *start, size_t s
 /* Puts free memory of any size in the bins, as chunks of whole classes. */
 static void bin(gsv_single *arena, gsv_level *level, char *start, size_t size)
 {
-    level->free += size;
+    level->given += size;
     while (size) {
         size_t class = min_size(class_of(size + 1, OBJECT_CLASS_SHIFT), BINS) - 1;
 
@@ -67,14 +67,14 @@ static char *unbin(gsv_level *level, size_t class)
     gsv_link *chunk = level->bins[class];
 
     level->bins[class] = chunk->next;
-    level->free -= bin_size(class);
+    level->taken += bin_size(class);
     check_untouched((gsv_chunk *)chunk + 1, bin_size(class) - sizeof(gsv_chunk));
     return (char *)chunk;
 }
 
 static void set_stock(gsv_single *arena, gsv_level *level, char *start, size_t size)
 {
-    level->free += size - level->stock_size;
+    level->given += size - level->stock_size;
     bin(arena, level, level->stock, level->stock_size);
     level->stock = start;
     level->stock_size = size;
@@ -106,7 +106,7 @@ static void merge(gsv_single *arena, gsv_level *level)
             end += ((gsv_chunk *)link)->size;
         bin(arena, level, start, (size_t)(end - start));
     }
-    level->unmerged = level->free;
+    level->merged = level->given;
 }
 
 /* Makes the smallest chunk of at least `size` bytes the stock. */
@@ -125,8 +125,7 @@ static bool find_stock(gsv_single *arena, gsv_level *level, size_t size, size_t 
 {
     if (restock(arena, level, size))
         return true;
-    level->unmerged = min_size(level->unmerged, level->free);
-    if (level->free - level->unmerged < max_size(freed_to_merge, 1) || level->free < size)
+    if (level->given - level->merged < max_size(freed_to_merge, 1) || free_in(level) < size)
         return false;
     merge(arena, level);
     return restock(arena, level, size);
@@ -151,7 +150,7 @@ static char *bump(gsv_single *arena, size_t size, gsv_failure *why)
 
 static char *cut(gsv_single *arena, gsv_level *level, size_t size, gsv_failure *why)
 {
-    bool much_is_free = level->free >= arena->grown / FREE_TO_SPLIT;
+    bool much_is_free = free_in(level) >= arena->grown / FREE_TO_SPLIT;
 
     if (size > level->stock_size &&
         (size <= room_left(arena) || !much_is_free ||
@@ -162,7 +161,7 @@ static char *cut(gsv_single *arena, gsv_level *level, size_t size, gsv_failure *
         if (start || !find_stock(arena, level, size, 0))
             return start;
     }
-    level->free -= size;
+    level->taken += size;
     level->stock_size -= size;
     level->stock += size;
     return level->stock - size;

@@ -20,12 +20,13 @@ typedef struct gsv_chunk {
  * rewind would not know to free it. */
 typedef struct gsv_level {
     size_t depth; /* the greatest that it serves */
-    size_t free;  /* in its bins and its stock */
+    size_t given; /* all that has entered its bins and its stock */
+    size_t taken; /* all that has left them */
     char *floor;  /* where the mark that began it was made; NULL at depth 0 */
     size_t first_depth;
     size_t repeated;   /* the depth of a mark that has been rewound to twice */
     size_t outer_free; /* in the levels outside it */
-    size_t unmerged;   /* the least that `free` has been since the last merge */
+    size_t merged;     /* what `given` was after the last merge */
     char *stock;       /* a free chunk that is being cut up */
     size_t stock_size;
     gsv_link *deferred; /* chunks from before the mark, freed since */
@@ -45,12 +46,25 @@ bool gsv_recycle_resize(gsv_single *arena, char *object, size_t old_size, size_t
 /* Before the memory since the mark is freed. */
 void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, bool for_good);
 
+static inline size_t free_in(const gsv_level *level)
+{
+    return level->given - level->taken;
+}
+
 static inline size_t bytes_in_bins(const gsv_single *arena)
 {
-    return arena->level ? arena->level->free + arena->level->outer_free : 0;
+    return arena->level ? free_in(arena->level) + arena->level->outer_free : 0;
 }
 
 /* The next two do the usual case for an arena that has a level, and else return NULL or false. */
+
+/* The size of its class. Sizes come in no order, so this has no branch. */
+static inline size_t rounded(size_t size)
+{
+    unsigned step = log2_floor((size - 1) >> OBJECT_CLASS_SHIFT | 8) - 3 + OBJECT_CLASS_SHIFT;
+
+    return (((size - 1) >> step) + 1) << step;
+}
 
 static inline bool is_usual(const gsv_single *arena, size_t size)
 {
@@ -68,7 +82,7 @@ static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t 
     gsv_link *chunk = level->bins[class];
     if (likely(chunk)) {
         level->bins[class] = chunk->next;
-        level->free -= class_size(class, OBJECT_CLASS_SHIFT);
+        level->taken += rounded(size);
     }
     return chunk;
 }
@@ -78,13 +92,13 @@ static ALWAYS_INLINE bool recycle_quickly(gsv_single *arena, void *object, size_
     gsv_level *level = arena->level;
     gsv_link *chunk = object;
 
-    if (unlikely(!is_usual(arena, size) || level->floor ||
-                 (!((uintptr_t)object & OWN_OBJECT_MASK) && (!object || arena->head.index))))
+    if (unlikely(!is_usual(arena, size) || level->floor || !object ||
+                 (arena->head.index && !((uintptr_t)object & OWN_OBJECT_MASK))))
         return false;
     size_t class = class_of(size, OBJECT_CLASS_SHIFT);
     chunk->next = level->bins[class];
     level->bins[class] = chunk;
-    level->free += class_size(class, OBJECT_CLASS_SHIFT);
+    level->given += rounded(size);
     return true;
 }
 
