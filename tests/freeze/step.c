@@ -78,7 +78,7 @@ static void inspect(const unsigned char *instruction, greg_t accumulator)
         }
     }
     if (system_call && accumulator != SYS_mmap && accumulator != SYS_munmap &&
-        accumulator != SYS_madvise)
+        accumulator != SYS_mremap && accumulator != SYS_madvise && accumulator != SYS_membarrier)
         fail_at("a system call that is not for memory", instruction);
     if (++self.steps > STEP_BUDGET)
         fail_at("a call exceeded the step budget", instruction);

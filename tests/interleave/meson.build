@@ -10,11 +10,12 @@ foreach name : ['calloc', 'explicit_bzero', 'free', 'malloc', 'memcpy', 'memmove
   subject_links += '-Wl,--wrap=' + name
 endforeach
 subject = shared_library('subject', core_sources,
-  'scenarios/allocation.c', 'scenarios/common.c', 'scenarios/lifetime.c', 'scenarios/limit.c',
-  'scenarios/pool.c', 'scenarios/thread.c',
+  'scenarios/claim.c', 'scenarios/common.c', 'scenarios/lifetime.c', 'scenarios/limit.c',
+  'scenarios/os.c', 'scenarios/pool.c', 'scenarios/resize.c',
   include_directories: ['ck', 'machine', public_include, private_include],
   dependencies: [core_deps, support_dep.partial_dependency(includes: true)],
-  c_args: core_args + ['-fsanitize=thread', '-fno-builtin', '-U_FORTIFY_SOURCE'] +
+  c_args: core_args + ['-fsanitize=thread', '-fno-builtin', '-U_FORTIFY_SOURCE',
+    '-DRUNS_PER_TABLE=2'] +
     cc.get_supported_arguments('-Wno-tsan'),
   link_args: subject_links,
   override_options: ['b_lundef=false'],
@@ -37,7 +38,7 @@ foreach name, sources : {'explore': ['explore.c', 'races.c'], 'relacy': ['relacy
     dependencies: [support_dep, dependency('dl')],
     export_dynamic: true,
   )
-  test(name, engine, suite: 'interleave', timeout: 3600)
+  test(name, engine, suite: 'interleave', timeout: 3600, priority: 1)
   engines += {name: engine}
 endforeach
 

@@ -15,7 +15,7 @@
 namespace
 {
 
-constexpr uint64_t default_schedules = 5000, long_schedules = 50000;
+constexpr uint64_t default_schedules = 1000, long_schedules = 50000;
 
 // Relacy's atomics must all be set before the threads start, when it is not yet known which words
 // they will stand for. So each starts as zero, and holds the difference from its word's value then.
@@ -33,7 +33,7 @@ const scenario *running;
 uint64_t schedule;
 unsigned step_count, steps_per_switch;
 
-std::array<std::optional<atomic>, 128> atomics;
+std::array<std::optional<atomic>, 256> atomics;
 std::array<std::array<byte, WORD>, MAX_CELLS> cells;
 size_t atomic_count, cell_count;
 
@@ -119,9 +119,7 @@ struct test : rl::test_suite<test<count>, count> {
 
 } // namespace
 
-const bool weak_memory = true;
-
-void engine_step()
+void engine_step(bool /*contended*/)
 {
     if (++step_count == MAX_STEPS)
         fail("no progress in %d steps", MAX_STEPS);
@@ -157,7 +155,11 @@ void engine_fence(int order)
 {
     rl::preemption_disabler within_one_step(rl::ctx());
 
-    if (order != __ATOMIC_RELAXED)
+    if (order == FENCE_ALL)
+        rl::systemwide_fence($);
+    else if (order == KERNEL_LOCK)
+        rl::atomic_thread_fence(rl::mo_seq_cst, $);
+    else if (order != __ATOMIC_RELAXED && order != SIGNAL_FENCE)
         rl::atomic_thread_fence(to_relacy(order), $);
 }
 

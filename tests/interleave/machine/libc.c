@@ -1,7 +1,7 @@
 /* The C library is not instrumented, so the linker sends the library's calls to it through here. */
 #include "machine.h"
 
-#include <os.h>
+#include <os/os.h>
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ struct allocation {
 
 void *__wrap_malloc(size_t size)
 {
-    struct allocation *header = gsv_os_map(sizeof *header + size);
+    struct allocation *header = gsv_os_map(sizeof *header + size, false);
 
     REQUIRE(header && memory_touch(header, true, CALLER));
     header->mapped_size = sizeof *header + size;

@@ -18,6 +18,13 @@ extern "C" {
 
 enum access_kind { READ, WRITE, LOAD, STORE, UPDATE, FAILED_UPDATE };
 
+/* Fences besides C's. They limit how stale a load can be, but no plain access may rely on them. */
+enum {
+    SIGNAL_FENCE = __ATOMIC_SEQ_CST + 1, /* a full fence, but only against the next kind */
+    FENCE_ALL,                           /* gsv_os_fence_all */
+    KERNEL_LOCK,                         /* which each change to the mappings takes */
+};
+
 /* An access to some bytes of one aligned word. */
 struct access {
     enum access_kind kind;
@@ -33,8 +40,8 @@ struct access {
 /* Returns how many schedules it ran; or runs only `replay`, if given, and traces it. */
 uint64_t engine_run(const struct scenario *scenario, const char *replay);
 void engine_print_replay(void);
-/* Comes before each atomic access. Other threads may run. */
-void engine_step(void);
+/* Comes before each atomic access. Other threads may run, which can only matter if `contended`. */
+void engine_step(bool contended);
 /* Returns what a LOAD sees. */
 uint64_t engine_access(const struct access *access);
 void engine_fence(int order);
@@ -58,7 +65,10 @@ void memory_save(void);
 void memory_restore(void);
 /* False for memory that is private to a thread. Fails if it is not mapped. */
 bool memory_touch(const volatile void *address, bool write, const void *code);
-unsigned memory_cell(const volatile void *address);
+unsigned memory_cell(const volatile void *address, bool write);
+/* Whether, in some schedule so far, one thread wrote this word and another used it too. */
+bool memory_is_contended(const volatile void *address);
+size_t memory_contended_words(void);
 void memory_access(const volatile void *address, size_t size, enum access_kind kind,
                    const void *code);
 

@@ -2,14 +2,15 @@
  * substitute for os.c maps. Unmapping takes effect at once: any later access fails the schedule. */
 #include "machine.h"
 
-#include <os.h>
+#include <os/os.h>
 
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#define HEAP_SIZE (16 * MIB)
+#define HEAP_SIZE (32 * MIB)
 #define STATIC_SIZE MIB
 #define PAGE (4 * KIB) /* of this file's tables; mappings keep to the host's page size */
 #define PAGES (HEAP_SIZE / PAGE)
@@ -24,14 +25,21 @@ static size_t static_size, host_page, pages_ever_used;
 
 static struct os {
     size_t mapped_bytes, ceiling;
-    unsigned unmaps_to_refuse;
+    unsigned unmaps_to_refuse, fences_to_refuse;
     uint64_t milliseconds;
 } os = {.ceiling = HEAP_SIZE}, saved_os;
 
 /* By word, heap first and then static data: its cell plus one, or 0. */
 static uint16_t cell_of_word[(HEAP_SIZE + STATIC_SIZE) / WORD];
-static size_t word_of_cell[MAX_CELLS];
+static struct cell {
+    size_t word;
+    unsigned users; /* a bit for each thread */
+    bool written;
+} cells[MAX_CELLS];
 static unsigned cell_count;
+
+static bool contended[COUNT_OF(cell_of_word)];
+static size_t contended_count;
 
 /* Finds the variables of the shared object that holds `code`. */
 static int find_variables(struct dl_phdr_info *object, size_t size, void *code)
@@ -63,9 +71,10 @@ void memory_start(const struct scenario *scenario)
     REQUIRE(static_size <= STATIC_SIZE);
     host_page = (size_t)sysconf(_SC_PAGESIZE);
     /* Aligned beyond anything that the library asks for, so that every run is the same. */
-    now.heap = aligned_alloc(HEAP_SIZE, HEAP_SIZE);
-    REQUIRE(now.heap);
-    memset(now.heap, 0, HEAP_SIZE);
+    char *space =
+        mmap(NULL, 2 * HEAP_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(space != MAP_FAILED);
+    now.heap = space + -(uintptr_t)space % HEAP_SIZE;
 }
 
 void memory_save(void)
@@ -86,12 +95,12 @@ void memory_restore(void)
             memcpy(now.heap + page * PAGE, saved.heap + page * PAGE, PAGE);
         else if (now.pages[page] == WRITTEN)
             memset(now.heap + page * PAGE, 0, PAGE);
-        now.pages[page] = saved.pages[page];
     }
+    memcpy(now.pages, saved.pages, pages_ever_used);
     memcpy(now.statics, saved.statics, static_size);
     os = saved_os;
     while (cell_count)
-        cell_of_word[word_of_cell[--cell_count]] = 0;
+        cell_of_word[cells[--cell_count].word] = 0;
 }
 
 static size_t heap_offset(const volatile void *address)
@@ -119,17 +128,40 @@ bool memory_touch(const volatile void *address, bool write, const void *code)
     return true;
 }
 
-unsigned memory_cell(const volatile void *address)
+static size_t word_at(const volatile void *address)
 {
     size_t offset = heap_offset(address);
-    size_t word = (offset < HEAP_SIZE ? offset : HEAP_SIZE + static_offset(address)) / WORD;
+
+    return (offset < HEAP_SIZE ? offset : HEAP_SIZE + static_offset(address)) / WORD;
+}
+
+unsigned memory_cell(const volatile void *address, bool write)
+{
+    size_t word = word_at(address);
 
     if (!cell_of_word[word]) {
         REQUIRE(cell_count < MAX_CELLS);
-        word_of_cell[cell_count++] = word;
+        cells[cell_count++] = (struct cell){.word = word};
         cell_of_word[word] = (uint16_t)cell_count;
     }
+    struct cell *cell = &cells[cell_of_word[word] - 1];
+    cell->users |= 1U << thread_number();
+    cell->written |= write;
+    if (cell->written && cell->users & (cell->users - 1) && !contended[word]) {
+        contended[word] = true;
+        contended_count++;
+    }
     return cell_of_word[word] - 1U;
+}
+
+bool memory_is_contended(const volatile void *address)
+{
+    return contended[word_at(address)];
+}
+
+size_t memory_contended_words(void)
+{
+    return contended_count;
 }
 
 void memory_access(const volatile void *address, size_t size, enum access_kind kind,
@@ -143,7 +175,7 @@ void memory_access(const volatile void *address, size_t size, enum access_kind k
         if (!memory_touch(at, kind == WRITE, code))
             return;
         if (thread_number() != MAIN_THREAD) {
-            access.cell = memory_cell(at);
+            access.cell = memory_cell(at, kind == WRITE);
             engine_access(&access);
         }
     }
@@ -154,14 +186,21 @@ static size_t count_pages(size_t size)
     return (size + host_page - 1) / host_page * (host_page / PAGE);
 }
 
+static void fence(int kind)
+{
+    if (thread_number() != MAIN_THREAD)
+        engine_fence(kind);
+}
+
 /* The lowest address that fits, so that addresses recur as soon as they can. */
-void *gsv_os_map(size_t size)
+void *gsv_os_map(size_t size, bool for_huge_pages)
 {
     size_t count = count_pages(size), first = 0, end = 0;
 
+    (void)for_huge_pages;
+    fence(KERNEL_LOCK);
     for (; end - first < count; end++) {
-        if (end == PAGES)
-            return NULL;
+        REQUIRE(end < PAGES);
         if (now.pages[end] != UNMAPPED)
             first = end + 1;
     }
@@ -175,30 +214,69 @@ void *gsv_os_map(size_t size)
 }
 
 /* Counts as a write to every word, and so races with any access that is not ordered before it. */
+static void drop_pages(size_t first, size_t count, enum page_state state, const void *code)
+{
+    REQUIRE(first + count <= PAGES);
+    if (memchr(now.pages + first, UNMAPPED, count))
+        fail("gave back memory that is not mapped");
+    for (unsigned cell = 0; cell < cell_count; cell++) {
+        size_t word = cells[cell].word;
+
+        if (word * WORD / PAGE - first < count && cell_of_word[word] == cell + 1) {
+            memory_access(now.heap + word * WORD, WORD, WRITE, code);
+            if (state == UNMAPPED)
+                cell_of_word[word] = 0;
+        }
+    }
+    for (size_t page = first; page < first + count; page++)
+        if (now.pages[page] == WRITTEN)
+            memset(now.heap + page * PAGE, 0, PAGE);
+    memset(now.pages + first, state, count);
+}
+
+static void unmap(void *memory, size_t count, const void *code)
+{
+    REQUIRE(heap_offset(memory) % host_page == 0);
+    drop_pages(heap_offset(memory) / PAGE, count, UNMAPPED, code);
+    os.mapped_bytes -= count * PAGE;
+    fence(KERNEL_LOCK);
+}
+
 bool gsv_os_unmap(void *memory, size_t size)
 {
-    size_t first = heap_offset(memory) / PAGE, count = count_pages(size);
-
-    REQUIRE(heap_offset(memory) % host_page == 0 && first + count <= PAGES);
     if (os.unmaps_to_refuse) {
         os.unmaps_to_refuse--;
         return false;
     }
-    for (unsigned cell = 0; cell < cell_count; cell++) {
-        size_t word = word_of_cell[cell];
-        if (word * WORD / PAGE - first < count && cell_of_word[word] == cell + 1) {
-            memory_access(now.heap + word * WORD, WORD, WRITE, CALLER);
-            cell_of_word[word] = 0;
-        }
+    unmap(memory, count_pages(size), CALLER);
+    return true;
+}
+
+/* What grows always moves. */
+void *gsv_os_remap(void *memory, size_t old_size, size_t new_size)
+{
+    size_t had = count_pages(old_size), needs = count_pages(new_size);
+
+    if (needs <= had) {
+        unmap((char *)memory + needs * PAGE, had - needs, CALLER);
+        return memory;
     }
-    for (size_t page = first; page < first + count; page++) {
-        if (now.pages[page] == UNMAPPED)
-            fail("unmapped memory twice");
-        if (now.pages[page] == WRITTEN)
-            memset(now.heap + page * PAGE, 0, PAGE);
-        now.pages[page] = UNMAPPED;
-    }
-    os.mapped_bytes -= count * PAGE;
+    char *moved = gsv_os_map(new_size, false);
+    for (size_t offset = 0; offset < had * PAGE; offset += PAGE)
+        if (now.pages[(heap_offset(memory) + offset) / PAGE] == WRITTEN &&
+            memory_touch(moved + offset, true, CALLER))
+            memcpy(moved + offset, (char *)memory + offset, PAGE);
+    unmap(memory, had, CALLER);
+    return moved;
+}
+
+bool gsv_os_purge(void *memory, size_t size)
+{
+    size_t first = count_pages(heap_offset(memory));
+    size_t end = (heap_offset(memory) + size) / host_page * (host_page / PAGE);
+
+    if (first < end)
+        drop_pages(first, end - first, ZERO, CALLER);
     return true;
 }
 
@@ -209,10 +287,19 @@ bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
            memory_touch((char *)memory + size - 1, false, CALLER);
 }
 
-/* Unknown, so that stripes go by thread, and a schedule replays on any CPU. */
-int gsv_os_cpu(void)
+bool gsv_os_can_fence_all(void)
 {
-    return -1;
+    return true;
+}
+
+bool gsv_os_fence_all(void)
+{
+    if (os.fences_to_refuse) {
+        os.fences_to_refuse--;
+        return false;
+    }
+    fence(FENCE_ALL);
+    return true;
 }
 
 uint64_t gsv_os_milliseconds(void)
@@ -233,6 +320,11 @@ size_t os_mapped_bytes(void)
 void os_set_ceiling(size_t bytes)
 {
     os.ceiling = bytes;
+}
+
+void os_refuse_fences(unsigned count)
+{
+    os.fences_to_refuse = count;
 }
 
 void os_refuse_unmaps(unsigned count)

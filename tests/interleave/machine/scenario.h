@@ -20,15 +20,9 @@ struct scenario {
     void (*verify)(void);
 };
 
-/* Each list ends with a zeroed scenario. */
-extern const struct scenario allocation_scenarios[], lifetime_scenarios[], limit_scenarios[],
-    pool_scenarios[], thread_scenarios[];
-
-/* The lists of the subject that the engine is linked to, and then NULL. */
+/* The lists of the subject that the engine is linked to, and then NULL. Each list ends with a
+ * zeroed scenario. */
 extern const struct scenario *const scenario_lists[];
-
-/* Whether this engine lets a load return an older value. */
-extern const bool weak_memory;
 
 /* The bounds of the section that ck/ck_pr.h names. */
 extern const char *const concurrency_kit_start, *const concurrency_kit_end;
@@ -55,6 +49,7 @@ unsigned thread_number(void);
 size_t os_mapped_bytes(void);
 void os_set_ceiling(size_t bytes);
 void os_refuse_unmaps(unsigned count);
+void os_refuse_fences(unsigned count);
 void os_advance_clock(uint64_t milliseconds);
 
 #ifdef __cplusplus

@@ -11,10 +11,10 @@ static bool watching(void)
     return thread_number() != MAIN_THREAD;
 }
 
-static void step(void)
+static void step(const void *address, const void *code)
 {
-    if (watching())
-        engine_step();
+    if (watching() && memory_touch(address, false, code))
+        engine_step(memory_is_contended(address));
 }
 
 /* Both of the library's architectures are little-endian. */
@@ -43,7 +43,7 @@ static uint64_t perform(enum access_kind kind, void *address, unsigned size, uin
         memcpy(address, &after, size);
     if (!memory_touch(address, write, code) || !watching())
         return access.before;
-    access.cell = memory_cell(address);
+    access.cell = memory_cell(address, write);
     uint64_t seen = engine_access(&access);
     return kind == LOAD ? seen : access.before;
 }
@@ -51,7 +51,7 @@ static uint64_t perform(enum access_kind kind, void *address, unsigned size, uin
 static bool compare_exchange(void *address, void *expected, unsigned size, uint64_t desired,
                              int success, int failure, bool weak, const void *code)
 {
-    step();
+    step(address, code);
     memory_touch(address, false, code);
     bool equal = memcmp(address, expected, size) == 0;
     if (equal && !(weak && watching() && engine_fails_spuriously())) {
@@ -67,7 +67,7 @@ static bool compare_exchange(void *address, void *expected, unsigned size, uint6
 #define UPDATE_HOOK(bits, name, result)                                                            \
     uint##bits##_t __tsan_atomic##bits##_##name(void *address, uint##bits##_t value, int order)    \
     {                                                                                              \
-        step();                                                                                    \
+        step(address, CALLER);                                                                     \
         uint64_t old = newest(address, sizeof value, CALLER);                                      \
         perform(UPDATE, address, sizeof value, (uint##bits##_t)(result), order, CALLER);           \
         return (uint##bits##_t)old;                                                                \
@@ -84,12 +84,12 @@ static bool compare_exchange(void *address, void *expected, unsigned size, uint6
 #define ATOMIC_HOOKS(bits)                                                                         \
     uint##bits##_t __tsan_atomic##bits##_load(void *address, int order)                            \
     {                                                                                              \
-        step();                                                                                    \
+        step(address, CALLER);                                                                     \
         return (uint##bits##_t)perform(LOAD, address, (bits) / 8, 0, order, CALLER);               \
     }                                                                                              \
     void __tsan_atomic##bits##_store(void *address, uint##bits##_t value, int order)               \
     {                                                                                              \
-        step();                                                                                    \
+        step(address, CALLER);                                                                     \
         perform(STORE, address, sizeof value, value, order, CALLER);                               \
     }                                                                                              \
     uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                     \
@@ -119,15 +119,22 @@ void __tsan_atomic_thread_fence(int order)
         engine_fence(order);
 }
 
-/* For ck/ck_pr.h: two words, relaxed, in one step. */
+void __tsan_atomic_signal_fence(int order)
+{
+    if (watching() && order == __ATOMIC_SEQ_CST)
+        engine_fence(SIGNAL_FENCE);
+}
+
+/* For ck/ck_pr.h: two words, relaxed, in one step. To an engine they are two atomics, so the second
+ * is released: a thread that has acquired it cannot find the first unchanged. */
 bool machine_compare_exchange_pair(uint64_t *pair, const uint64_t *expected,
                                    const uint64_t *desired, uint64_t *found)
 {
-    step();
+    step(pair + (memory_touch(pair, false, CALLER) && memory_is_contended(pair + 1)), CALLER);
     bool equal = newest(pair, WORD, CALLER) == expected[0] && pair[1] == expected[1];
     for (int i = 0; i < 2; i++)
         found[i] = perform(equal ? UPDATE : FAILED_UPDATE, pair + i, WORD, desired[i],
-                           __ATOMIC_RELAXED, CALLER);
+                           equal && i ? __ATOMIC_RELEASE : __ATOMIC_RELAXED, CALLER);
     return equal;
 }
 
@@ -137,9 +144,10 @@ static void plain(const void *address, size_t size, enum access_kind kind, const
 {
     if (code < concurrency_kit_start || code >= concurrency_kit_end) {
         memory_access(address, size, kind, code);
-    } else if (memory_touch(address, false, code)) {
-        step();
-        memory_touch(address, kind == WRITE, code);
+    } else {
+        step(address, code);
+        if (memory_touch(address, kind == WRITE, code) && watching())
+            memory_cell(address, kind == WRITE);
     }
 }
 
@@ -177,7 +185,4 @@ void __tsan_write_range(void *address, size_t size)
 IGNORED_HOOK(init)
 IGNORED_HOOK(func_entry)
 IGNORED_HOOK(func_exit)
-IGNORED_HOOK(atomic_signal_fence)
-/* The library's annotations tell ThreadSanitizer of an ordering. Here it has to show one. */
-IGNORED_HOOK(acquire)
-IGNORED_HOOK(release)
+/* Not __tsan_acquire or __tsan_release: on finding those, the library leaves its usual paths. */

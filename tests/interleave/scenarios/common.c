@@ -1,18 +1,19 @@
 #include "common.h"
 
+#include <os/os.h>
+
 extern const char __start_concurrency_kit[], __stop_concurrency_kit[];
 const char *const concurrency_kit_start = __start_concurrency_kit;
 const char *const concurrency_kit_end = __stop_concurrency_kit;
 
 const struct scenario *const scenario_lists[] = {
-    allocation_scenarios, limit_scenarios,  pool_scenarios,
-    lifetime_scenarios,   thread_scenarios, NULL,
+    os_scenarios,       pool_scenarios, claim_scenarios, resize_scenarios, limit_scenarios,
+    lifetime_scenarios, NULL,
 };
 
 gsv_pool *pool;
 gsv_shared *shared;
 
-static size_t pool_overhead;
 static gsv_pool_options pool_options;
 
 void create_pool(gsv_pool_options options)
@@ -20,9 +21,29 @@ void create_pool(gsv_pool_options options)
     pool_options = options;
     pool = gsv_pool_create(&options);
     REQUIRE(pool);
-    pool_overhead = os_mapped_bytes();
-    if (options.limit)
-        os_set_ceiling(pool_overhead + options.limit);
+}
+
+static void *acquire(void *context, size_t size)
+{
+    (void)context;
+    return gsv_os_map(size, false);
+}
+
+static int release(void *context, void *block, size_t size)
+{
+    (void)context;
+    return !gsv_os_unmap(block, size);
+}
+
+void create_exact_pool(gsv_pool_options options)
+{
+    options.source = (gsv_source){acquire, release, NULL};
+    create_pool(options);
+}
+
+void allow_mapping(size_t size)
+{
+    os_set_ceiling(os_mapped_bytes() + size);
 }
 
 void stock_pool(size_t block_size, size_t count)
@@ -39,9 +60,13 @@ void create_shared(gsv_options options)
 
 void leave_room(size_t size)
 {
-    take_direct(gsv_shared_stats(shared).available - size);
-    REQUIRE(gsv_shared_stats(shared).available == size);
+    gsv_stats stats = gsv_shared_stats(shared);
+
+    take_direct(stats.available - stats.slack - size);
+    REQUIRE(gsv_shared_total_size(shared) == stats.held);
 }
+
+void prepare_nothing(void) {}
 
 void prepare_empty_arena(void)
 {
@@ -52,22 +77,6 @@ void prepare_full_arena(void)
 {
     prepare_empty_arena();
     leave_room(0);
-}
-
-void prepare_old_ranges(void)
-{
-    prepare_empty_arena();
-    use_range();
-    thread_abandon();
-    use_range();
-    thread_exit();
-    objects_remove_all();
-}
-
-void prepare_after_reset(void)
-{
-    prepare_old_ranges();
-    REQUIRE(gsv_shared_reset(shared) == 0);
 }
 
 void *take_direct(size_t size)
@@ -129,10 +138,20 @@ void request(size_t size)
     close_arena(&arena, object);
 }
 
-void slot_requests(void)
+void two_requests(void)
 {
     request(BLOCK);
     request(BLOCK);
+}
+
+void monitor_arena(void)
+{
+    gsv_stats stats = gsv_shared_stats(shared);
+
+    REQUIRE(stats.used <= stats.held && stats.wasted <= stats.held && stats.held <= stats.peak);
+    REQUIRE(stats.held == stats.used + stats.wasted + stats.available);
+    REQUIRE(stats.slack <= stats.wasted + stats.available);
+    REQUIRE(gsv_shared_used(shared) < 32 * MIB && !gsv_shared_owns(shared, &stats));
 }
 
 void verify_exact_use(void)
@@ -154,7 +173,6 @@ void verify_pool(void)
     gsv_pool_statistics stats = gsv_pool_stats(pool);
 
     REQUIRE(stats.used == 0);
-    REQUIRE(pool_options.parent || stats.held == os_mapped_bytes() - pool_overhead);
     REQUIRE(!pool_options.keep || stats.kept <= pool_options.keep);
     REQUIRE(!pool_options.limit || stats.peak <= pool_options.limit);
     REQUIRE(gsv_pool_trim(pool, 0) == stats.held);

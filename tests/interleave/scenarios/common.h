@@ -8,23 +8,27 @@
 
 #define BLOCK GSV_BLOCK_SIZE
 
+extern const struct scenario claim_scenarios[], lifetime_scenarios[], limit_scenarios[],
+    os_scenarios[], pool_scenarios[], resize_scenarios[];
+
 extern gsv_pool *pool; /* NULL for the default pool */
 extern gsv_shared *shared;
 
-/* From then on, going over the pool's limit fails the schedule. */
 void create_pool(gsv_pool_options options);
+/* Each of its blocks is a mapping, so that allow_mapping can check what it holds. */
+void create_exact_pool(gsv_pool_options options);
 void stock_pool(size_t block_size, size_t count);
+/* From then on, having more than this mapped besides fails the schedule. */
+void allow_mapping(size_t size);
 
 /* In `pool`. */
 void create_shared(gsv_options options);
 /* Allocates all but `size` bytes of the current block. */
 void leave_room(size_t size);
 
+void prepare_nothing(void);
 void prepare_empty_arena(void);
 void prepare_full_arena(void);
-/* Two threads have had ranges, and one of them has exited. */
-void prepare_old_ranges(void);
-void prepare_after_reset(void); /* of such an arena */
 
 /* Each allocates an object, which must succeed, and records it. */
 void *take_direct(size_t size);
@@ -43,8 +47,11 @@ void close_arena(gsv_arena *arena, void *object);
 
 /* Opens such an arena, which must succeed, and closes it. */
 void request(size_t size);
-/* Two of the size that goes through the thread's slot. */
-void slot_requests(void);
+/* Of the size that goes through the thread's front, or in another pool its slot. */
+void two_requests(void);
+
+/* Reads the shared arena's statistics, which must add up whatever else goes on. */
+void monitor_arena(void);
 
 /* Each checks something and goes on to the next. */
 void verify_exact_use(void); /* the arena's statistics count the recorded objects and no more */

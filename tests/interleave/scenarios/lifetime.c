@@ -1,9 +1,9 @@
-/* References, resets and cleanups. */
+/* References, resets, cleanups and children. */
 #include "common.h"
 
 #include <errno.h>
 
-static gsv_arena lane;
+static gsv_arena lane, parent, *first_child;
 static gsv_cleanup *cleanup;
 static unsigned runs;
 static bool cancelled[THREADS];
@@ -78,35 +78,21 @@ static void verify_arena_after_cleanups(void)
     REQUIRE(runs == 1);
 }
 
-static void prepare_at_same_address(void)
+/* Two threads have had ranges, and the first to ask gets one's id. */
+static void prepare_after_reset(void)
 {
-    prepare_old_ranges();
-    const gsv_shared *old = shared;
-    gsv_shared_unref(shared);
     prepare_empty_arena();
-    REQUIRE(shared == old);
+    thread_abandon();
+    use_range();
+    thread_exit();
+    objects_remove_all();
+    REQUIRE(gsv_shared_reset(shared) == 0);
 }
 
 static void range_then_direct(void)
 {
     use_range();
     take_direct(KIB);
-}
-
-#define LAST_CYCLE (32 * KIB)
-
-/* One thread used the last cycle, so only one may now begin with a large range. */
-static void prepare_head_start(void)
-{
-    prepare_empty_arena();
-    REQUIRE(gsv_shared_alloc(shared, 16) && gsv_shared_alloc(shared, LAST_CYCLE - 16));
-    REQUIRE(gsv_shared_reset(shared) == 0);
-}
-
-static void verify_waste_bound(void)
-{
-    REQUIRE(gsv_shared_stats(shared).slack <= LAST_CYCLE / 2 + (size_t)256 * THREADS);
-    verify_exact_use();
 }
 
 /* Each thread's callbacks count down, so each runs once and the newer runs first. */
@@ -131,11 +117,19 @@ static void add_two_cleanups(void)
     REQUIRE(gsv_shared_add_cleanup(shared, run_newer, count));
 }
 
+/* Its node may then serve any thread's next cleanup, which must still run in its turn. */
+static void remove_and_add(void)
+{
+    gsv_shared_cleanup_remove(shared, gsv_shared_add_cleanup(shared, count_run, NULL));
+    add_two_cleanups();
+}
+
 static void verify_cleanups_ran(void)
 {
     REQUIRE(pending[0] == 2 && gsv_shared_reset(shared) == 0);
     REQUIRE(pending[0] == 0 && pending[1] == 0 && pending[2] == 0);
     verify_arena();
+    REQUIRE(runs == 0);
 }
 
 static void cancel(void)
@@ -147,7 +141,6 @@ static void verify_cancelled_once(void)
 {
     REQUIRE(cancelled[1] != cancelled[2]);
     verify_cleanups_ran();
-    REQUIRE(runs == 0);
 }
 
 static void prepare_two_references(void)
@@ -166,6 +159,45 @@ static void use_child_and_unref(void)
     gsv_shared_unref(shared);
 }
 
+static void use_and_destroy(gsv_arena *child)
+{
+    REQUIRE(child);
+    object_remove(take_from_lane(child, 64));
+    object_remove(take_from_lane(child, 2 * KIB)); /* from a block, which its parent counts */
+    gsv_arena_destroy(child);
+}
+
+static void child_of_shared(void)
+{
+    use_and_destroy(gsv_shared_child(shared, NULL));
+}
+
+static void prepare_children(void)
+{
+    REQUIRE(gsv_arena_init(&parent, NULL) == 0);
+    first_child = gsv_arena_child(&parent, NULL);
+}
+
+static void finish_own_child(void)
+{
+    use_and_destroy(first_child);
+}
+
+/* The new child may be in the node of one that another thread has just destroyed. */
+static void go_on_in_parent(void)
+{
+    use_and_destroy(gsv_arena_child(&parent, NULL));
+    object_remove(take_from_lane(&parent, 2 * BLOCK - KIB));
+}
+
+static void verify_children_gone(void)
+{
+    REQUIRE(gsv_arena_total_size(&parent) == 3 * BLOCK);
+    REQUIRE(gsv_arena_used(&parent) - (2 * BLOCK - KIB) < 3 * KIB); /* two nodes at most */
+    gsv_arena_destroy(&parent);
+    verify_pool();
+}
+
 // clang-format off
 const struct scenario lifetime_scenarios[] = {
     {"refs/last", prepare_three_references, {use_and_unref, use_and_unref, ref_again},
@@ -175,13 +207,14 @@ const struct scenario lifetime_scenarios[] = {
      verify_arena_after_cleanups},
     {"reset/old-ranges", prepare_after_reset, {range_then_direct, range_then_direct},
      verify_exact_use},
-    {"reset/same-address", prepare_at_same_address, {range_then_direct, range_then_direct},
-     verify_exact_use},
-    {"reset/head-start", prepare_head_start, {use_range, use_range, use_range}, verify_waste_bound},
     {"cleanup/add", prepare_empty_arena, {add_two_cleanups, add_two_cleanups, add_two_cleanups},
      verify_cleanups_ran},
     {"cleanup/cancel", prepare_cleanup, {add_two_cleanups, cancel, cancel}, verify_cancelled_once},
-    {"cleanup/children", prepare_two_references, {use_child_and_unref, use_child_and_unref},
+    {"cleanup/remove", prepare_empty_arena, {remove_and_add, remove_and_add}, verify_cleanups_ran},
+    {"child/of-single", prepare_children, {finish_own_child, go_on_in_parent},
+     verify_children_gone},
+    {"child/of-shared", prepare_empty_arena, {child_of_shared, child_of_shared}, verify_arena},
+    {"child/last-unref", prepare_two_references, {use_child_and_unref, use_child_and_unref},
      verify_freed_once},
     {0},
 };

@@ -1,9 +1,9 @@
-/* The limits of arenas and of pools. */
+/* The limits of arenas, which their children share, and of pools. */
 #include "common.h"
 
 static size_t limit;
 static bool served[THREADS];
-static gsv_arena arenas[THREADS];
+static gsv_arena arenas[THREADS], parent, *children[THREADS];
 
 static size_t count_served(void)
 {
@@ -42,22 +42,119 @@ static void try_most_of_a_block(void)
     try_direct(40 * KIB);
 }
 
-/* There is room for an ordinary block and for one oversize block, but not for two. */
+/* There is room for one oversize block, but not for two. */
 static void prepare_one_oversize(void)
 {
-    prepare_limited(1 + 1 + 2);
+    prepare_limited(1 + 2);
 }
 
 static void try_oversize(void)
 {
-    try_direct(100 * KIB);
+    try_direct(2 * BLOCK - KIB);
 }
 
 static void verify_one_served(void)
 {
     REQUIRE(count_served() == 1 && gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
-    REQUIRE(gsv_shared_total_size(shared) == limit);
     verify_exact_use();
+}
+
+/* A small request that does not fit closes the block, whose rest must still be served. */
+static void prepare_last_bytes(void)
+{
+    create_shared((gsv_options){.limit = BLOCK});
+    leave_room(4 * 64);
+}
+
+static void close_block(void)
+{
+    REQUIRE(!gsv_shared_alloc_direct(shared, 512));
+}
+
+static void prepare_closed_block(void)
+{
+    prepare_last_bytes();
+    close_block();
+}
+
+static void direct_twice(void)
+{
+    use_direct();
+    use_direct();
+}
+
+/* The lane gives back bytes that it has written to, and another thread may claim them at once. */
+static void use_lane_and_leave_nothing(void)
+{
+    gsv_arena lane;
+
+    gsv_arena_attach(&lane, shared);
+    void *object = gsv_alloc(&lane, 64);
+    if (object)
+        object_remove(object_add(object, 64));
+    gsv_free(&lane, object, 64);
+    gsv_arena_destroy(&lane);
+}
+
+static void verify_rest_served(void)
+{
+    for (size_t i = count_served(); i < 4; i++)
+        use_direct();
+    REQUIRE(!gsv_shared_alloc_direct(shared, 1));
+    verify_exact_use();
+}
+
+static void try_small(void)
+{
+    try_direct(64);
+}
+
+/* Each of these would take the last block that the parent's limit allows. */
+static void try_in(gsv_arena *arena)
+{
+    void *object = gsv_alloc(arena, BLOCK - KIB);
+
+    served[thread_number()] = object && object_add(object, BLOCK - KIB);
+}
+
+static void try_in_child(void)
+{
+    try_in(children[thread_number()]);
+}
+
+static void try_in_parent(void)
+{
+    try_in(&parent);
+}
+
+static void prepare_children(void)
+{
+    REQUIRE(gsv_arena_init(&parent, &(gsv_options){.limit = 5 * BLOCK / 2}) == 0);
+    REQUIRE(gsv_alloc(&parent, 4 * KIB) && (children[0] = gsv_arena_child(&parent, NULL)));
+    REQUIRE((children[1] = gsv_arena_child(gsv_arena_child(&parent, NULL), NULL)));
+}
+
+static void verify_parent(void)
+{
+    REQUIRE(count_served() == 1 && gsv_arena_failure(&parent) == GSV_ARENA_LIMIT);
+    REQUIRE(gsv_arena_total_size(&parent) == gsv_pool_stats(pool).used);
+    objects_remove_all();
+    gsv_arena_destroy(&parent);
+    verify_pool();
+}
+
+static void prepare_child_of_shared(void)
+{
+    limit = 2 * BLOCK;
+    create_shared((gsv_options){.limit = limit});
+    REQUIRE((children[0] = gsv_shared_child(shared, NULL)));
+    leave_room(0);
+}
+
+static void verify_shared_parent(void)
+{
+    REQUIRE(count_served() == 1 && gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
+    verify_arena();
 }
 
 static void prepare_no_growth(void)
@@ -79,7 +176,8 @@ static void ask_too_much(void)
 
 static void prepare_pool_of_two(void)
 {
-    create_pool((gsv_pool_options){.limit = 2 * BLOCK});
+    create_exact_pool((gsv_pool_options){.limit = 2 * BLOCK});
+    allow_mapping(2 * BLOCK);
 }
 
 static void try_arena(size_t size)
@@ -112,14 +210,14 @@ static void verify_two_served(void)
 /* The pool is at its limit, but only with free blocks of the wrong size. */
 static void prepare_pool_of_spares(void)
 {
-    create_pool((gsv_pool_options){.limit = 4 * BLOCK});
+    create_exact_pool((gsv_pool_options){.limit = 4 * BLOCK});
+    allow_mapping(4 * BLOCK);
     stock_pool(BLOCK, 4);
 }
 
 static void prepare_tenant(void)
 {
     create_pool((gsv_pool_options){.limit = 2 * BLOCK, .parent = gsv_pool_default()});
-    os_set_ceiling(SIZE_MAX); /* what the parent keeps is not the tenant's */
 }
 
 /* There is room for this beside another thread's block, in use or in its slot. */
@@ -128,15 +226,35 @@ static void large_request(void)
     request(3 * BLOCK);
 }
 
-static void prepare_install_in_small_pool(void)
+static void prepare_limited_fronts(void)
 {
-    prepare_pool_of_two();
-    prepare_full_arena();
+    REQUIRE(gsv_pool_set_limit(NULL, 3 * BLOCK) == 0);
+    request(BLOCK);
+    thread_exit();
 }
 
-static void try_small(void)
+/* Either may be refused while the other has its block. */
+static void try_request(void)
 {
-    try_direct(64);
+    gsv_arena arena;
+    void *object = open_arena(&arena, thread_number() ? 3 * BLOCK : BLOCK);
+
+    if (object)
+        close_arena(&arena, object);
+}
+
+static void verify_fronts_make_way(void)
+{
+    large_request();
+    REQUIRE(gsv_pool_stats(NULL).peak == 3 * BLOCK);
+    verify_pool();
+}
+
+static void prepare_install_in_small_pool(void)
+{
+    create_exact_pool((gsv_pool_options){.limit = 2 * BLOCK});
+    prepare_full_arena();
+    allow_mapping(BLOCK);
 }
 
 /* Unlike an arena's, a pool's limit counts a block that is being installed. */
@@ -155,15 +273,24 @@ const struct scenario limit_scenarios[] = {
      verify_no_refusal},
     {"limit/one-fits", prepare_last_block, {try_most_of_a_block, try_most_of_a_block},
      verify_one_served},
-    {"limit/oversize", prepare_one_oversize, {try_oversize, try_oversize, use_direct},
+    {"limit/oversize", prepare_one_oversize, {try_oversize, try_oversize},
      verify_one_served},
+    {"limit/rest", prepare_closed_block, {direct_twice, direct_twice}, verify_exact_use},
+    {"limit/closing", prepare_last_bytes, {close_block, try_small, try_small}, verify_rest_served},
+    {"limit/unclaim", prepare_last_bytes, {use_lane_and_leave_nothing, close_block, try_small},
+     verify_exact_use},
+    {"limit/children", prepare_children, {try_in_child, try_in_child, try_in_parent}, verify_parent},
+    {"limit/child-and-install", prepare_child_of_shared, {try_in_child, try_most_of_a_block},
+     verify_shared_parent},
     {"limit/refusals", prepare_no_growth, {ask_too_much, ask_too_much}, verify_exact_use},
     {"limit/pool", prepare_pool_of_two, {try_one_block, try_one_block, try_one_block},
      verify_two_served},
     {"limit/pool-evicts", prepare_pool_of_spares, {try_double_block, try_double_block},
      verify_two_served},
-    {"limit/pool-slot", prepare_pool_of_spares, {slot_requests, large_request}, verify_pool},
+    {"limit/pool-slot", prepare_pool_of_spares, {two_requests, large_request}, verify_pool},
+    {"limit/pool-front", prepare_limited_fronts, {try_request, try_request},
+     verify_fronts_make_way},
     {"limit/pool-install", prepare_install_in_small_pool, {try_small, try_small}, verify_installed},
-    {"limit/tenant", prepare_tenant, {slot_requests, slot_requests}, verify_pool},
+    {"limit/tenant", prepare_tenant, {two_requests, two_requests}, verify_pool},
     {0},
 };

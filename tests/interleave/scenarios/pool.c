@@ -1,21 +1,39 @@
-/* Taking blocks from a pool and giving them back. Only blocks of 64 KiB use the threads' slots. */
+/* Taking blocks from a pool and giving them back. In the default pool, 64 KiB blocks go through the
+ * threads' fronts. Other powers of two go through their slots, and the rest through the stacks. */
 #include "common.h"
 
-#define IDLE_MS 100
+#define IDLE_MS 1000 /* the default */
 
 /* Open as the threads start. */
 static gsv_arena arenas[THREADS];
 static void *objects[THREADS];
 
-static void shelf_request(void)
+static void stack_request(void)
 {
+    request(3 * BLOCK);
+}
+
+static void stack_requests(void)
+{
+    stack_request();
+    stack_request();
+}
+
+static void slot_requests(void)
+{
+    request(2 * BLOCK);
     request(2 * BLOCK);
 }
 
-static void shelf_requests(void)
+/* Its record goes through the front too. */
+static void shared_requests(void)
 {
-    shelf_request();
-    shelf_request();
+    for (int i = 0; i < 2; i++) {
+        gsv_shared *own = gsv_shared_create(NULL);
+
+        REQUIRE(own);
+        gsv_shared_unref(own);
+    }
 }
 
 static void trim(void)
@@ -36,7 +54,7 @@ static void close_own_arena(void)
 
 static void take_and_keep(void)
 {
-    objects[thread_number()] = open_arena(&arenas[thread_number()], 2 * BLOCK);
+    objects[thread_number()] = open_arena(&arenas[thread_number()], 3 * BLOCK);
     REQUIRE(objects[thread_number()]);
 }
 
@@ -48,30 +66,55 @@ static void verify_kept_blocks(void)
     verify_pool();
 }
 
-static void prepare_nothing(void) {}
+/* The first thread to ask for an id gets a front that has a block and a record. */
+static void prepare_warm_front(void)
+{
+    shared_requests();
+    thread_exit();
+}
+
+static void prepare_refused_fence(void)
+{
+    prepare_warm_front();
+    os_refuse_fences(1);
+}
+
+/* The blocks are of a thread that has exited, and whose id may be taken at any moment. */
+static void prepare_anothers_blocks(void)
+{
+    open_arenas(2, BLOCK);
+    thread_exit();
+}
+
+static void close_and_request(void)
+{
+    close_own_arena();
+    request(BLOCK);
+}
 
 static void prepare_two_spares(void)
 {
-    stock_pool(2 * BLOCK, 2);
+    stock_pool(3 * BLOCK, 2);
 }
 
 static void prepare_aba(void)
 {
-    open_arenas(1, 3 * BLOCK);
-    stock_pool(2 * BLOCK, 3);
+    create_exact_pool((gsv_pool_options){0});
+    open_arenas(1, 5 * BLOCK);
+    stock_pool(3 * BLOCK, 3);
 }
 
 /* While another thread is about to pop the top node, this brings that node back to the top, moves
- * the one that was below it to another shelf, and unmaps that one's block. */
+ * the one that was below it to another stack, and unmaps that one's block. */
 static void shuffle_and_unmap(void)
 {
     gsv_arena top;
-    void *object = open_arena(&top, 2 * BLOCK);
+    void *object = open_arena(&top, 3 * BLOCK);
 
     take_and_keep();
     close_arena(&arenas[0], objects[0]);
     close_arena(&top, object);
-    gsv_pool_trim(pool, 4 * BLOCK);
+    gsv_pool_trim(pool, 6 * BLOCK);
 }
 
 static void prepare_full_pool(void)
@@ -82,7 +125,6 @@ static void prepare_full_pool(void)
     stock_pool(3 * BLOCK, 1);
 }
 
-/* The threads compete for its only node. */
 static void prepare_pool_of_one(void)
 {
     create_pool((gsv_pool_options){.keep = BLOCK});
@@ -91,7 +133,7 @@ static void prepare_pool_of_one(void)
 
 static void prepare_no_cache(void)
 {
-    create_pool((gsv_pool_options){.keep = GSV_KEEP_NOTHING});
+    create_exact_pool((gsv_pool_options){.keep = GSV_KEEP_NOTHING});
     open_arenas(2, BLOCK);
 }
 
@@ -112,13 +154,15 @@ static void tick(void)
 
 static void prepare_sweep(void)
 {
-    create_pool((gsv_pool_options){.keep = 16 * BLOCK, .idle_ms = IDLE_MS});
+    stock_pool(3 * BLOCK, 1);
+    os_advance_clock(IDLE_MS);
 }
 
+/* This sweep finds the pool idle, and empties it while blocks arrive. */
 static void prepare_late_sweep(void)
 {
-    prepare_sweep();
-    stock_pool(2 * BLOCK, 1);
+    prepare_warm_front();
+    stock_pool(3 * BLOCK, 1);
     os_advance_clock(2 * IDLE_MS);
 }
 
@@ -127,18 +171,15 @@ static void slow_request(void)
 {
     gsv_arena arena;
 
-    request(BLOCK);
-    void *object = open_arena(&arena, BLOCK);
+    request(2 * BLOCK);
+    void *object = open_arena(&arena, 2 * BLOCK);
     os_advance_clock(IDLE_MS);
     close_arena(&arena, object);
 }
 
-/* The pool may overlook one block, in a slot. And its clock is relaxed, so a sweep can stop it
- * without seeing a block that has just arrived; then the next block to be shelved starts it. */
+/* Ending an arena that had no block must be enough. One smallest block may stay. */
 static void verify_idle_blocks_go(void)
 {
-    if (weak_memory)
-        shelf_request();
     for (int period = 0; period < 2; period++) {
         os_advance_clock(IDLE_MS);
         tick();
@@ -158,7 +199,7 @@ static void monitor(void)
 
 static void request_and_trim(void)
 {
-    slot_requests();
+    two_requests();
     trim();
 }
 
@@ -175,19 +216,27 @@ static void destroy_pool(void)
 
 // clang-format off
 const struct scenario pool_scenarios[] = {
+    {"front/trim", prepare_warm_front, {two_requests, trim}, verify_pool},
+    {"front/two-visitors", prepare_warm_front, {two_requests, trim, trim}, verify_pool},
+    {"front/cold", prepare_nothing, {two_requests, request_and_trim}, verify_pool},
+    {"front/records", prepare_warm_front, {shared_requests, trim}, verify_pool},
+    {"front/no-fence", prepare_refused_fence, {two_requests, trim}, verify_pool},
+    {"front/sweep", prepare_late_sweep, {two_requests, tick}, verify_idle_blocks_go},
     {"pool/slots", prepare_nothing, {slot_requests, slot_requests}, verify_pool},
     {"pool/slot-trimmed", prepare_nothing, {slot_requests, trim}, verify_pool},
-    {"pool/shelves", prepare_nothing, {shelf_requests, shelf_requests}, verify_pool},
+    {"pool/going-home", prepare_anothers_blocks, {close_and_request, close_and_request},
+     verify_pool},
+    {"pool/stacks", prepare_nothing, {stack_requests, stack_requests}, verify_pool},
     {"pool/take-three", prepare_two_spares, {take_and_keep, take_and_keep, take_and_keep},
      verify_kept_blocks},
-    {"pool/trim", prepare_two_spares, {shelf_request, trim}, verify_pool},
-    {"pool/aba", prepare_aba, {shelf_request, shuffle_and_unmap}, verify_kept_blocks},
+    {"pool/trim", prepare_two_spares, {stack_request, trim}, verify_pool},
+    {"pool/aba", prepare_aba, {stack_request, shuffle_and_unmap}, verify_kept_blocks},
     {"pool/evict", prepare_full_pool, {close_own_arena, close_own_arena}, verify_pool},
-    {"pool/one-node", prepare_pool_of_one, {close_own_arena, close_own_arena, close_own_arena},
+    {"pool/keep-one", prepare_pool_of_one, {close_own_arena, close_own_arena, close_own_arena},
      verify_pool},
     {"pool/stuck", prepare_refused_unmap, {close_own_arena, close_own_arena, trim}, verify_pool},
-    {"pool/sweep", prepare_sweep, {slow_request, slow_request}, verify_idle_blocks_go},
-    {"pool/late-sweep", prepare_late_sweep, {shelf_request, tick}, verify_idle_blocks_go},
+    {"pool/sweep", prepare_sweep, {slow_request, stack_request}, verify_idle_blocks_go},
+    {"pool/late-sweep", prepare_late_sweep, {stack_request, tick}, verify_idle_blocks_go},
     {"pool/stats", prepare_nothing, {request_and_trim, monitor}, verify_pool},
     {"pool/destroy", prepare_two_users, {close_own_arena, close_own_arena, destroy_pool},
      verify_all_returned},

@@ -1,0 +1,163 @@
+/* The lowest layer, called directly: runs, of which a table holds two here, and thread ids. */
+#include "common.h"
+
+#include <os/runs.h>
+#include <os/thread.h>
+
+static gsv_runs runs;
+static gsv_units units[THREADS];
+static size_t indices[THREADS];
+
+/* Fails if other threads fill the table meanwhile. */
+static bool take_units(gsv_units *taken, size_t size)
+{
+    *taken = (gsv_units){.size = size};
+    if (!gsv_runs_take(&runs, taken))
+        return false;
+    REQUIRE(size <= MAX_IN_SMALL_UNITS || (!taken->start[0] && !taken->start[size - 1]));
+    return object_add(taken->start, size);
+}
+
+static void give_units(gsv_units *taken)
+{
+    object_remove(taken->start);
+    while (!gsv_runs_give(&runs, taken))
+        continue;
+}
+
+static void give_own_units(void)
+{
+    give_units(&units[thread_number()]);
+}
+
+static void borrow(size_t size)
+{
+    if (take_units(&units[thread_number()], size))
+        give_own_units();
+}
+
+static void borrow_small(void)
+{
+    borrow(SMALL_UNIT * (1 + thread_number()));
+}
+
+static void borrow_large_twice(void)
+{
+    borrow(BLOCK);
+    borrow(2 * BLOCK);
+}
+
+static void borrow_and_put_by(void)
+{
+    gsv_units taken;
+
+    if (!take_units(&taken, SMALL_UNIT))
+        return;
+    object_remove(taken.start);
+    gsv_runs_put_by(&runs, &taken);
+}
+
+static void trim_runs(void)
+{
+    gsv_runs_trim(&runs);
+}
+
+static void prepare_last_units(void)
+{
+    REQUIRE(take_units(&units[0], SMALL_UNIT) && take_units(&units[1], SMALL_UNIT));
+}
+
+static void prepare_refused_removal(void)
+{
+    prepare_last_units();
+    os_refuse_unmaps(1);
+}
+
+static void verify_unmapped(void)
+{
+    REQUIRE(os_mapped_bytes() == 0);
+}
+
+static void verify_trimmed(void)
+{
+    os_refuse_unmaps(0);
+    trim_runs();
+    verify_unmapped();
+}
+
+static size_t claim_index(void)
+{
+    size_t index = gsv_thread_claim() % MAX_THREADS;
+
+    thread_abandon();
+    return index;
+}
+
+static void occupy_indices_below(size_t first_free)
+{
+    for (size_t index = 1; index < first_free; index++)
+        REQUIRE(claim_index() == index);
+}
+
+static void claim_and_stay(void)
+{
+    indices[thread_number()] = claim_index();
+}
+
+/* The threads take the last two bits of one word and the first of the next. */
+static void prepare_end_of_word(void)
+{
+    occupy_indices_below(62);
+}
+
+static void verify_distinct(void)
+{
+    REQUIRE(indices[0] != indices[1] && indices[1] != indices[2] && indices[2] != indices[0]);
+    REQUIRE(indices[0] + indices[1] + indices[2] == 62 + 63 + 64);
+}
+
+/* Whoever gets an exited thread's id gets its range too. */
+static void two_short_lives(void)
+{
+    use_range();
+    thread_exit();
+    use_range();
+}
+
+static void verify_indices_reused(void)
+{
+    thread_abandon();
+    REQUIRE(claim_index() == 2);
+    verify_exact_use();
+}
+
+static void use_range_twice(void)
+{
+    use_range();
+    use_range();
+}
+
+/* The threads compete for the last index, and the loser allocates without one. */
+static void prepare_last_index(void)
+{
+    occupy_indices_below(MAX_THREADS - 2);
+    prepare_empty_arena();
+}
+
+// clang-format off
+const struct scenario os_scenarios[] = {
+    {"runs/small", prepare_nothing, {borrow_small, borrow_small, borrow_small}, verify_unmapped},
+    {"runs/large", prepare_nothing, {borrow_large_twice, borrow_large_twice}, verify_unmapped},
+    {"runs/last-units", prepare_last_units, {give_own_units, give_own_units, borrow_small},
+     verify_unmapped},
+    {"runs/refused", prepare_refused_removal, {give_own_units, give_own_units, borrow_and_put_by},
+     verify_trimmed},
+    {"runs/trim", borrow_and_put_by, {borrow_and_put_by, borrow_and_put_by, trim_runs},
+     verify_trimmed},
+    {"thread/claim", prepare_end_of_word, {claim_and_stay, claim_and_stay, claim_and_stay},
+     verify_distinct},
+    {"thread/inherit", prepare_empty_arena, {two_short_lives, two_short_lives},
+     verify_indices_reused},
+    {"thread/last-index", prepare_last_index, {use_range_twice, use_range_twice}, verify_exact_use},
+    {0},
+};
