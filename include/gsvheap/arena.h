@@ -105,13 +105,10 @@ GSV_INLINE bool gsv_arena_recycles(const gsv_arena *arena)
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
 GSV_INLINE void *gsv_alloc_aligned(gsv_arena *arena, size_t size, size_t align)
 {
-    gsv_detail_range *range = &gsv_detail_head(arena)->range;
     char *object;
-    size_t left;
 
-    if (!gsv_detail_cut(range, size, align, &object, &left))
+    if (!gsv_detail_cut(&gsv_detail_head(arena)->range, size, align, &object))
         return gsv_detail_alloc(arena, size, align);
-    range->left = left;
     return object;
 }
 
@@ -135,13 +132,14 @@ GSV_INLINE void *gsv_alloc_array(gsv_arena *arena, size_t count, size_t size, si
 #define GSV_NEW(arena, type) GSV_NEW_ARRAY(arena, type, 1)
 
 /* Resizes the newest object, if that only takes moving the free pointer. */
-GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, const void *object,
-                                                size_t old_size, size_t new_size)
+GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, void *object, size_t old_size,
+                                                size_t new_size)
 {
     gsv_detail_arena *head = gsv_detail_head(arena);
     gsv_detail_range *range = &head->range;
     size_t room = (uintptr_t)range->end - (uintptr_t)object;
-    bool newest = old_size <= room && ((room - old_size) & range->rounding) == range->left;
+    bool newest =
+        old_size <= room && gsv_detail_after(range, (char *)object, old_size) == range->next;
 
     if (!GSV_DETAIL_LIKELY(newest && new_size <= room && head->slow_depth != GSV_DETAIL_ALWAYS))
         return false;
@@ -149,7 +147,7 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, const void *ob
     if (new_size < old_size &&
         !GSV_DETAIL_LIKELY(!head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
         return false;
-    range->left = (room - new_size) & range->rounding;
+    range->next = gsv_detail_after(range, (char *)object, new_size);
     return true;
 }
 
@@ -186,14 +184,10 @@ typedef struct gsv_space {
  * they are. */
 GSV_INLINE gsv_space gsv_reserve(gsv_arena *arena, size_t size)
 {
-    gsv_detail_range *range = &gsv_detail_head(arena)->range;
     gsv_space space;
     char *object;
-    size_t left;
 
-    if (gsv_detail_cut(range, size, 1, &object, &left))
-        range->left = left;
-    else
+    if (!gsv_detail_cut(&gsv_detail_head(arena)->range, size, 1, &object))
         object = (char *)gsv_detail_reserve(arena, size);
     space.data = object;
     space.size = object ? size : 0;
@@ -218,7 +212,7 @@ GSV_INLINE gsv_mark gsv_arena_mark(const gsv_arena *arena)
     gsv_detail_arena *head = gsv_detail_head(arena);
     gsv_mark mark;
 
-    mark.next = head->floor = gsv_detail_next(&head->range);
+    mark.next = head->floor = head->range.next;
     mark.depth = ++head->depth;
     mark.serial = 0;
     if (!GSV_DETAIL_LIKELY(head->slow_depth != GSV_DETAIL_ALWAYS))
@@ -231,7 +225,7 @@ GSV_DETAIL_INLINE void gsv_detail_free_since(gsv_arena *arena, gsv_mark mark, bo
     gsv_detail_arena *head = gsv_detail_head(arena);
 
     if (GSV_DETAIL_LIKELY(mark.depth > head->slow_depth))
-        head->range.left = (size_t)(head->range.end - mark.next);
+        head->range.next = mark.next;
     else
         gsv_detail_rewind(arena, mark.next, mark.depth, mark.serial, for_good);
 }

@@ -42,47 +42,54 @@
 
 GSV_DETAIL_BEGIN
 
-/* Memory that one thread may hand out: the `left` bytes before `end`. Both are multiples of the
- * arena's alignment, and `end` is never NULL. Counting down makes one subtraction both the bump and
- * a test that no size can wrap; and rounding what is left down rounds the size up. */
+/* Memory that one thread may hand out. Both ends are multiples of the arena's alignment, so a size
+ * that fits does so rounded up too; and neither is NULL. */
 typedef struct gsv_detail_range {
-    size_t left;
+    char *next; /* the free pointer */
     char *end;
     size_t rounding; /* minus the alignment */
 } gsv_detail_range;
 
-GSV_DETAIL_INLINE char *gsv_detail_next(const gsv_detail_range *range)
+/* Where the object after one of `size` bytes would be. */
+GSV_DETAIL_INLINE char *gsv_detail_after(const gsv_detail_range *range, char *object, size_t size)
 {
-    return range->end - range->left;
+    return object + (0 - ((0 - size) & range->rounding));
 }
 
-/* Cuts `size` bytes from the range. If they fit, `*object` is their address and `*left` is what
- * the caller stores in the range. `align` is 1 for the arena's own alignment. */
-GSV_DETAIL_INLINE bool gsv_detail_cut(const gsv_detail_range *range, size_t size, size_t align,
-                                      char **object, size_t *left)
+/* Whether `size` bytes fit the range; if so, `*object` is their address. The caller moves the free
+ * pointer. `align` is 1 for the arena's own alignment. */
+GSV_DETAIL_INLINE bool gsv_detail_fit(const gsv_detail_range *range, size_t size, size_t align,
+                                      char **object)
 {
-    char *next = gsv_detail_next(range);
-    size_t room = range->left;
+    char *next = range->next;
+    size_t room = (uintptr_t)range->end - (uintptr_t)next;
 
     if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0))
         return false;
     /* A branch, so that the usual allocation does not wait for this arithmetic. */
     if (!(__builtin_constant_p(align) && align == 1) &&
         !GSV_DETAIL_LIKELY(((align - 1) & range->rounding) == 0)) {
-        size_t padding = (room - (uintptr_t)range->end) & (align - 1);
+        size_t padding = (0 - (uintptr_t)next) & (align - 1);
 
         if (__builtin_sub_overflow(room, padding, &room))
             return false;
         next += padding;
     }
-    /* Pins `next` here. Moved below the test, it would need a copy of `room`. */
-    __asm__("" : "+r"(next));
-    if (!GSV_DETAIL_LIKELY(!__builtin_sub_overflow(room, size, &room)))
+    if (!GSV_DETAIL_LIKELY(size <= room))
         return false;
-    *object = next;
-    *left = room & range->rounding;
-    if (!*object)
+    if (!next)
         __builtin_unreachable(); /* lets the compiler drop the caller's test for NULL */
+    *object = next;
+    return true;
+}
+
+/* The same, and moves it. */
+GSV_DETAIL_INLINE bool gsv_detail_cut(gsv_detail_range *range, size_t size, size_t align,
+                                      char **object)
+{
+    if (!gsv_detail_fit(range, size, align, object))
+        return false;
+    range->next = gsv_detail_after(range, *object, size);
     return true;
 }
 

@@ -11,10 +11,11 @@
 
 GSV_DETAIL_BEGIN
 
-/* A thread's range in a shared arena. */
+/* A thread's range in a shared arena. It fills a cache line. */
 typedef struct gsv_detail_thread_range {
     gsv_detail_range range;
     size_t thread;
+    unsigned char opaque[32];
 } gsv_detail_thread_range;
 
 /* Followed by mask + 1 pointers to threads' ranges. A thread's is at its id, masked, or absent. */
@@ -22,8 +23,12 @@ typedef struct gsv_detail_table {
     size_t mask;
 } gsv_detail_table;
 
-/* The start of every gsv_shared. */
+#define GSV_DETAIL_NEAR_RANGES 4
+
+/* The start of every gsv_shared. A thread's range is near, at its id modulo their number, unless
+ * another thread came there first; it is then in the table. */
 typedef struct gsv_detail_shared {
+    gsv_detail_thread_range near[GSV_DETAIL_NEAR_RANGES];
     gsv_detail_table *table;
     void *generation;  /* the rolling arena's record of it, if it is a generation */
     void *resource[3]; /* the C++ header's; zero at first, and left alone by a reset */
@@ -78,6 +83,9 @@ GSV_API void *gsv_shared_resize(gsv_shared *shared, void *object, size_t old_siz
 GSV_API void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align);
 GSV_API void *gsv_detail_shared_refuse(gsv_shared *shared, gsv_failure why);
 
+/* Has a new arena learn from another, as from its own last cycle. For the rolling arena. */
+GSV_API void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous);
+
 GSV_DETAIL_INLINE gsv_detail_thread_range **gsv_detail_entry(gsv_detail_table *table, size_t thread)
 {
     return (gsv_detail_thread_range **)(void *)(table + 1) + (thread & table->mask);
@@ -98,19 +106,38 @@ GSV_DETAIL_INLINE gsv_detail_thread_range *gsv_detail_load_range(gsv_detail_tabl
     return __atomic_load_n(gsv_detail_entry(table, thread), __ATOMIC_ACQUIRE);
 }
 
+GSV_DETAIL_INLINE bool gsv_detail_is_own(const gsv_detail_thread_range *range, size_t thread)
+{
+    /* Relaxed, pairs with nothing: only this thread ever stores its own id there. */
+    return __atomic_load_n(&range->thread, __ATOMIC_RELAXED) == thread;
+}
+
+GSV_DETAIL_INLINE bool gsv_detail_cut_own(gsv_detail_thread_range *own, size_t size, size_t align,
+                                          char **object)
+{
+    if (!gsv_detail_fit(&own->range, size, align, object))
+        return false;
+    /* Relaxed, pairs with nothing: only the statistics read this from another thread. */
+    __atomic_store_n(&own->range.next, gsv_detail_after(&own->range, *object, size),
+                     __ATOMIC_RELAXED);
+    return true;
+}
+
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
 GSV_INLINE void *gsv_shared_alloc_aligned(gsv_shared *shared, size_t size, size_t align)
 {
     size_t thread = gsv_detail_thread_id();
-    gsv_detail_thread_range *own = gsv_detail_load_range(gsv_detail_load_table(shared), thread);
+    gsv_detail_thread_range *own =
+        ((gsv_detail_shared *)(void *)shared)->near + thread % GSV_DETAIL_NEAR_RANGES;
     char *object;
-    size_t left;
 
-    if (!GSV_DETAIL_LIKELY(own && own->thread == thread) ||
-        !gsv_detail_cut(&own->range, size, align, &object, &left))
+    if (!GSV_DETAIL_LIKELY(gsv_detail_is_own(own, thread))) {
+        own = gsv_detail_load_range(gsv_detail_load_table(shared), thread);
+        if (!GSV_DETAIL_LIKELY(own && gsv_detail_is_own(own, thread)))
+            return gsv_detail_shared_alloc(shared, size, align);
+    }
+    if (!gsv_detail_cut_own(own, size, align, &object))
         return gsv_detail_shared_alloc(shared, size, align);
-    /* Relaxed, pairs with nothing: only the statistics read this from another thread. */
-    __atomic_store_n(&own->range.left, left, __ATOMIC_RELAXED);
     return object;
 }
 

@@ -114,11 +114,9 @@ static void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
 void *gsv_single_try(gsv_single *arena, size_t size, size_t align, gsv_failure *why)
 {
     char *object;
-    size_t left;
 
-    if (!size || !gsv_detail_cut(&arena->head.range, size, align, &object, &left))
+    if (!gsv_detail_cut(&arena->head.range, size, align, &object))
         return take(arena, size, align, false, why);
-    arena->head.range.left = left;
     return object;
 }
 

@@ -11,7 +11,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     gsv_single *single = single_of(lane);
 
     add_relaxed(&shared->holders, ONE_LANE + 1);
-    start_blank(single, LANE, shared->owner.rules);
+    start_blank(single, LANE, &shared->owner.rules);
     single->owner.next = &shared->owner;
     single->owner.level = 1;
     /* Its pieces are small, and never a pool's first block; its children inherit the rest. */

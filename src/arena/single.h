@@ -71,7 +71,7 @@ static inline gsv_block *current_of(const gsv_single *arena)
 
 static inline char *next_of(const gsv_single *arena)
 {
-    return gsv_detail_next(&arena->head.range);
+    return arena->head.range.next;
 }
 
 static inline size_t room_from(const gsv_single *arena, const char *next)
@@ -92,8 +92,8 @@ static inline void move_next(gsv_single *arena, char *next)
 {
     bool is_inline = !GSV_CHECKED && !(arena->owner.rules.mode & (WATCHED | RECYCLE));
 
-    arena->head.range.left = is_inline ? room_from(arena, next) : 0;
-    arena->head.range.end = next + arena->head.range.left;
+    arena->head.range.next = next;
+    arena->head.range.end = next + (is_inline ? room_from(arena, next) : 0);
 }
 
 static inline char *first_object(const gsv_single *arena, gsv_block *block)
@@ -146,24 +146,17 @@ static inline size_t least_slow_depth(const gsv_single *arena)
 }
 
 /* Makes an empty arena that has yet to take its options. */
-static ALWAYS_INLINE void start_blank(gsv_single *arena, enum gsv_owner_type type, gsv_rules rules)
+static ALWAYS_INLINE void start_blank(gsv_single *arena, enum gsv_owner_type type,
+                                      const gsv_rules *rules)
 {
-    arena->head = (gsv_detail_arena){0};
-    arena->owner = (gsv_owner){.limit = NO_LIMIT, .rules = rules, .type = (unsigned char)type};
-    arena->grown = 0;
-    arena->spares = NULL;
-    arena->entries = NULL;
-    arena->level = NULL;
-    memset(arena->withdrawn, 0, sizeof arena->withdrawn);
-#if GSV_CHECKED
-    arena->marks = NULL;
-    arena->busy = false;
-#endif
+    clear_small(arena, offsetof(gsv_single, owner));
+    start_owner(&arena->owner, type, rules);
+    clear_small(&arena->grown, offsetof(gsv_single, user) - offsetof(gsv_single, grown));
 }
 
 static inline void set_alignment(gsv_single *arena, size_t mask)
 {
-    arena->head.range = (gsv_detail_range){0, nowhere(mask), ~mask};
+    arena->head.range = (gsv_detail_range){nowhere(mask), nowhere(mask), ~mask};
     arena->head.slow_depth = least_slow_depth(arena);
     arena->head.recycles = arena->owner.rules.mode & RECYCLE;
 }
@@ -171,7 +164,7 @@ static inline void set_alignment(gsv_single *arena, size_t mask)
 /* Such an arena holds nothing, and refuses every allocation. */
 static inline void mark_destroyed(gsv_single *arena)
 {
-    arena->head.range = (gsv_detail_range){0, nowhere(DEFAULT_MASK), ~DEFAULT_MASK};
+    arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
     arena->owner.rules.pool = NULL;
     arena->owner.type = EMBEDDED_ARENA;
     arena->level = NULL;

@@ -14,10 +14,8 @@
 /* A small start holds 640 bytes unless it is told otherwise. */
 #define DEFAULT_START_CLASS 25
 
-#define DEFAULT_RULES                                                                              \
-    {                                                                                              \
-        .pool = &gsv_the_default_pool, .min_blocks = 1, .start_class = DEFAULT_START_CLASS         \
-    }
+static const gsv_rules default_rules = {
+    .pool = &gsv_the_default_pool, .min_blocks = 1, .start_class = DEFAULT_START_CLASS};
 
 static inline size_t smallest_block(const gsv_rules *rules)
 {

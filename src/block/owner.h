@@ -60,6 +60,17 @@ typedef struct gsv_owner {
     bool frees_large;
 } gsv_owner;
 
+static ALWAYS_INLINE void start_owner(gsv_owner *owner, enum gsv_owner_type type,
+                                      const gsv_rules *rules)
+{
+    clear_small(owner, offsetof(gsv_owner, rules));
+    owner->rules = *rules;
+    clear_small(&owner->rules + 1, sizeof *owner - offsetof(gsv_owner, rules) - sizeof *rules);
+    atomic_init(&owner->limit, NO_LIMIT);
+    owner->type = (unsigned char)type;
+    owner->contended = type == SHARED_ARENA;
+}
+
 static inline gsv_owner *owner_above(const gsv_owner *owner)
 {
     return owner->type >= CHILD_ARENA ? owner->next : NULL;

@@ -81,14 +81,11 @@ static ALWAYS_INLINE void *allocate(void *context, size_t size)
     size_t total = size + sizeof(struct header);
     gsv_single *arena = context;
     char *memory;
-    size_t left;
 
     if (!likely(context && !tags_of(context) && total > size))
         return allocate_slowly(context, size);
-    if (gsv_detail_cut(&arena->head.range, total, alignof(struct header), &memory, &left)) {
-        arena->head.range.left = left;
+    if (gsv_detail_cut(&arena->head.range, total, alignof(struct header), &memory))
         return label(memory, arena, total);
-    }
     if (arena->level && (memory = reuse_quickly(arena, total, 1)))
         return label(memory, (char *)arena + RECYCLES, total);
     return allocate_slowly(context, size);

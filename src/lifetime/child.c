@@ -26,7 +26,7 @@ static ALWAYS_INLINE gsv_arena *start_child(gsv_cleanup *node, gsv_owner *parent
     gsv_rules *rules = &arena->owner.rules;
 
     node->data = parent;
-    start_blank(arena, CHILD_ARENA, parent->rules);
+    start_blank(arena, CHILD_ARENA, &parent->rules);
     rules->small_steps = rules->unusual = true;
     rules->keeps_first = false;
     arena->owner.next = answerable(parent);

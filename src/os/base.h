@@ -113,6 +113,15 @@ static inline size_t class_size(size_t class, unsigned shift)
     return class < 8 ? (class + 1) << shift : (class % 8 + 9) << (class / 8 - 1 + shift);
 }
 
+/* For a small size that is constant. Compilers zero larger pieces with `rep stos`, which takes
+ * longer to start than the whole of an arena's cycle does otherwise. */
+static ALWAYS_INLINE void clear_small(void *memory, size_t size)
+{
+#pragma GCC unroll 16
+    for (size_t done = 0; done < size; done += CACHE_LINE)
+        __builtin_memset((char *)memory + done, 0, min_size(size - done, CACHE_LINE));
+}
+
 /* A retry means that another thread raised it. */
 static inline void raise_to(_Atomic size_t *maximum, size_t value)
 {

@@ -95,6 +95,8 @@ static gsv_generation *create(const gsv_rolling_options *options, gsv_shared *pr
         return NULL;
     each.pool = ledger->pool;
     gsv_shared *shared = gsv_shared_create(&each);
+    if (shared && previous)
+        gsv_detail_shared_follow(shared, previous);
     gsv_generation *generation = shared ? GSV_SHARED_NEW(shared, gsv_generation) : NULL;
     gsv_cleanup *leave = generation ? gsv_shared_add_cleanup(shared, leave_ledger, ledger) : NULL;
     if (!leave) {

@@ -5,20 +5,22 @@
 
 #include <string.h>
 
-/* The fetch-add. Its result alone decides who owns which bytes, so it needs no ordering (I2). */
+/* The fetch-add. Its result alone decides who owns which bytes (I2). */
 static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, size_t least,
                                   size_t most)
 {
     size_t capacity = block->capacity;
     char *start = block->start;
-    size_t offset = atomic_fetch_add_explicit(&block->cursor, most, memory_order_relaxed);
+    /* Acquire: pairs with the release in gsv_shared_unclaim. */
+    size_t offset = atomic_fetch_add_explicit(&block->cursor, most, memory_order_acquire);
 
     if (likely(offset + least <= capacity))
         return (gsv_span){start + offset, min_size(most, capacity - offset), false};
     if (offset < capacity) {
         /* This add closed the block, so nobody else has what was left. */
         sub_relaxed(&shared->owner.used, capacity - offset);
-        store_relaxed(&block->rest, offset);
+        /* Release: pairs with the acquire in claim_rest, and passes the other one on. */
+        atomic_store_explicit(&block->rest, offset, memory_order_release);
     }
     return (gsv_span){0};
 }
@@ -28,7 +30,10 @@ static gsv_span claim_open(gsv_shared *shared, gsv_shared_block *block, const gs
 {
     if (load_relaxed(&block->cursor) + want->least > block->capacity)
         return (gsv_span){0};
-    return add(shared, block, want->least, want->most);
+    gsv_span span = add(shared, block, want->least, want->most);
+
+    echo_acquire(&block->cursor);
+    return span;
 }
 
 /* A retry means that another thread claimed. `rest` only grows from here on, so there is no ABA. */
@@ -37,7 +42,10 @@ static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gs
     for (size_t offset = load_relaxed(&block->rest); offset + want->least <= block->capacity;) {
         size_t size = min_size(want->most, block->capacity - offset);
 
-        if (cas_relaxed(&block->rest, &offset, offset + size)) {
+        /* Acquire: pairs with the release in add. */
+        if (atomic_compare_exchange_strong_explicit(&block->rest, &offset, offset + size,
+                                                    memory_order_acquire, memory_order_relaxed)) {
+            echo_acquire(&block->cursor);
             add_relaxed(&shared->owner.used, size);
             return (gsv_span){block->start + offset, size, false};
         }
@@ -102,8 +110,10 @@ static plan make_plan(gsv_shared *shared, const gsv_shared_block *full, const gs
     gsv_need need = {.size = least, .grown = full->grown, .has_current = full->capacity != 0};
     plan how = {.aside = want->user && want->user->first_block, .grows = true};
 
+    /* A user's blocks all differ in size, because its thread has one slot for each. */
     if (how.aside)
-        need.grown = max_size(want->user->first_block, power_floor(want->taken));
+        need.grown =
+            want->user->block ? 2 * want->user->block->header.size : want->user->first_block;
     if (!want->zeroed)
         how.order = gsv_plan_block(owner, &need);
     if (!how.order.size)
@@ -214,6 +224,8 @@ gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failu
         span = claim_open(shared, current, want);
         for (gsv_block *block = &newest->header; block && !span.start; block = block->older)
             span = claim_rest(shared, as_shared(block), want);
+        /* Pairs with the release in publish: a total that was seen comes with its block. */
+        ck_pr_fence_acquire();
         if (span.start || load_newest(shared) == newest)
             return span;
     }
@@ -225,8 +237,11 @@ bool gsv_shared_unclaim(gsv_shared *shared, const char *end, size_t size)
     gsv_shared_block *block = newest_block(shared)->current;
     size_t offset = (uintptr_t)end - (uintptr_t)block->start;
 
+    echo_release(&block->cursor);
+    /* Release: pairs with the acquire in add. The caller may have written to the bytes. */
     return size <= offset && offset <= block->capacity &&
-           cas_relaxed(&block->cursor, &offset, offset - size);
+           atomic_compare_exchange_strong_explicit(&block->cursor, &offset, offset - size,
+                                                   memory_order_release, memory_order_relaxed);
 }
 
 void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, size_t align,

@@ -7,7 +7,7 @@
 
 _Static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
 _Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
-_Static_assert(offsetof(gsv_shared, first_range) % CACHE_LINE == 0, "a line to itself");
+_Static_assert(offsetof(gsv_shared, base) % CACHE_LINE == 0, "its lines are apart");
 
 /* A failed add closes its block, and no request up to this size can leave much behind. */
 #define SMALL_REQUEST 1024
@@ -19,48 +19,37 @@ _Static_assert(offsetof(gsv_shared, first_range) % CACHE_LINE == 0, "a line to i
 /* What a small start holds. With the arena itself, it is under 1.25 KiB. */
 #define DEFAULT_START 512
 
-/* No other thread can be using the arena, so the caller gets its place without atomic operations.
- */
 static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *first)
 {
     gsv_shared_block *base = &shared->base;
-    bool watched = shared->owner.rules.mode & WATCHED;
-    size_t thread = thread_id();
-
-    shared->head.table = &shared->table.head;
-    memset(shared->table_entries, 0, sizeof shared->table_entries);
-    shared->index = NULL;
-    store_relaxed(&shared->entries, NULL);
-    store_relaxed(&shared->spare_entry, NULL);
-    store_relaxed(&shared->elected, 0);
-    store_relaxed(&shared->users, 1);
     /* ThreadSanitizer has to be told of the CAS behind the block too. */
-    store_relaxed(&shared->add_up_to, watched || __tsan_acquire ? 0 : SMALL_REQUEST);
+    size_t add_up_to = shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
 
-    store_relaxed(&base->cursor, 0);
-    store_relaxed(&base->rest, base->capacity);
+    /* Other threads' caches hold these lines, and a store would take them away. */
+    if (load_relaxed(&shared->add_up_to) != add_up_to)
+        store_relaxed(&shared->add_up_to, add_up_to);
+    if (shared->index || load_relaxed(&shared->spare_entry) || load_relaxed(&shared->elected)) {
+        shared->index = NULL;
+        store_relaxed(&shared->entries, NULL);
+        store_relaxed(&shared->spare_entry, NULL);
+        store_relaxed(&shared->elected, 0);
+    }
+    if (load_relaxed(&base->cursor)) {
+        store_relaxed(&base->cursor, 0);
+        store_relaxed(&base->rest, base->capacity);
+    }
     if (first)
         gsv_shared_open(shared, first, base);
     store_relaxed(&shared->owner.newest, first ? &first->header : &base->header);
-
-    shared->first_range = (gsv_thread_range){
-        {{0, nowhere(shared->mask), ~shared->mask}, thread},
-        .user = gsv_refill_start(shared, 0),
-    };
-    if (likely(thread && !watched))
-        shared->table_entries[thread % FIRST_TABLE_ENTRIES] = &shared->first_range.head;
 }
 
-static void give_creator_a_range(gsv_shared *shared, gsv_shared_block *first)
+static void give_first_range(const gsv_shared *shared, gsv_thread_range *own,
+                             gsv_shared_block *first)
 {
-    gsv_thread_range *own = &shared->first_range;
-    size_t size = min_size(CREATORS_RANGE & ~shared->mask, first->capacity);
-
-    if (!shared->table_entries[own->head.thread % FIRST_TABLE_ENTRIES])
-        return;
-    store_relaxed(&first->cursor, size);
-    own->head.range.end = first->start + size;
-    own->head.range.left = own->taken = size;
+    own->taken = min_size(CREATORS_RANGE & ~shared->mask, first->capacity);
+    own->range.next = first->start;
+    own->range.end = first->start + own->taken;
+    store_relaxed(&first->cursor, own->taken);
 }
 
 /* Makes `base` a block of `size` bytes beyond its header. */
@@ -76,6 +65,7 @@ static gsv_failure start_small(gsv_shared *shared, size_t size)
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
     start_cycle(shared, NULL);
+    gsv_ranges_start(shared);
     return GSV_OK;
 }
 
@@ -90,7 +80,10 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
         return why;
     store_relaxed(&owner->total, first->size);
     start_cycle(shared, as_shared(first));
-    give_creator_a_range(shared, as_shared(first));
+
+    gsv_thread_range *own = gsv_ranges_start(shared);
+    if (likely(own))
+        give_first_range(shared, own, as_shared(first));
     return GSV_OK;
 }
 
@@ -104,10 +97,10 @@ static void free_record(gsv_shared *shared)
 
 gsv_shared *gsv_shared_create(const gsv_options *options)
 {
-    gsv_owner owner = {
-        .limit = NO_LIMIT, .rules = DEFAULT_RULES, .type = SHARED_ARENA, .contended = true};
+    gsv_owner owner;
     size_t mask = DEFAULT_MASK;
 
+    start_owner(&owner, SHARED_ARENA, &default_rules);
     if (unlikely(!take_options(&owner, &mask, options)))
         return fail_with(GSV_INVALID);
     bool small = owner.rules.from_malloc;
@@ -119,16 +112,14 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     if (unlikely(!shared))
         return fail_with(GSV_NO_MEMORY);
 
-    shared->head = (gsv_detail_shared){0};
-    shared->mask = mask;
-    shared->last_share = shared->last_users = 0;
-    shared->table = (gsv_table){NULL, {FIRST_TABLE_ENTRIES - 1}};
-    shared->allocation = small ? shared : NULL;
+    clear_small(&shared->head.table,
+                offsetof(gsv_shared, owner) - offsetof(gsv_shared, head.table));
+    clear_small(shared->withdrawn,
+                offsetof(gsv_shared, base.rest_of_line) - offsetof(gsv_shared, withdrawn));
     shared->owner = owner;
-    atomic_init(&shared->serial, 0);
+    shared->mask = mask;
+    shared->allocation = small ? shared : NULL;
     atomic_init(&shared->holders, 1);
-    memset(shared->withdrawn, 0, sizeof shared->withdrawn);
-    memset(&shared->base, 0, offsetof(gsv_shared_block, rest_of_line));
     shared->base.header.origin = EMBEDDED;
     shared->base.current = &shared->base;
 
@@ -174,12 +165,9 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool k
 
 void gsv_shared_start_over(gsv_shared *shared)
 {
-    const gsv_thread_range *first = &shared->first_range;
     size_t used = gsv_shared_used(shared), total = load_relaxed(&shared->owner.total);
-    bool first_was_idle = first->taken == first->head.range.left;
 
-    gsv_refill_learn(shared, load_relaxed(&shared->users) - first_was_idle,
-                     excess(used, first->head.range.left));
+    gsv_ranges_start_over(shared, used);
     gsv_shared_block *kept = release_blocks(shared, true);
     end_cycle(&shared->owner, used, total, kept ? kept->header.size : shared->base.header.size);
     start_cycle(shared, kept);

@@ -1,7 +1,9 @@
-/* The threads' ranges, behind gsv_shared_alloc, and the table in which each thread finds its own.
+/* The threads' ranges, behind gsv_shared_alloc, and how each thread finds its own.
  *
- * The table is indexed by the low bits of the thread's id. When two threads collide, a larger and
- * empty table replaces it, and each thread moves its entry over when it next finds none. */
+ * The first few are near: in the arena itself, where they stay from cycle to cycle while they are
+ * in use. The others are in a table that is indexed by the low bits of the thread's id. When two
+ * threads collide there, a larger and empty table replaces it, and each thread moves its entry over
+ * when it next finds none. */
 #include "shared.h"
 
 #include <gsvheap/fill.h>
@@ -12,7 +14,14 @@
 /* A remainder is given up only if it is this small a part of the new range. */
 #define REMAINDER_SHARE 8
 
+#define FIRST_TABLE 64
 #define TABLE_GROWTH 8
+
+/* Every arena's table until it needs one. Nothing is ever entered in it. */
+static struct {
+    gsv_table table;
+    void *entry;
+} empty;
 
 static gsv_table *newest_table(const gsv_shared *shared)
 {
@@ -24,9 +33,81 @@ static gsv_thread_range *range_at(gsv_table *table, size_t thread)
     return (gsv_thread_range *)gsv_detail_load_range(&table->head, thread);
 }
 
-static void set_left(gsv_thread_range *own, size_t left)
+static gsv_thread_range *near_range(const gsv_shared *shared, size_t thread)
 {
-    __atomic_store_n(&own->head.range.left, left, __ATOMIC_RELAXED);
+    return (gsv_thread_range *)(uintptr_t)&shared->head.near[thread % GSV_DETAIL_NEAR_RANGES];
+}
+
+static gsv_detail_thread_range *head_of(gsv_thread_range *range)
+{
+    return (gsv_detail_thread_range *)range;
+}
+
+static void set_range(gsv_thread_range *own, char *next, char *end)
+{
+    __atomic_store_n(&own->range.next, next, __ATOMIC_RELAXED);
+    __atomic_store_n(&own->range.end, end, __ATOMIC_RELAXED);
+}
+
+static void start_range(const gsv_shared *shared, gsv_thread_range *own, gsv_user user)
+{
+    set_range(own, nowhere(shared->mask), nowhere(shared->mask));
+    own->range.rounding = ~shared->mask;
+    own->user = user;
+    own->taken = 0;
+    store_relaxed(&own->abandoned, 0);
+}
+
+/* In these two no other thread can be using the arena, so they need no atomic operation. */
+
+gsv_thread_range *gsv_ranges_start(gsv_shared *shared)
+{
+    size_t thread = shared->owner.rules.mode & WATCHED ? 0 : thread_id();
+    gsv_thread_range *own = near_range(shared, thread);
+
+    for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
+        near_range(shared, i)->thread = NO_THREAD;
+    shared->head.table = &empty.table.head;
+    store_relaxed(&shared->users, thread != 0);
+    if (unlikely(!thread))
+        return NULL;
+    start_range(shared, own, gsv_refill_start(shared, 0));
+    own->thread = thread;
+    return own;
+}
+
+void gsv_ranges_start_over(gsv_shared *shared, size_t used)
+{
+    size_t users = load_relaxed(&shared->users), rank = 0;
+
+    for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++) {
+        gsv_thread_range *near = near_range(shared, i);
+
+        if (near->thread == NO_THREAD)
+            continue;
+        size_t left = (size_t)(near->range.end - near->range.next);
+        used -= left;
+        if (near->taken == left) {
+            near->thread = NO_THREAD;
+            users--;
+        }
+    }
+    gsv_refill_learn(shared, users, used);
+    for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
+        if (near_range(shared, i)->thread != NO_THREAD)
+            start_range(shared, near_range(shared, i), gsv_refill_start(shared, rank++));
+    store_relaxed(&shared->users, rank);
+    if (shared->head.table != &empty.table.head)
+        shared->head.table = &empty.table.head;
+}
+
+void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
+{
+    size_t thread = gsv_detail_thread_id();
+
+    gsv_refill_learn(shared, load_relaxed(&previous->users), gsv_shared_used(previous));
+    if (near_range(shared, thread)->thread == thread)
+        near_range(shared, thread)->user = gsv_refill_start(shared, 0);
 }
 
 void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align)
@@ -46,11 +127,11 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
 {
     gsv_table *table;
 
-    while (range_at(table = newest_table(shared), thread)) {
-        size_t count = min_size((table->head.mask + 1) * TABLE_GROWTH, MAX_THREADS);
+    while (!(table = newest_table(shared))->head.mask || range_at(table, thread)) {
+        size_t count = max_size((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
         size_t size = sizeof *table + count * sizeof(void *);
         gsv_detail_table *expected = &table->head;
-        gsv_table *larger = count > table->head.mask + 1
+        gsv_table *larger = count <= MAX_THREADS
                                 ? gsv_shared_bookkeeping(shared, NULL, size, alignof(gsv_table))
                                 : NULL;
 
@@ -69,26 +150,26 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
 /* A retry means that another thread took the entry. */
 static bool enter_range(gsv_shared *shared, gsv_thread_range *own)
 {
-    for (gsv_table *table; (table = table_with_room(shared, own->head.thread));) {
+    for (gsv_table *table; (table = table_with_room(shared, own->thread));) {
         gsv_detail_thread_range *none = NULL;
 
-        echo_release(gsv_detail_entry(&table->head, own->head.thread));
+        echo_release(gsv_detail_entry(&table->head, own->thread));
         /* Release: pairs with the acquire in gsv_detail_load_range. */
-        if (__atomic_compare_exchange_n(gsv_detail_entry(&table->head, own->head.thread), &none,
-                                        &own->head, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        if (__atomic_compare_exchange_n(gsv_detail_entry(&table->head, own->thread), &none,
+                                        head_of(own), false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
             return true;
     }
     return false;
 }
 
-static gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
+static OUT_OF_LINE gsv_thread_range *find_in_tables(gsv_shared *shared, size_t thread)
 {
     gsv_table *newest = newest_table(shared);
 
     for (gsv_table *table = newest; table; table = table->older) {
         gsv_thread_range *own = range_at(table, thread);
 
-        if (!own || own->head.thread != thread)
+        if (!own || own->thread != thread)
             continue;
         if (table != newest && enter_range(shared, own))
             __atomic_store_n(gsv_detail_entry(&table->head, thread), NULL, __ATOMIC_RELAXED);
@@ -97,28 +178,41 @@ static gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
     return NULL;
 }
 
+static inline gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
+{
+    gsv_thread_range *near = near_range(shared, thread);
+
+    return gsv_detail_is_own(head_of(near), thread) ? near : find_in_tables(shared, thread);
+}
+
 static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread)
 {
-    if (!table_with_room(shared, thread))
+    gsv_thread_range *own = near_range(shared, thread);
+    size_t none = NO_THREAD;
+    /* Relaxed, pairs with nothing: the winner writes all of the range before it reads any. */
+    bool is_near = gsv_detail_is_own(head_of(own), NO_THREAD) &&
+                   __atomic_compare_exchange_n(&own->thread, &none, THREAD_TO_BE, false,
+                                               __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+
+    if (!is_near && !table_with_room(shared, thread))
         return NULL;
     gsv_user user = gsv_refill_start(shared, add_relaxed(&shared->users, 1));
     /* On a cache line that no other thread's objects share. */
-    gsv_thread_range *own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE);
-
-    if (!own) {
+    if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE))) {
         sub_relaxed(&shared->users, 1);
         return NULL;
     }
-    *own = (gsv_thread_range){{{0, nowhere(shared->mask), ~shared->mask}, thread}, .user = user};
-    return enter_range(shared, own) ? own : NULL;
+    start_range(shared, own, user);
+    /* Release: pairs with the acquire in count_range. */
+    __atomic_store_n(&own->thread, thread, __ATOMIC_RELEASE);
+    return is_near || enter_range(shared, own) ? own : NULL;
 }
 
 /* Gives the range at least `least` more bytes. Returns false if the object had better be allocated
  * directly. */
 static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
 {
-    gsv_detail_range *range = &own->head.range;
-    size_t remainder = range->left;
+    size_t remainder = (size_t)(own->range.end - own->range.next);
     size_t extra = gsv_refill_extra(shared, &own->user, own->taken - remainder);
     gsv_request want = {least, least + extra, &own->user, own->taken, false};
     gsv_failure why;
@@ -131,14 +225,13 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
         return false;
 
     /* If nobody claimed in between, the old range simply goes on. */
-    if (remainder && span.start != range->end) {
+    if (remainder && span.start != own->range.end) {
         store_relaxed(&own->abandoned, load_relaxed(&own->abandoned) + remainder);
         sub_relaxed(&shared->owner.used, remainder);
         remainder = 0;
     }
     own->taken += span.size;
-    range->end = span.start + span.size;
-    set_left(own, remainder + span.size);
+    set_range(own, span.start - remainder, span.start + span.size);
     INVARIANT(I8, load_relaxed(&own->abandoned) <= own->taken / 4 + own->user.allowance);
     return true;
 }
@@ -149,7 +242,6 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
     size_t thread = shared->owner.rules.mode & WATCHED ? 0 : thread_id();
     gsv_thread_range *own = NULL;
     char *object = NULL;
-    size_t left;
 
     if (likely(thread && size && check_request(size, align) == GSV_OK)) {
         own = find_range(shared, thread);
@@ -159,12 +251,9 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
         return gsv_shared_try_direct(shared, &(gsv_request){0}, size, align, why);
 
     size_t least = round_up(size, shared->mask) + ((align - 1) & ~shared->mask);
-    if (gsv_detail_cut(&own->head.range, size, align, &object, &left) ||
-        (refill(shared, own, least) &&
-         gsv_detail_cut(&own->head.range, size, align, &object, &left))) {
-        set_left(own, left);
+    if (gsv_detail_cut_own(head_of(own), size, align, &object) ||
+        (refill(shared, own, least) && gsv_detail_cut_own(head_of(own), size, align, &object)))
         return object;
-    }
     gsv_request want = {.user = &own->user, .taken = own->taken};
     object = gsv_shared_try_direct(shared, &want, size, align, why);
     own->taken += object ? least : 0;
@@ -196,24 +285,29 @@ bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more)
 {
     size_t thread = gsv_detail_thread_id();
     gsv_thread_range *own = thread ? find_range(shared, thread) : NULL;
+    char *added;
 
-    if (!own || gsv_detail_next(&own->head.range) != end || more > own->head.range.left)
-        return false;
-    set_left(own, own->head.range.left - more);
-    return true;
+    return own && own->range.next == end && gsv_detail_cut_own(head_of(own), more, 1, &added);
+}
+
+static void count_range(const gsv_thread_range *other, gsv_stats *stats)
+{
+    /* Acquire: pairs with the release in add_range. */
+    if (!other || __atomic_load_n(&other->thread, __ATOMIC_ACQUIRE) <= THREAD_TO_BE)
+        return;
+    uintptr_t next = (uintptr_t)__atomic_load_n(&other->range.next, __ATOMIC_RELAXED);
+    size_t left = (uintptr_t)__atomic_load_n(&other->range.end, __ATOMIC_RELAXED) - next;
+
+    left = left <= 2 * MAX_RANGE ? left : 0; /* its two ends were read across a refill */
+    stats->available += left;
+    stats->slack += left + load_relaxed(&other->abandoned);
 }
 
 void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats)
 {
-    for (gsv_table *table = newest_table(shared); table; table = table->older) {
-        for (size_t i = 0; i <= table->head.mask; i++) {
-            gsv_thread_range *other = range_at(table, i);
-
-            if (!other)
-                continue;
-            size_t left = __atomic_load_n(&other->head.range.left, __ATOMIC_RELAXED);
-            stats->available += left;
-            stats->slack += left + load_relaxed(&other->abandoned);
-        }
-    }
+    for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
+        count_range(near_range(shared, i), stats);
+    for (gsv_table *table = newest_table(shared); table; table = table->older)
+        for (size_t i = 0; i <= table->head.mask; i++)
+            count_range(range_at(table, i), stats);
 }

@@ -19,8 +19,7 @@ gsv_user gsv_refill_start(const gsv_shared *shared, size_t rank)
 {
     const gsv_rules *rules = &shared->owner.rules;
     size_t allowance = max_size(FIRST_ALLOWANCE >> min_size(rank, 16), LEAST_ALLOWANCE);
-    /* The thread that reset the arena has rank 0, whether it allocates or not. */
-    size_t share = rank <= shared->last_users ? shared->last_share : 0;
+    size_t share = rank < shared->last_users ? shared->last_share : 0;
     bool aside = share >= BUSY_SHARE && shared->last_users > 1 && !rules->keeps_first;
 
     return (gsv_user){

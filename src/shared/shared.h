@@ -40,21 +40,25 @@ typedef struct gsv_user {
     uint32_t first_block;    /* the size of its first block aside; 0 if it is to take none */
 } gsv_user;
 
-/* Only its thread writes it. The statistics read `left` and `abandoned`. */
+/* What a gsv_detail_thread_range really is. Only its thread writes it, but the statistics read it.
+ */
 typedef struct gsv_thread_range {
-    gsv_detail_thread_range head;
+    gsv_detail_range range;
+    size_t thread; /* its id, or one of the two below */
     gsv_user user;
     size_t taken; /* everything that it claimed */
     _Atomic size_t abandoned;
 } gsv_thread_range;
+
+enum { NO_THREAD = 1, THREAD_TO_BE = 2 };
+
+_Static_assert(sizeof(gsv_thread_range) == sizeof(gsv_detail_thread_range), "it is the same");
 
 /* Followed by its entries. */
 typedef struct gsv_table {
     struct gsv_table *older;
     gsv_detail_table head;
 } gsv_table;
-
-#define FIRST_TABLE_ENTRIES 16
 
 /* One lane, in `holders`. Each lane also counts as a reference. */
 #define ONE_LANE ((uint64_t)1 << 32)
@@ -67,22 +71,20 @@ struct gsv_shared {
     uint32_t last_share;      /* what each user took in the last cycle, up to a cap */
     uint32_t last_users;
 
-    gsv_table table;
-    gsv_detail_thread_range *table_entries[FIRST_TABLE_ENTRIES];
     void *index;
     _Atomic(gsv_entry *) entries;
     _Atomic(gsv_entry *) spare_entry;
     _Atomic size_t elected; /* the `grown` whose successor some thread is bringing */
     _Atomic size_t serial;  /* see lifetime/cleanup.c */
     void *allocation;       /* from malloc, or NULL */
+    char rest_of_line[2 * sizeof(void *)];
 
     _Atomic uint64_t holders;
     _Atomic size_t users;
     gsv_owner owner;
     gsv_stack withdrawn[NODE_TYPES];
 
-    gsv_thread_range first_range; /* of the thread that created or reset the arena */
-    gsv_shared_block base;        /* ends the chain; a small start follows it, or else nothing */
+    gsv_shared_block base; /* ends the chain; a small start follows it, or else nothing */
 };
 
 typedef struct gsv_span {
@@ -122,6 +124,12 @@ void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, si
 /* gsv_shared_resize, for an object that must keep an alignment of up to alignof(max_align_t). */
 void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_size, size_t new_size,
                                 size_t align);
+
+/* Starts a cycle, with the calling thread's range ready for use. Returns that, or NULL. */
+gsv_thread_range *gsv_ranges_start(gsv_shared *shared);
+
+/* Starts the next cycle, after one in which `used` bytes were claimed. */
+void gsv_ranges_start_over(gsv_shared *shared, size_t used);
 
 /* Grows the calling thread's newest object, if its range has the room. */
 bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more);

@@ -180,7 +180,11 @@ TEST(waste_is_bounded_after_every_request_of_any_pattern, ON_SHARED)
 /* What an adversary could only guess. */
 static size_t room_in_range(const gsv_shared *shared)
 {
-    return gsv_detail_load_range(gsv_detail_load_table(shared), gsv_detail_thread_id())->range.left;
+    const gsv_detail_shared *head = (const void *)shared;
+    const gsv_detail_range *own =
+        &head->near[gsv_detail_thread_id() % GSV_DETAIL_NEAR_RANGES].range;
+
+    return (size_t)(own->end - own->next);
 }
 
 TEST(waste_is_bounded_when_requests_just_miss_the_range, ON_SHARED)
