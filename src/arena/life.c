@@ -16,7 +16,7 @@ static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
 {
     size_t mask = DEFAULT_MASK;
 
-    start_blank(arena, type, &default_rules);
+    start_blank(arena, type, default_rules());
     if (unlikely(!take_options(&arena->owner, &mask, options))) {
         set_alignment(arena, DEFAULT_MASK);
         mark_destroyed(arena);

@@ -14,8 +14,13 @@
 /* A small start holds 640 bytes unless it is told otherwise. */
 #define DEFAULT_START_CLASS 25
 
-static const gsv_rules default_rules = {
-    .pool = &gsv_the_default_pool, .min_blocks = 1, .start_class = DEFAULT_START_CLASS};
+static inline const gsv_rules *default_rules(void)
+{
+    static const gsv_rules rules = {
+        .pool = &gsv_the_default_pool, .min_blocks = 1, .start_class = DEFAULT_START_CLASS};
+
+    return &rules;
+}
 
 static inline size_t smallest_block(const gsv_rules *rules)
 {

@@ -100,7 +100,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_owner owner;
     size_t mask = DEFAULT_MASK;
 
-    start_owner(&owner, SHARED_ARENA, &default_rules);
+    start_owner(&owner, SHARED_ARENA, default_rules());
     if (unlikely(!take_options(&owner, &mask, options)))
         return fail_with(GSV_INVALID);
     bool small = owner.rules.from_malloc;
