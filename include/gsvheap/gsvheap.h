@@ -11,6 +11,7 @@
 #include <gsvheap/cleanup.h>
 #include <gsvheap/fill.h>
 #include <gsvheap/pool.h>
+#include <gsvheap/report.h>
 #include <gsvheap/shared.h>
 #include <gsvheap/text.h>
 #include <gsvheap/types.h>

@@ -2,7 +2,7 @@
  * to limit a tenant, or to change what is kept or where memory comes from.
  *
  * Every function may overlap with any other and with the pool's arenas. All but create and destroy
- * are lock-free, apart from their calls to the OS or the source. */
+ * are lock-free, apart from their calls to the OS or the source. gsv_configure is neither. */
 #ifndef GSVHEAP_POOL_H
 #define GSVHEAP_POOL_H
 
@@ -32,6 +32,7 @@ typedef struct gsv_pool_options {
     bool no_huge_pages; /* by default, large blocks that are likely to be filled get them */
     gsv_source source;  /* zeroed for the OS */
     gsv_pool *parent;   /* keep nothing, and draw on this pool. Only `limit` may be set with it */
+    const char *name;   /* for reports */
     size_t reserved[4]; /* must be zero: later versions put new options here */
 } gsv_pool_options;
 
@@ -75,6 +76,12 @@ GSV_API int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count);
 
 /* Always adds up, and is exact when nothing else is using the pool. */
 GSV_API gsv_pool_statistics gsv_pool_stats(const gsv_pool *pool);
+
+/* Applies settings written as in GSVHEAP_OPTIONS, which was read at load: "keep=0,limit=1G". The
+ * default pool has keep, limit, idle_ms and huge_pages; guard and malloc are for every pool without
+ * a source. Returns 0; or EINVAL, having named each bad one on stderr and applied the rest. It may
+ * overlap with no other call of the library. */
+GSV_API int gsv_configure(const char *settings);
 
 GSV_DETAIL_END
 

@@ -47,7 +47,7 @@ typedef struct gsv_options {
     bool recycle;       /* use freed objects again; in a shared arena, its lanes and children do */
     size_t max_size;    /* no ordinary block is larger; 0 for no cap */
     size_t start_size;  /* with small_start: how many bytes the first block should hold */
-    const char *name;   /* for reports; not copied */
+    const char *name;   /* for reports, which add up the arenas of each name */
     gsv_failure_fn *on_failure;
     void *context;      /* for on_failure */
     size_t reserved[4]; /* must be zero: later versions put new options here */

@@ -17,6 +17,7 @@ static gsv_block *take_from_pool(gsv_single *arena, const gsv_need *need, gsv_fa
         discharge_block(owner, arena->spares);
         arena->spares = NULL;
     }
+    order.first = !has_pool_block(arena);
     return gsv_block_acquire(owner, order, need->size, why);
 }
 
@@ -60,12 +61,14 @@ char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_curr
         bool is_to_be_freed = arena->owner.frees_large && need.size > LARGE && !as_current;
         gsv_block *block = is_to_be_freed ? NULL : take_spare(arena, need.size);
 
-        if (!block && !(block = supplier_of(arena)->take(arena, &need, why)))
-            return NULL;
-        if (block != current_of(arena)) {
+        block = block ? block : supplier_of(arena)->take(arena, &need, why);
+        if (block && block != current_of(arena)) {
             make_current(arena, block);
             next = (char *)(block + 1);
         }
+        recount(arena);
+        if (!block)
+            return NULL;
     }
     char *object = align_up(next, mask);
     move_next(arena, object + taken);

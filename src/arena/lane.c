@@ -45,7 +45,7 @@ static gsv_block *take_piece(gsv_single *lane, const gsv_need *need, gsv_failure
         return NULL;
 
     /* A reservation insists on its room to spare first, as it gives most of its piece back. */
-    gsv_request want = {need->as_current ? most : least, most, &lane->user, taken, false};
+    gsv_request want = {need->as_current ? most : least, most, &lane->user, taken, false, false};
     gsv_span span = gsv_shared_claim(shared, &want, why);
     if (!span.start && want.least > least) {
         want.least = least;

@@ -1,5 +1,6 @@
 /* A single-threaded arena's index, and the objects that have a block of their own. Such a block
  * holds the object's entry, can be freed at any time, and may grow without being copied. */
+#include "../pool/mapping.h"
 #include "recycle.h"
 
 /* A mapping that is this many times too large is cut short. */
@@ -47,6 +48,7 @@ static void set_fill(gsv_single *arena, const gsv_entry *entry, size_t size)
 void gsv_entry_drop(gsv_single *arena, gsv_entry *entry)
 {
     forget(arena, entry);
+    recount(arena);
     if (!entry->block)
         return;
     set_fill(arena, entry, 0);
@@ -80,6 +82,8 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
 
     if (!block)
         return NULL;
+    if (unlikely(owner->rules.mode & WATCHED) && owner->type != LANE)
+        gsv_mapping_anchor(block);
     char *start = align_up((char *)(block + 1) + sizeof(gsv_entry), mask);
     block->fill = (size_t)(start - (char *)block);
     gsv_entry *entry = describe(arena, block, block->fill, object->depth);
@@ -89,6 +93,7 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
         return NULL;
     }
     gsv_entry_add(arena, entry);
+    recount(arena);
     set_fill(arena, entry, object->size);
     return entry;
 }

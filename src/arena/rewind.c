@@ -54,6 +54,7 @@ void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_goo
     }
     arena->head.slow_depth = max_size(least_slow_depth(arena), depth - has_place);
     if (released) {
+        recount(arena);
         gsv_owner_uncharge(&arena->owner, released);
         tick_pool(arena->owner.rules.pool);
     }

@@ -134,6 +134,24 @@ static inline size_t bytes_bumped(const gsv_single *arena)
     return load_relaxed(&arena->owner.used) + in_current;
 }
 
+/* Whether the chain has a block of a pool. The oldest such counts the arena in its account. */
+static inline bool has_pool_block(const gsv_single *arena)
+{
+    return current_of(arena) && current_of(arena)->origin != BORROWED;
+}
+
+/* An arena with only own blocks, any of which may go, is counted apart from them. */
+static inline void recount(gsv_single *arena)
+{
+    gsv_owner *owner = &arena->owner;
+    bool alone = arena->entries && !has_pool_block(arena) && !arena->spares && owner->type != LANE;
+
+    if (unlikely(alone != owner->counted_alone)) {
+        owner->counted_alone = alone;
+        post(owner->rules.pool, owner->rules.account, 0, alone ? 1 : SIZE_MAX, true);
+    }
+}
+
 /* Has every rewind that would undo something at this depth call the library. */
 static inline void leave_trace(gsv_single *arena, size_t depth)
 {

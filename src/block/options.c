@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "../pool/accounts.h"
+
 #include <gsvheap/version.h>
 
 static size_t rounded_min_size(const gsv_options *options)
@@ -79,10 +81,12 @@ bool gsv_options_apply(gsv_owner *owner, const gsv_options *options)
     apply_sizes(rules, options);
     rules->mode |= (options->secret ? SECRET : 0) | (options->recycle ? RECYCLE : 0);
     rules->pool = options->pool ? options->pool : rules->pool;
-    rules->name = options->name ? options->name : rules->name;
+    if (options->name)
+        rules->account = gsv_account_find(rules->pool->accounts, options->name);
     rules->on_failure = options->on_failure ? options->on_failure : rules->on_failure;
     rules->context = options->context ? options->context : rules->context;
-    rules->unusual |= rules->min_blocks > 1 || rules->small_steps || options->secret;
+    rules->unusual |=
+        rules->min_blocks > 1 || rules->small_steps || options->secret || rules->account;
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "owner.h"
 
+#include "booking.h"
 #include "options.h"
 
 /* Returns the total as it was. */
@@ -46,6 +47,7 @@ void *gsv_owner_refuse(gsv_owner *owner, gsv_failure why)
         if (load_relaxed(&at->failure) == GSV_OK)
             cas_relaxed(&at->failure, &none, (unsigned char)why);
     }
+    count_refusal(&owner->rules, why);
     fail_with(why);
     if (owner->rules.on_failure)
         owner->rules.on_failure(why, owner->rules.context);

@@ -15,10 +15,10 @@ enum gsv_mode {
 /* The options that children and lanes inherit, with the defaults filled in. */
 typedef struct gsv_rules {
     gsv_pool *pool; /* NULL in an arena that is destroyed, or was never initialised */
-    const char *name;
     gsv_failure_fn *on_failure;
     void *context;
     uint32_t min_blocks;       /* min_size, in units of GSV_BLOCK_SIZE */
+    uint16_t account;          /* of its name: see pool/accounts.h */
     unsigned char max_class;   /* max_size, as a block class; or 0 */
     unsigned char start_class; /* start_size, as an object class */
     unsigned char mode;
@@ -57,7 +57,9 @@ typedef struct gsv_owner {
     /* What growth.c has learnt. */
     _Atomic unsigned char large_requests; /* that needed a block in this cycle; it saturates */
     unsigned char history[2];             /* log2 of the last cycles' sizes, if they had any */
-    bool frees_large;
+    bool frees_large : 1;
+
+    bool counted_alone : 1; /* see recount in arena/single.h */
 } gsv_owner;
 
 static ALWAYS_INLINE void start_owner(gsv_owner *owner, enum gsv_owner_type type,

@@ -10,14 +10,18 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv
 
     least = round_up(least, mask);
     order.size = min_size(round_up(order.size, mask), room);
+    order.guarded = is_to_be_guarded(owner);
     *why = GSV_ARENA_LIMIT;
     while (order.size >= least) {
         gsv_block *block = gsv_pool_take(pool, &order, why);
 
         if (block && block->fresh)
             add_relaxed(&owner->os_calls, 1);
-        if (block)
+        if (block) {
             block->fill = sizeof *block;
+            book(pool, block, owner->rules.account, order.first);
+            note_total(owner, block->size);
+        }
         if (block || order.size == least)
             return block;
         order.size = max_size(power_floor(order.size - 1), least);
@@ -45,6 +49,7 @@ static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
         return NULL;
     gsv_block *moved = gsv_pool_remap(owner->rules.pool, block, size, &why);
     gsv_owner_uncharge(owner, moved ? less : more);
+    note_total(owner, 0);
     return moved;
 }
 

@@ -2,6 +2,7 @@
 #ifndef GSV_SUPPLY_H
 #define GSV_SUPPLY_H
 
+#include "booking.h"
 #include "growth.h"
 
 /* Hidden bytes after each object of a watched arena. */
@@ -68,8 +69,9 @@ static inline bool is_kept(const gsv_rules *rules, const gsv_block *block)
     if (block->origin >= EMBEDDED)
         return true;
     if (rules->from_malloc && block->size == sizeof *block + start_size(rules))
-        return true;
-    return rules->keeps_first && block->size == smallest_block(rules);
+        return !block->guarded && may_keep_start();
+    return rules->keeps_first && block->size == smallest_block(rules) && !block->guarded &&
+           may_keep_start();
 }
 
 /* The size of a block that surely holds `size` bytes at an alignment, wherever it is mapped. */

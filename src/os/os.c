@@ -70,6 +70,9 @@ bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
         [GSV_ADVISE_DUMP] = MADV_DODUMP,
     };
 
+    if (advice == GSV_ADVISE_NO_ACCESS)
+        return KEEPING_ERRNO(mmap(memory, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                                  -1, 0)) == memory;
     return KEEPING_ERRNO(madvise(memory, size, codes[advice])) == 0;
 }
 

@@ -12,6 +12,7 @@ typedef enum gsv_advice {
     GSV_ADVISE_NOT_HUGE,
     GSV_ADVISE_NO_DUMP,
     GSV_ADVISE_DUMP,
+    GSV_ADVISE_NO_ACCESS, /* frees the pages for good, and keeps only the addresses */
 } gsv_advice;
 
 /* Zeroed, page-aligned memory, or NULL. `for_huge_pages` aligns it for those, if that is easy. */

@@ -9,6 +9,8 @@
 #define VALGRIND_GET_VBITS(memory, bits, size) ((void)(memory), (void)(bits), 0)
 #define VALGRIND_MAKE_MEM_NOACCESS(memory, size) 0
 #define VALGRIND_MAKE_MEM_UNDEFINED(memory, size) 0
+#define VALGRIND_MALLOCLIKE_BLOCK(memory, size, red_zone, zeroed) ((void)(memory), (void)(size))
+#define VALGRIND_FREELIKE_BLOCK(memory, red_zone) ((void)(memory))
 #endif
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -20,12 +22,34 @@ __attribute__((weak)) void __lsan_unregister_root_region(const void *memory, siz
 
 _Atomic bool gsv_watch_found_no_tool;
 
-bool gsv_watch_look_for_tools(void)
+/* Of Valgrind's tools, only Memcheck answers this. The profilers must see the usual paths. */
+static bool under_memcheck(void)
 {
     char byte = 0, bits = 0;
 
-    /* Of Valgrind's tools, only Memcheck answers this. The profilers must see the usual paths. */
-    if (__asan_poison_memory_region || VALGRIND_GET_VBITS(&byte, &bits, 1) == 1)
+    return VALGRIND_GET_VBITS(&byte, &bits, 1) == 1;
+}
+
+bool gsv_watch_checks_malloc(void)
+{
+    return __asan_poison_memory_region || __lsan_register_root_region || under_memcheck();
+}
+
+void gsv_watch_start_block(const void *memory, size_t size)
+{
+    if (under_memcheck())
+        VALGRIND_MALLOCLIKE_BLOCK(memory, size, 0, true);
+}
+
+void gsv_watch_end_block(const void *memory)
+{
+    if (under_memcheck())
+        VALGRIND_FREELIKE_BLOCK(memory, 0);
+}
+
+bool gsv_watch_look_for_tools(void)
+{
+    if (__asan_poison_memory_region || under_memcheck())
         return true;
     store_relaxed(&gsv_watch_found_no_tool, true);
     return false;

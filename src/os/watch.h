@@ -15,6 +15,14 @@ static inline bool tool_is_watching(void)
     return unlikely(!load_relaxed(&gsv_watch_found_no_tool)) && gsv_watch_look_for_tools();
 }
 
+/* Whether some tool is checking malloc's memory: one of those, or LeakSanitizer alone. */
+bool gsv_watch_checks_malloc(void);
+
+/* Memcheck calls a piece from malloc possibly lost if nothing points to its start. Between these,
+ * it takes `memory`, which is within one and zeroed, for the piece. */
+void gsv_watch_start_block(const void *memory, size_t size);
+void gsv_watch_end_block(const void *memory);
+
 /* Has the tool report this byte if it is hidden. */
 void gsv_watch_probe(const void *memory);
 
@@ -22,7 +30,8 @@ void gsv_watch_probe(const void *memory);
 void gsv_watch_hide(const void *memory, size_t size);
 void gsv_watch_reveal(const void *memory, size_t size);
 
-/* Between these, the leak checker follows pointers that are stored in the memory. */
+/* Between these, the leak checker follows pointers that are stored in memory that is not from
+ * malloc. It takes time for each such range. */
 void gsv_watch_add_root(const void *memory, size_t size);
 void gsv_watch_remove_root(const void *memory, size_t size);
 

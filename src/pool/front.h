@@ -24,6 +24,7 @@ typedef struct gsv_front {
     _Atomic bool charged; /* it has 64 KiB of the cache's `charged`; if not, it is empty */
     _Atomic(void *) places[FRONT_PLACES];
     _Atomic size_t tally; /* bytes from malloc that this thread took, less those that it freed */
+    _Atomic size_t arenas, unposted; /* its part of the unnamed account */
 } gsv_front;
 
 typedef struct gsv_fronts {

@@ -1,4 +1,6 @@
 /* Making, filling, reading and ending pools. */
+#include "accounts.h"
+#include "list.h"
 #include "mapping.h"
 
 #include <stdlib.h>
@@ -13,6 +15,7 @@
 #define NODES_FOR(keep) ((keep) / GSV_BLOCK_SIZE + 256)
 
 static gsv_runs runs;
+static gsv_accounts accounts;
 static gsv_front fronts[FRONTS];
 static gsv_cache_tables default_tables;
 static gsv_node default_nodes[NODES_FOR(DEFAULT_KEEP)];
@@ -25,6 +28,8 @@ gsv_pool gsv_the_default_pool = {
               .node_count = NODES_FOR(DEFAULT_KEEP)},
     .origin = &gsv_the_default_pool,
     .runs = &runs,
+    .accounts = &accounts,
+    .name = "default",
     .fronts = {.ids = gsv_thread_ids, .of = fronts},
     .limit = NO_LIMIT,
     .options = {.idle_ms = DEFAULT_IDLE_MS},
@@ -33,6 +38,26 @@ gsv_pool gsv_the_default_pool = {
 gsv_pool *gsv_pool_default(void)
 {
     return &gsv_the_default_pool;
+}
+
+bool gsv_default_pool_set_keep(size_t keep)
+{
+    gsv_cache *cache = &gsv_the_default_pool.cache;
+
+    keep = min_size(keep, MAX_KEEP) & -SMALL_UNIT;
+    gsv_node *nodes = keep > DEFAULT_KEEP ? calloc(NODES_FOR(keep), sizeof *nodes) : default_nodes;
+    if (!nodes)
+        return false;
+    gsv_cache_turn_over(cache);
+    gsv_pool_trim(NULL, 0);
+    if (cache->nodes != default_nodes)
+        free(cache->nodes);
+    cache->keep = keep;
+    cache->nodes = nodes;
+    cache->node_count = NODES_FOR(keep);
+    cache->free_nodes = (gsv_stack){0};
+    store_relaxed(&cache->nodes_used, 0);
+    return true;
 }
 
 const char *gsv_pool_options_error(const gsv_pool_options *options)
@@ -65,10 +90,13 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     if (!allocation)
         return fail_with(GSV_NO_MEMORY);
 
-    gsv_pool *pool = (gsv_pool *)(void *)align_up(allocation, CACHE_LINE - 1);
+    gsv_pool *pool = (gsv_pool *)(void *)align_up((char *)allocation + 1, CACHE_LINE - 1);
+    gsv_watch_start_block(pool, sizeof *pool + arrays);
     *pool = (gsv_pool){
-        .origin = &gsv_the_default_pool,
+        .origin = chosen.parent ? chosen.parent->origin : &gsv_the_default_pool,
         .runs = &runs,
+        .accounts = chosen.parent ? chosen.parent->accounts : &accounts,
+        .parent_id = chosen.parent ? chosen.parent->id : 0,
         .limit = chosen.limit ? chosen.limit : NO_LIMIT,
         .options = chosen,
         .allocation = allocation,
@@ -82,6 +110,8 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     }
     if (chosen.parent)
         hold_pool(chosen.parent);
+    gsv_copy_name(pool->name, chosen.name ? chosen.name : "");
+    gsv_pool_list(pool);
     return pool;
 }
 
@@ -116,7 +146,7 @@ void gsv_pool_destroy(gsv_pool *pool)
         if (!parent)
             gsv_pool_trim(pool, 0);
         hand_on_stuck_blocks(pool);
-        free(pool->allocation);
+        gsv_pool_unlist(pool);
         pool = parent;
     }
 }

@@ -1,9 +1,12 @@
 #include "mapping.h"
 
 #include "../os/os.h"
+#include "accounts.h"
+#include "guard.h"
 #include "record.h"
 
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 static bool advise(gsv_pool *pool, void *memory, size_t size, gsv_advice advice)
 {
@@ -28,15 +31,35 @@ static void *map_alone(gsv_pool *pool, const gsv_order *order)
     return memory;
 }
 
+/* Only whole pages can be kept out of core dumps. */
+static void *allocate_pages(size_t size)
+{
+    size_t page = getauxval(AT_PAGESZ);
+
+    return aligned_alloc(page, round_up(size, page - 1));
+}
+
 /* Sets the origin in `header`, and what goes with it. */
 static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
 {
     const gsv_source *source = &pool->options.source;
+    bool to_malloc = takes_from_malloc(pool);
 
-    if (order->from_malloc) {
+    /* A signal handler cannot call malloc, so its blocks get the next best check. */
+    if (unlikely(order->guarded || (to_malloc && order->reentrant)) && !source->acquire &&
+        gsv_guard_admit(pool)) {
+        void *memory = map_alone(pool, order);
+
+        header->origin = FROM_OS;
+        header->guarded = memory;
+        if (memory)
+            return memory;
+        sub_relaxed(&pool->origin->guarded, 1);
+    }
+    if (order->from_malloc || (to_malloc && !order->reentrant)) {
         header->origin = FROM_MALLOC;
         header->fresh = false;
-        return malloc(order->size);
+        return order->kind & SECRET_BLOCK ? allocate_pages(order->size) : malloc(order->size);
     }
     if (source->acquire) {
         header->origin = FROM_SOURCE;
@@ -62,6 +85,10 @@ static bool release(gsv_pool *pool, gsv_block *block)
 {
     const gsv_source *source = &pool->options.source;
 
+    /* The next user of such memory may want it in core dumps. */
+    if (unlikely(block->kind & SECRET_BLOCK) && block->origin >= FROM_SOURCE &&
+        advise(pool, block, block->size, GSV_ADVISE_DUMP))
+        block->kind &= DENSE_BLOCK;
     switch (block->origin) {
     case FROM_RUN: {
         gsv_units units = {(char *)block, block->size, block->run, block->kind & SECRET_BLOCK, 0};
@@ -72,13 +99,13 @@ static bool release(gsv_pool *pool, gsv_block *block)
     }
     case FROM_OS:
         add_relaxed(&pool->os_calls, 1);
-        return gsv_os_unmap(block, block->size);
+        return block->guarded ? gsv_guard_release(pool, block) : gsv_os_unmap(block, block->size);
     case FROM_SOURCE:
-        if (block->kind & SECRET_BLOCK && advise(pool, block, block->size, GSV_ADVISE_DUMP))
-            block->kind &= DENSE_BLOCK;
         add_relaxed(&pool->os_calls, 1);
         return source->release(source->context, block, block->size) == 0;
     case FROM_MALLOC:
+        if (unlikely(block->anchored))
+            gsv_watch_end_block(block + 1);
         free(block);
         return true;
     default:
@@ -129,6 +156,7 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 
     if (moved) {
         block = moved;
+        post(pool, block->account, size - block->size, 0, false);
         block->size = size;
     }
     gsv_watch_add_root(block, block->size);
@@ -137,11 +165,21 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 
 bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block)
 {
+    unbook(pool, block, block->tallied); /* a signal handler may be emptying the fronts */
     gsv_mapping_abandon(block);
     if (release(pool, block))
         return true;
     start_watching(block); // NOLINT(clang-analyzer-unix.Malloc): free does not fail
     return false;
+}
+
+void gsv_mapping_anchor(gsv_block *block)
+{
+    if (block->origin != FROM_MALLOC)
+        return;
+    block->anchored = true;
+    gsv_watch_start_block(block + 1, block->size - sizeof *block);
+    gsv_watch_hide(block + 1, block->size - sizeof *block);
 }
 
 void gsv_mapping_touch(gsv_block *block)
@@ -155,27 +193,41 @@ void gsv_mapping_touch(gsv_block *block)
     gsv_watch_hide(block + 1, block->size - sizeof *block);
 }
 
-/* A record is in the smallest of blocks, a cache line past the header. */
+/* A record is in the smallest of blocks. The header follows it, so that a pointer to the record is
+ * one to the start, as Memcheck wants. */
+static gsv_block *header_after(char *record)
+{
+    return (gsv_block *)(void *)(record + RECORD_SIZE);
+}
+
 void *gsv_record_create(gsv_pool *pool)
 {
     gsv_units units = {.size = SMALL_UNIT};
-    bool in_run = gsv_runs_take(pool->runs, &units);
-    gsv_block *block = in_run ? (void *)units.start : gsv_os_map(SMALL_UNIT, false);
+    unsigned char origin = takes_from_malloc(pool)             ? FROM_MALLOC
+                           : gsv_runs_take(pool->runs, &units) ? FROM_RUN
+                                                               : FROM_OS;
+    char *record = origin == FROM_MALLOC ? aligned_alloc(CACHE_LINE, SMALL_UNIT)
+                   : origin == FROM_RUN  ? units.start
+                                         : gsv_os_map(SMALL_UNIT, false);
 
-    if (!block)
-        return NULL;
-    *block = (gsv_block){.run = units.run, .origin = in_run ? FROM_RUN : FROM_OS};
-    gsv_watch_add_root(block, SMALL_UNIT);
-    return (char *)block + CACHE_LINE;
+    if (record)
+        *header_after(record) = (gsv_block){.run = units.run, .origin = origin};
+    if (record && origin != FROM_MALLOC)
+        gsv_watch_add_root(record, SMALL_UNIT);
+    return record;
 }
 
 void gsv_record_discard(gsv_pool *pool, void *record)
 {
-    gsv_block *block = (gsv_block *)(void *)((char *)record - CACHE_LINE);
+    const gsv_block *block = header_after(record);
 
-    gsv_watch_remove_root(block, SMALL_UNIT);
+    if (block->origin == FROM_MALLOC) {
+        free(record);
+        return;
+    }
+    gsv_watch_remove_root(record, SMALL_UNIT);
     if (block->origin == FROM_RUN)
-        gsv_runs_put_by(pool->runs, &(gsv_units){(char *)block, SMALL_UNIT, block->run, false, 0});
+        gsv_runs_put_by(pool->runs, &(gsv_units){record, SMALL_UNIT, block->run, false, 0});
     else
-        gsv_os_unmap(block, SMALL_UNIT);
+        gsv_os_unmap(record, SMALL_UNIT);
 }

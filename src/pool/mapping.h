@@ -3,6 +3,13 @@
 #define GSV_MAPPING_H
 
 #include "pool.h"
+#include "settings.h"
+
+/* Whether a pool with no parent leaves its blocks to malloc, where tools can follow them. */
+static inline bool takes_from_malloc(const gsv_pool *pool)
+{
+    return unlikely(gsv_settings.from_malloc) && !pool->options.source.acquire;
+}
 
 /* NULL on failure. The block's kind falls short of the order's if it could not be made secret. */
 gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_order *order);
@@ -15,6 +22,9 @@ bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block);
 
 /* Has the tools forget a block that will never be given back. */
 void gsv_mapping_abandon(gsv_block *block);
+
+/* Tells Memcheck that a new block will be known by the address after its header. */
+void gsv_mapping_anchor(gsv_block *block);
 
 /* Makes a free block resident. */
 void gsv_mapping_touch(gsv_block *block);

@@ -2,7 +2,9 @@
 #include "pool.h"
 
 #include "../os/os.h"
+#include "accounts.h"
 #include "mapping.h"
+#include "settings.h"
 
 #define MAX_PURGE_BATCH 64
 #define MAX_PURGES 1024
@@ -149,7 +151,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
     }
 
     size_t row = order->reentrant ? 0 : thread_id() % SLOT_ROWS;
-    if (!order->from_malloc) {
+    if (!order->from_malloc && !order->guarded && !takes_from_malloc(pool)) {
         if (row && order->size == GSV_BLOCK_SIZE && !order->kind)
             block = take_front_block(pool);
         if (!block)
@@ -161,7 +163,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
         block->fresh = false;
     else if (!(block = gsv_pool_take_new(pool, order, why)))
         return NULL;
-    block->home = (uint16_t)row;
+    block->home = (unsigned char)row;
     return block;
 }
 
@@ -218,18 +220,20 @@ static bool keep(gsv_pool *pool, gsv_block *block)
 {
     gsv_cache *cache = &pool->cache;
 
-    if (block->origin > FROM_SOURCE || block->size > cache->keep ||
+    if (block->origin > FROM_SOURCE || block->guarded || block->size > cache->keep ||
         block_class(block->size) >= CLASSES)
         return false;
     purge_if_owed(pool, block);
     /* A hint: a race can only make a sweep early, or late by one period. */
     if (!has_blocks_to_spare(pool))
         store_relaxed(&pool->sweep_at, gsv_os_milliseconds() + pool->options.idle_ms);
-    if (fits_front(pool, block)) {
+    /* Cycles through a front are never guarded, so with `guard` the fronts stay closed. */
+    if (fits_front(pool, block) && !gsv_settings.guard && !gsv_settings.from_malloc) {
         gsv_fronts_charge(&pool->fronts, cache);
         if (put_in_front(&pool->fronts, FRONT_BLOCK, block))
             return true;
     }
+    unbook(pool, block, is_a_threads(block));
     while (!gsv_cache_put(cache, block))
         if (!gsv_pool_evict(pool))
             return gsv_cache_put(cache, block); /* the slots' loans have been taken back */

@@ -5,7 +5,7 @@
 
 #include "front.h"
 
-#include <gsvheap/pool.h>
+#include <gsvheap/report.h>
 
 struct gsv_pool {
     gsv_cache cache;
@@ -14,13 +14,17 @@ struct gsv_pool {
      * only one of is reached from here, so that pools and arenas can pass between copies. */
     alignas(CACHE_LINE) gsv_pool *origin;
     gsv_runs *runs;
+    struct gsv_accounts *accounts;
     gsv_fronts fronts; /* in the default pool only */
     _Atomic size_t limit;
     _Atomic uint64_t sweep_at; /* when to look for idle blocks next */
     _Atomic size_t purges;     /* how many returning 64 KiB blocks are to lose their pages */
     _Atomic size_t purge_batch;
-    gsv_pool_options options; /* with the defaults filled in */
-    void *allocation;         /* from calloc */
+    gsv_pool_options options;   /* with the defaults filled in */
+    void *allocation;           /* from calloc */
+    _Atomic uintptr_t *listing; /* these four: see list.c */
+    size_t id, parent_id;
+    char name[GSV_NAME_SIZE];
 
     alignas(CACHE_LINE) _Atomic size_t holders; /* its creator, its arenas and its tenants */
     _Atomic size_t held;                        /* with what is about to be mapped */
@@ -30,6 +34,7 @@ struct gsv_pool {
     _Atomic size_t os_calls;
     _Atomic(gsv_block *) stuck; /* free blocks that could not be unmapped */
     _Atomic size_t stuck_size;
+    _Atomic size_t guarded; /* in the default pool only: the guarded blocks of all pools */
 };
 
 extern INTERNAL gsv_pool gsv_the_default_pool;
@@ -39,6 +44,8 @@ typedef struct gsv_order {
     size_t most; /* a free block of up to this size will do too; or 0 */
     unsigned char kind;
     bool from_malloc;
+    bool guarded;
+    bool first;          /* its arena holds no other ordinary block */
     bool huge_if_filled; /* huge pages, but only after a first 2 MiB of small ones */
     bool reentrant;      /* perhaps in a signal handler: use nothing of the thread's */
     bool ahead_of_need;  /* for the cache itself, so no kept block makes way for it */
@@ -135,8 +142,8 @@ static inline gsv_block *take_front_block(gsv_pool *pool)
 static inline bool fits_front(const gsv_pool *pool, const gsv_block *block)
 {
     return is_default_pool(pool) && block->size == GSV_BLOCK_SIZE && !block->kind &&
-           block->origin <= FROM_OS && block->home &&
-           block->home == gsv_detail_thread_id() % SLOT_ROWS;
+           !block->account && block->first && !block->guarded && block->origin <= FROM_OS &&
+           block->home && block->home == gsv_detail_thread_id() % SLOT_ROWS;
 }
 
 static inline bool give_front_block(gsv_pool *pool, gsv_block *block)

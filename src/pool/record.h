@@ -1,6 +1,6 @@
 /* Memory for a shared arena's own record. It is apart from the arena's blocks, so that a reset can
- * give all of those back, and it is not from malloc, so that creation is lock-free. Like a
- * gsv_arena, it counts in no total and against no limit. */
+ * give all of those back, and it is not from malloc, so that creation is lock-free (unless
+ * all blocks are). Like a gsv_arena, it counts in no total and against no limit. */
 #ifndef GSV_RECORD_H
 #define GSV_RECORD_H
 

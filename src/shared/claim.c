@@ -98,6 +98,7 @@ static bool join_chain(gsv_shared *shared, gsv_shared_block *block, const gsv_sh
         if (!how->aside && current->capacity && load_relaxed(&current->cursor) <= current->capacity)
             add(shared, current, current->capacity + 1, current->capacity + 1); /* closes it */
         link_after(block, newest, how->aside, how->grows);
+        set_first(shared->owner.rules.pool, &block->header, !newest->header.size);
         if (publish(shared, block, total))
             return true;
     }
@@ -160,7 +161,7 @@ static gsv_span install(gsv_shared *shared, const gsv_shared_block *full, const 
         header = take_usual_block(owner, least);
     if (!header) {
         how = make_plan(shared, full, want, least);
-        how.order.reentrant = !want->user;
+        how.order.reentrant = want->reentrant;
         header = gsv_block_obtain(owner, how.order, least, why);
     }
     if (header) {
@@ -270,7 +271,7 @@ void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, 
 static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)
 {
     gsv_failure why;
-    void *object = gsv_shared_try_direct(shared, &(gsv_request){0}, size, 1, &why);
+    void *object = gsv_shared_try_direct(shared, &(gsv_request){.reentrant = true}, size, 1, &why);
 
     return object ? object : gsv_detail_shared_refuse(shared, why);
 }

@@ -61,6 +61,7 @@ static gsv_failure start_small(gsv_shared *shared, size_t size)
     if (!gsv_pool_adopt(shared->owner.rules.pool, &base->header))
         return GSV_POOL_LIMIT;
     store_relaxed(&shared->owner.total, base->header.size);
+    book_start(&shared->owner, &base->header);
     gsv_shared_open(shared, base, NULL);
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
@@ -76,8 +77,11 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
     gsv_block *first = take_usual_block(owner, need.size);
     gsv_failure why = GSV_OK;
 
-    if (!first && !(first = gsv_block_obtain(owner, gsv_plan_block(owner, &need), need.size, &why)))
-        return why;
+    if (unlikely(!first)) {
+        if (!(first = gsv_block_obtain(owner, gsv_plan_block(owner, &need), need.size, &why)))
+            return why;
+        set_first(owner->rules.pool, first, true);
+    }
     store_relaxed(&owner->total, first->size);
     start_cycle(shared, as_shared(first));
 
@@ -106,7 +110,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     bool small = owner.rules.from_malloc;
     size_t room = load_relaxed(&owner.limit) - sizeof(gsv_shared_block);
     size_t holds = small && options->start_size ? start_size(&owner.rules) : DEFAULT_START;
-    size_t start = small ? min_size(holds, room) : 0;
+    size_t start = small && (room < GSV_BLOCK_SIZE || may_keep_start()) ? min_size(holds, room) : 0;
     gsv_shared *shared =
         small ? malloc(sizeof *shared + start) : take_record(owner.rules.pool->origin);
     if (unlikely(!shared))
@@ -125,6 +129,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
 
     gsv_failure why = small ? start_small(shared, start) : start_in_block(shared);
     if (unlikely(why != GSV_OK)) {
+        count_refusal(&shared->owner.rules, why);
         free_record(shared);
         return fail_with(why);
     }

@@ -214,7 +214,7 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
 {
     size_t remainder = (size_t)(own->range.end - own->range.next);
     size_t extra = gsv_refill_extra(shared, &own->user, own->taken - remainder);
-    gsv_request want = {least, least + extra, &own->user, own->taken, false};
+    gsv_request want = {least, least + extra, &own->user, own->taken, false, false};
     gsv_failure why;
 
     if (least > MAX_FROM_RANGE || remainder > extra / REMAINDER_SHARE)

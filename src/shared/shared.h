@@ -96,12 +96,13 @@ typedef struct gsv_span {
 typedef struct gsv_request {
     size_t least; /* both are multiples of the arena's alignment */
     size_t most;
-    gsv_user *user; /* NULL in what may be a signal handler */
+    gsv_user *user; /* or NULL */
     size_t taken;   /* by that user so far */
     bool zeroed;    /* in a block of its own, which is often zero already */
+    bool reentrant; /* perhaps in a signal handler; it has no user */
 } gsv_request;
 
-/* The source of all the arena's memory. Lock-free; and async-signal-safe without a user. */
+/* The source of all the arena's memory. Lock-free; and async-signal-safe if `reentrant`. */
 gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why);
 
 /* Undoes the claim of `size` bytes that end at `end`, if nobody has claimed since. */

@@ -2,6 +2,8 @@
 
 #include "support.h"
 
+#include <gsvheap/pool.h>
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
@@ -24,6 +26,12 @@ static atomic_size_t seen, first_to_fail, count_to_fail;
 static atomic_uint failing_kinds;
 static _Atomic uint64_t now = 1000000;
 static fake_os_observer *_Atomic current_observer;
+
+/* Under AddressSanitizer or Memcheck, blocks would come from malloc and never reach the fake. */
+__attribute__((constructor)) static void take_blocks_from_the_os(void)
+{
+    REQUIRE(gsv_configure("malloc=0") == 0);
+}
 
 void fake_os_fail(unsigned kinds, size_t skip, size_t count)
 {

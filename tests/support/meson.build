@@ -19,7 +19,7 @@ real_os = static_library('real_os', os_source,
 # The library's own object files, with the fake in place of os.c.
 fake_core = static_library('fake_core', 'fake_os.c',
   objects: [libgsvheap.extract_objects(core_sources), real_os.extract_objects(os_source)],
-  include_directories: private_include,
+  include_directories: [public_include, private_include],
   build_by_default: false,
 )
 fake_core_dep = declare_dependency(

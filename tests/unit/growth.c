@@ -161,6 +161,8 @@ TEST(a_warm_cycle_does_not_call_the_os, ON_ALL)
 {
     for (size_t bytes = KIB; bytes <= 16 * MIB; bytes *= 4) {
         size_t calls = 0;
+        close_arena();
+        gsv_pool_trim(NULL, 0); /* or a sweep would give back what only the last size needed */
         for (int cycle = 0; cycle < 8; cycle++) {
             if (cycle == 3)
                 calls = fake_os_calls(FAKE_ANY);

@@ -14,7 +14,7 @@ model_sources = files('model.c', 'ledger.c')
 
 on_fake_os = [
   'alloc', 'children', 'cleanups', 'free', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
-  'resize', 'secrets', 'shared', 'start', 'text',
+  'report', 'resize', 'secrets', 'shared', 'start', 'text',
 ]
 on_real_os = ['threads']
 # Sanitizers and emulators have memory of their own, and sanitizers do not follow swapcontext.

@@ -39,7 +39,7 @@ expect_memory_errors() {
 case $tool in
 asan)
     export ASAN_OPTIONS=symbolize=0
-    expect_memory_errors 'use-after-poison.*WRITE of size 1' 'use-after-poison.*READ of size 1' \
+    expect_memory_errors 'use-after-poison.*WRITE of size 1' 'use-after-.*READ of size 1' \
         'Direct leak of 100 byte'
     expect correct ''
     ;;

@@ -1,0 +1,15 @@
+/* What GSVHEAP_OPTIONS and gsv_configure set for every pool that has no source. */
+#ifndef GSV_SETTINGS_H
+#define GSV_SETTINGS_H
+
+#include "../os/base.h"
+
+extern INTERNAL struct gsv_settings {
+    size_t guard;     /* one cycle in this many; or 0 */
+    bool from_malloc; /* blocks come from malloc, and go straight back */
+} gsv_settings;
+
+/* In life.c. Empties the default pool first. Returns false if there is no memory. */
+bool gsv_default_pool_set_keep(size_t keep);
+
+#endif
