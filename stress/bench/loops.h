@@ -14,10 +14,10 @@
 
 #include "operations.h"
 
-enum { BATCH = 16, LIVE_COUNT = 1024 };
+enum { BATCH = 16 };
 
 static arena *arenas;
-static void **objects; /* those that a workload comes back to */
+static void **objects; /* those that grow in turn */
 
 /* Leaves without ending the objects' lives. */
 INLINE void step_away(way from)
@@ -28,7 +28,7 @@ INLINE void step_away(way from)
 
 static void begin_empty(void)
 {
-    size_t size = (job.lists + LIVE_COUNT) * sizeof *objects;
+    size_t size = job.lists * sizeof *objects;
 
     prepare_strings();
     prepare();

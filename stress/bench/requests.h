@@ -59,10 +59,19 @@ static void hand_over(size_t thread, size_t cycles)
 }
 
 #ifdef FREE
-INLINE void replace(way from, void **object, size_t size)
+enum { LIVE_COUNT = 1024 };
+
+/* A size is kept beside its pointer. Reading it from the object would cost a cache miss that only
+ * the allocators which ask for sizes pay. */
+static struct live {
+    void *object;
+    size_t size;
+} live[LIVE_COUNT];
+
+INLINE void place(way from, struct live *slot, size_t size)
 {
-    FREE(from, *object, *(uint64_t *)*object);
-    *object = written(allocate(from, size), size);
+    slot->object = written(allocate(from, size), size);
+    slot->size = size;
 }
 
 static void begin_churn(void)
@@ -71,7 +80,7 @@ static void begin_churn(void)
 
     way from = join(arenas, 0);
     for (size_t i = 0; i < LIVE_COUNT; i++)
-        objects[i] = written(allocate(from, job.sizes[i]), job.sizes[i]);
+        place(from, &live[i], job.sizes[i]);
     step_away(from);
 }
 
@@ -79,13 +88,15 @@ static void begin_churn(void)
 static void churn(UNUSED size_t thread, size_t cycles)
 {
     way from = join(arenas, 0);
-    void **const live = objects;
     static uint64_t seed;
     uint64_t random = seed;
 
     for (size_t next = 0, end = cycles * job.count; next < end; next++) {
         random = random * 6364136223846793005U + 1;
-        replace(from, &live[(random >> 48) % LIVE_COUNT], job.sizes[next % SIZE_COUNT]);
+
+        struct live *slot = &live[(random >> 48) % LIVE_COUNT];
+        FREE(from, slot->object, slot->size);
+        place(from, slot, job.sizes[next % SIZE_COUNT]);
     }
     seed = random;
     step_away(from);
