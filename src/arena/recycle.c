@@ -16,6 +16,29 @@
  * while it is free, so that the whole object can be hidden, and a stamp while it is not. */
 #define STAMP ((size_t)0x5afe0b1ec75afe0bU)
 
+/* Eight classes to a row. From the third on, each row's are twice as wide as the last one's. */
+#define X1(bin) (bin)
+#define X2(bin) X1(bin), X1(bin)
+#define X4(bin) X2(bin), X2(bin)
+#define X8(bin) X4(bin), X4(bin)
+#define X16(bin) X8(bin), X8(bin)
+#define X32(bin) X16(bin), X16(bin)
+#define X64(bin) X32(bin), X32(bin)
+#define X128(bin) X64(bin), X64(bin)
+#define SIZE(bin)                                                                                  \
+    (((bin) < 8 ? (bin) + 1 : ((bin) % 8 + 9) << (bin) / 8 >> 1) << OBJECT_CLASS_SHIFT)
+#define HALF_ROW(of, bin) of(bin), of((bin) + 1), of((bin) + 2), of((bin) + 3)
+#define ROW(of, bin) HALF_ROW(of, bin), HALF_ROW(of, (bin) + 4)
+
+const unsigned char gsv_bin_by_size[] = {
+    ROW(X1, 0),   ROW(X1, 8),   ROW(X2, 16),  ROW(X4, 24),   ROW(X8, 32),
+    ROW(X16, 40), ROW(X32, 48), ROW(X64, 56), ROW(X128, 64),
+};
+const unsigned short gsv_bin_sizes[] = {
+    ROW(SIZE, 0),  ROW(SIZE, 8),  ROW(SIZE, 16), ROW(SIZE, 24), ROW(SIZE, 32),
+    ROW(SIZE, 40), ROW(SIZE, 48), ROW(SIZE, 56), ROW(SIZE, 64),
+};
+
 static size_t lead_of(const gsv_single *arena)
 {
     return GSV_CHECKED || arena->owner.rules.mode & WATCHED ? mask_of(arena) + 1 : 0;
@@ -80,6 +103,22 @@ static void set_stock(gsv_single *arena, gsv_level *level, char *start, size_t s
     level->stock_size = size;
 }
 
+/* Objects are often freed in the order of their addresses, and then there is little to sort. */
+static void collect(gsv_single *arena, gsv_link **list, char *start, size_t size)
+{
+    gsv_chunk *last = (gsv_chunk *)*list;
+
+    if (last && (char *)last + last->size == start) {
+        last->size += size;
+        return;
+    }
+    if (last && start + size == (char *)last) {
+        size += last->size;
+        *list = last->link.next;
+    }
+    push(arena, list, start, size);
+}
+
 /* Empties the level into one list of chunks, with their sizes. */
 static gsv_link *gather(gsv_single *arena, gsv_level *level)
 {
@@ -88,7 +127,7 @@ static gsv_link *gather(gsv_single *arena, gsv_level *level)
     set_stock(arena, level, NULL, 0);
     for (size_t class = 0; class < BINS; class ++)
         while (level->bins[class])
-            push(arena, &list, unbin(level, class), bin_size(class));
+            collect(arena, &list, unbin(level, class), bin_size(class));
     return list;
 }
 
@@ -161,10 +200,7 @@ static char *cut(gsv_single *arena, gsv_level *level, size_t size, gsv_failure *
         if (start || !find_stock(arena, level, size, 0))
             return start;
     }
-    level->taken += size;
-    level->stock_size -= size;
-    level->stock += size;
-    return level->stock - size;
+    return cut_stock(level, size);
 }
 
 /* The level for the present depth, which is made when it is first needed; or NULL. */
@@ -178,7 +214,9 @@ static gsv_level *present_level(gsv_single *arena, gsv_failure *why)
     if (!(level = (gsv_level *)(void *)bump(arena, round_up(sizeof *level, mask_of(arena)), why)))
         return NULL;
     reveal(&arena->owner.rules, level, sizeof *level);
+    bool is_plain = arena->owner.rules.mode == RECYCLE && mask_of(arena) == DEFAULT_MASK;
     *level = (gsv_level){.depth = depth,
+                         .usual = is_plain ? LARGE : 0,
                          .floor = arena->head.floor,
                          .first_depth = depth,
                          .outer_free = bytes_in_bins(arena),

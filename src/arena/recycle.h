@@ -6,6 +6,8 @@
 #include "../os/sort.h"
 #include "single.h"
 
+#include <string.h>
+
 #define BINS 72 /* up to 32 KiB; larger objects have blocks of their own */
 
 /* Those have this alignment, so that only one object in 64 has to be looked for in the index. */
@@ -20,6 +22,7 @@ typedef struct gsv_chunk {
  * rewind would not know to free it. */
 typedef struct gsv_level {
     size_t depth; /* the greatest that it serves */
+    size_t usual; /* the largest size for the quick paths; 0 if the options rule them out */
     size_t given; /* all that has entered its bins and its stock */
     size_t taken; /* all that has left them */
     char *floor;  /* where the mark that began it was made; NULL at depth 0 */
@@ -56,34 +59,50 @@ static inline size_t bytes_in_bins(const gsv_single *arena)
     return arena->level ? free_in(arena->level) + arena->level->outer_free : 0;
 }
 
-/* The next two do the usual case for an arena that has a level, and else return NULL or false. */
+/* What class_of and class_size give, in less time: by (size - 1) / 16, and by class. */
+extern INTERNAL const unsigned char gsv_bin_by_size[LARGE >> OBJECT_CLASS_SHIFT];
+extern INTERNAL const unsigned short gsv_bin_sizes[BINS];
 
-/* The size of its class. Sizes come in no order, so this has no branch. */
-static inline size_t rounded(size_t size)
+static inline size_t bin_for(size_t size)
 {
-    unsigned step = log2_floor((size - 1) >> OBJECT_CLASS_SHIFT | 8) - 3 + OBJECT_CLASS_SHIFT;
-
-    return (((size - 1) >> step) + 1) << step;
+    return gsv_bin_by_size[(size - 1) >> OBJECT_CLASS_SHIFT];
 }
+
+/* The rest do the usual case for an arena that has a level, and else return NULL or false. */
 
 static inline bool is_usual(const gsv_single *arena, size_t size)
 {
-    return !GSV_CHECKED && arena->owner.rules.mode == RECYCLE && size - 1 < LARGE &&
-           arena->level->depth == arena->head.depth && mask_of(arena) == DEFAULT_MASK;
+    return likely(!GSV_CHECKED) && likely(size - 1 < arena->level->usual) &&
+           likely(arena->level->depth == arena->head.depth);
+}
+
+/* Whether an object is sure to be neither from before a mark nor in a block of its own. */
+static inline bool is_usual_object(const gsv_single *arena, const void *object, size_t size)
+{
+    return is_usual(arena, size) && likely(object) && likely(!arena->level->floor) &&
+           (likely(!arena->head.index) || (uintptr_t)object & OWN_OBJECT_MASK);
+}
+
+static inline char *cut_stock(gsv_level *level, size_t size)
+{
+    level->taken += size;
+    level->stock_size -= size;
+    level->stock += size;
+    return level->stock - size;
 }
 
 static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t align)
 {
     gsv_level *level = arena->level;
 
-    if (unlikely(!is_usual(arena, size) || (align != 1 && align != DEFAULT_MASK + 1)))
+    if (!is_usual(arena, size) || unlikely((align - 1) & (align | ~DEFAULT_MASK)))
         return NULL;
-    size_t class = class_of(size, OBJECT_CLASS_SHIFT);
+    size_t class = bin_for(size), taken = gsv_bin_sizes[class];
     gsv_link *chunk = level->bins[class];
-    if (likely(chunk)) {
-        level->bins[class] = chunk->next;
-        level->taken += rounded(size);
-    }
+    if (unlikely(!chunk))
+        return taken <= level->stock_size ? cut_stock(level, taken) : NULL;
+    level->bins[class] = chunk->next;
+    level->taken += taken;
     return chunk;
 }
 
@@ -92,14 +111,28 @@ static ALWAYS_INLINE bool recycle_quickly(gsv_single *arena, void *object, size_
     gsv_level *level = arena->level;
     gsv_link *chunk = object;
 
-    if (unlikely(!is_usual(arena, size) || level->floor || !object ||
-                 (arena->head.index && !((uintptr_t)object & OWN_OBJECT_MASK))))
+    if (!is_usual_object(arena, object, size))
         return false;
-    size_t class = class_of(size, OBJECT_CLASS_SHIFT);
+    size_t class = bin_for(size);
     chunk->next = level->bins[class];
     level->bins[class] = chunk;
-    level->given += rounded(size);
+    level->given += gsv_bin_sizes[class];
     return true;
+}
+
+static ALWAYS_INLINE void *resize_quickly(gsv_single *arena, void *object, size_t old_size,
+                                          size_t new_size)
+{
+    if (!is_usual_object(arena, object, old_size) || !is_usual(arena, new_size))
+        return NULL;
+    if (bin_for(new_size) == bin_for(old_size))
+        return object;
+    void *moved = new_size > old_size ? reuse_quickly(arena, new_size, 1) : NULL;
+    if (moved) {
+        memcpy(moved, object, old_size);
+        recycle_quickly(arena, object, old_size);
+    }
+    return moved;
 }
 
 #endif

@@ -200,12 +200,20 @@ void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, g
     return resized;
 }
 
-void *gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
+static OUT_OF_LINE void *resize_or_refuse(gsv_single *single, void *object, size_t old_size,
+                                          size_t new_size)
 {
-    gsv_single *single = single_of(arena);
     gsv_failure why;
     void *resized = gsv_single_resize(single, (gsv_object){object, old_size, 1, single->head.depth},
                                       new_size, &why);
 
-    return resized ? resized : gsv_detail_refuse(arena, why);
+    return resized ? resized : gsv_detail_refuse(public_of(single), why);
+}
+
+void *gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
+{
+    gsv_single *single = single_of(arena);
+    void *resized = single->level ? resize_quickly(single, object, old_size, new_size) : NULL;
+
+    return resized ? resized : resize_or_refuse(single, object, old_size, new_size);
 }
