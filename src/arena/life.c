@@ -8,7 +8,13 @@ void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
     char *start = align_up(options->buffer, alignof(gsv_block) - 1);
     size_t size = options->buffer_size - (size_t)(start - (char *)options->buffer);
 
-    start_in(arena, (gsv_block *)(void *)start, size, BORROWED);
+    gsv_block *block = (gsv_block *)(void *)start;
+
+    if (first_object(arena, block) >= start + size)
+        return;
+    start_in(arena, block, size, BORROWED);
+    scrub(&arena->owner.rules, (char *)(block + 1), block_end(block));
+    arena->owner.rules.unusual = true;
 }
 
 static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
@@ -66,6 +72,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
         gsv_block *block = (gsv_block *)(void *)((char *)arena + own_size);
 
         start_in(arena, block, size, EMBEDDED);
+        scrub(&arena->owner.rules, (char *)(block + 1), block_end(block));
         if (!gsv_pool_adopt(pool, block)) {
             count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
             drop_pool(pool);

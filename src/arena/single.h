@@ -194,16 +194,14 @@ static inline void mark_destroyed(gsv_single *arena)
     store_relaxed(&arena->owner.failure, GSV_OK);
 }
 
-/* Makes memory that the caller provides an empty arena's first block. */
-static inline void start_in(gsv_single *arena, gsv_block *block, size_t size,
-                            enum gsv_origin origin)
+/* Makes memory that the caller provides, and that holds something at the arena's alignment, an
+ * empty arena's first block. */
+static ALWAYS_INLINE void start_in(gsv_single *arena, gsv_block *block, size_t size,
+                                   enum gsv_origin origin)
 {
     *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
-    if (unlikely(first_object(arena, block) >= block_end(block)) && origin == BORROWED)
-        return; /* it holds nothing at this alignment */
-    scrub(&arena->owner.rules, (char *)(block + 1), block_end(block));
-    store_relaxed(&arena->owner.newest, block);
     store_relaxed(&arena->owner.total, size);
+    store_relaxed(&arena->owner.newest, block);
     move_next(arena, first_object(arena, block));
 }
 

@@ -92,19 +92,45 @@ static bool packs_badly(const gsv_owner *owner, const gsv_need *need, size_t roo
            alone - need->size <= need->size / 8;
 }
 
+static size_t keep_of(const gsv_owner *owner)
+{
+    return root_pool(owner->rules.pool)->cache.keep;
+}
+
+/* A block for the smaller of the last two cycles, if the pool can keep it; or 0. A power
+ * of two is the quicker to get. */
+static size_t recent_size(const gsv_owner *owner)
+{
+    size_t class = min_size(owner->history[0], owner->history[1]), keep = keep_of(owner);
+    size_t size = class ? class_size(class, BLOCK_CLASS_SHIFT) : 0;
+
+    if (size && power_ceiling(size) <= keep / 2)
+        return power_ceiling(size);
+    return size <= keep - keep / 8 ? size : 0;
+}
+
 /* The size of an ordinary block for large requests to share, or 0. One as large as the last two
  * cycles both were lets them all be served inline; a single spike changes nothing. */
 static size_t size_for_large(gsv_owner *owner, const gsv_need *need)
 {
     unsigned earlier = load_relaxed(&owner->large_requests);
-    size_t recent = (size_t)1 << min_size(owner->history[0], owner->history[1]);
-    size_t keep = root_pool(owner->rules.pool)->cache.keep;
+    size_t recent = recent_size(owner);
 
     store_relaxed(&owner->large_requests, (unsigned char)min_size(earlier + 1, MANY_LARGE));
-    recent = min_size(recent, power_floor(keep - keep / 8));
     if (recent >= need->size && (earlier || !need->has_current))
         return recent;
     return earlier >= MANY_LARGE ? power_ceiling(STRETCH * need->size) : 0;
+}
+
+/* In an arena that is used again and again, a last doubling could take a cycle that the pool can
+ * keep past what it can, and the excess would be faulted in each time. */
+static size_t within_keep(const gsv_owner *owner, size_t size)
+{
+    if (size <= HUGE_PAGE || !owner->earlier_peak || load_relaxed(&owner->total) >= keep_of(owner))
+        return size;
+    size_t step = max_size(power_floor(keep_of(owner) / 8), HUGE_PAGE);
+
+    return min_size(size, max_size(step, smallest_block(&owner->rules)));
 }
 
 gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
@@ -120,6 +146,7 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
     order.size = min_size(max_size(boosted(rules, need->grown), smallest_block(rules)), largest);
     if (need->size <= SMALL_PAGE) {
         /* Small objects fill their pages. A first block may never get far, though. */
+        order.size = within_keep(owner, order.size);
         order.huge_if_filled = true;
         if (min_size(order.size, need->grown) >= HUGE_PAGE)
             order.kind |= DENSE_BLOCK;

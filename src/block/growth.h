@@ -47,7 +47,8 @@ static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t 
     bool had_large = load_relaxed(&owner->large_requests);
 
     owner->history[1] = owner->history[0];
-    owner->history[0] = had_large ? (unsigned char)(log2_floor(used + SMALL_PAGE) + 1) : 0;
+    owner->history[0] =
+        had_large ? (unsigned char)block_class(min_size(used, (size_t)1 << 32) + SMALL_PAGE) : 0;
     peak = max_size(peak, load_relaxed(&owner->cycle_peak));
     owner->earlier_peak = max_size(owner->earlier_peak, peak);
     store_relaxed(&owner->large_requests, 0);

@@ -48,7 +48,8 @@ typedef struct gsv_owner {
     gsv_rules rules;
 
     _Atomic uint32_t os_calls;
-    uint32_t until_sweep; /* see lifetime/cleanup.c */
+    uint32_t until_sweep : 24; /* these two: see lifetime/cleanup.c */
+    _Atomic bool any_withdrawn;
     _Atomic unsigned char failure;
     unsigned char type;
     unsigned char level; /* how many owners are above, as far as that is counted */
@@ -56,7 +57,7 @@ typedef struct gsv_owner {
 
     /* What growth.c has learnt. */
     _Atomic unsigned char large_requests; /* that needed a block in this cycle; it saturates */
-    unsigned char history[2];             /* log2 of the last cycles' sizes, if they had any */
+    unsigned char history[2];             /* the last cycles' size classes, if they had any */
     bool frees_large : 1;
 
     bool counted_alone : 1; /* see recount in arena/single.h */

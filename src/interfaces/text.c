@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* Generous, because the finish gives back what is left. */
-#define FIRST_CAPACITY 256
+#define FIRST_CAPACITY 512
 
 /* Most strings are formatted once, here, and then copied. Longer ones are formatted again once
  * their length is known. */
@@ -103,30 +103,34 @@ bool gsv_detail_text_fail(gsv_text *text, gsv_failure why)
     return false;
 }
 
-/* Grows the text by moving the free pointer, if it is the newest object and older than no mark. */
-static bool extend(gsv_text *text, size_t capacity)
+/* Resizes the text by moving the free pointer, if it is the newest object and older than no mark.
+ */
+static ALWAYS_INLINE bool extend(gsv_text *text, size_t capacity)
 {
-    bool extends = text->data && text->depth >= single_of(text->arena)->head.depth &&
-                   gsv_detail_resize_newest(text->arena, text->data, text->capacity, capacity);
+    gsv_detail_arena *head = gsv_detail_head(text->arena);
+    bool extends =
+        text->depth >= head->depth &&
+        (text->data ? gsv_detail_resize_newest(text->arena, text->data, text->capacity, capacity)
+                    : gsv_detail_cut(&head->range, capacity, 1, &text->data));
 
     if (extends)
         text->capacity = capacity;
     return extends;
 }
 
-static char *resize(gsv_text *text, size_t capacity, gsv_failure *why)
+static OUT_OF_LINE char *resize(gsv_text *text, size_t capacity, gsv_failure *why)
 {
     gsv_single *arena = single_of(text->arena);
     gsv_object buffer = {text->data, text->capacity, 1, min_size(text->depth, arena->head.depth)};
 
     if (!text->data && buffer.depth == arena->head.depth)
         return gsv_single_try(arena, capacity, 1, why);
-    return extend(text, capacity) ? text->data : gsv_single_resize(arena, buffer, capacity, why);
+    return gsv_single_resize(arena, buffer, capacity, why);
 }
 
 /* Makes room for `more` bytes and a terminator. A large buffer grows without being copied, or gets
  * headroom when it is, so smaller steps do for it. */
-static gsv_failure grow(gsv_text *text, size_t more)
+static ALWAYS_INLINE gsv_failure grow(gsv_text *text, size_t more)
 {
     if (more < text->capacity - text->length)
         return GSV_OK;
@@ -137,6 +141,9 @@ static gsv_failure grow(gsv_text *text, size_t more)
     size_t step = text->capacity < LARGE ? text->capacity : text->capacity / 16;
     size_t capacity = max_size(least, max_size(FIRST_CAPACITY, text->capacity + step));
     gsv_failure why;
+
+    if (likely(extend(text, capacity)))
+        return GSV_OK;
     char *data = resize(text, capacity, &why);
 
     /* Near a limit, the step may be refused where the text itself fits. */
@@ -156,7 +163,7 @@ static bool has_failed(const gsv_text *text)
     return text->error != 0;
 }
 
-static gsv_failure append(gsv_text *text, const void *bytes, size_t size)
+static ALWAYS_INLINE gsv_failure append(gsv_text *text, const void *bytes, size_t size)
 {
     /* Growing frees the old buffer, and the bytes may be in it. */
     size_t offset = (uintptr_t)bytes - (uintptr_t)text->data;
@@ -234,7 +241,8 @@ char *gsv_text_finish(gsv_text *text)
     if (!gsv_text_append(text, "", 0))
         return NULL;
     text->data[text->length] = '\0';
-    resize(text, text->length + 1, &why);
+    if (!extend(text, text->length + 1))
+        resize(text, text->length + 1, &why);
     text->capacity = text->length + 1;
     return text->data;
 }

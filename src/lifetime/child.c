@@ -5,7 +5,7 @@
  * from this level down, an arena without a limit leaves its children to the owner above it. */
 #define COUNTED_LEVELS 32
 
-static gsv_owner *answerable(gsv_owner *parent)
+static inline gsv_owner *answerable(gsv_owner *parent)
 {
     if (unlikely(parent->level >= COUNTED_LEVELS) && load_relaxed(&parent->limit) == NO_LIMIT)
         return parent->next;
@@ -30,15 +30,15 @@ static ALWAYS_INLINE gsv_arena *start_child(gsv_cleanup *node, gsv_owner *parent
     rules->small_steps = rules->unusual = true;
     rules->keeps_first = false;
     arena->owner.next = answerable(parent);
-    arena->owner.level = (unsigned char)min_size(parent->level + 1U, COUNTED_LEVELS);
-    take_options(&arena->owner, &mask, options);
+    arena->owner.level = (unsigned char)(parent->level + (parent->level < COUNTED_LEVELS));
+    if (options)
+        take_options(&arena->owner, &mask, options);
     set_alignment(arena, mask);
-    hold_pool(rules->pool);
-
     if (unlikely(options && options->buffer))
         gsv_single_start_in_buffer(arena, options);
-    else if (likely(node->type == CHILD_WITH_START_NODE))
+    else if (likely(node->type == CHILD_WITH_START_NODE && mask < CACHE_LINE))
         start_in(arena, &child->start, CHILD_START, BORROWED);
+    hold_pool(rules->pool);
     return public_of(arena);
 }
 
@@ -62,20 +62,37 @@ static bool are_valid(const gsv_options *options, const gsv_owner *parent)
             !(parent->rules.mode & SECRET && (options->buffer || options->small_start)));
 }
 
+static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, bool is_shared,
+                                           const gsv_options *options)
+{
+    enum gsv_node_type type = node_for(parent, options);
+
+    if (!are_valid(options, parent))
+        return gsv_owner_refuse(parent, GSV_INVALID);
+    if (is_shared) {
+        gsv_shared *shared = CONTAINER_OF(parent, gsv_shared, owner);
+
+        return start_child(gsv_shared_node_add(shared, type), parent, shared->mask, options);
+    }
+    gsv_single *single = CONTAINER_OF(parent, gsv_single, owner);
+    return start_child(add_node(single, type), parent, mask_of(single), options);
+}
+
+/* Apart, so that the copies for no options can leave out all that deals with them. */
+static OUT_OF_LINE gsv_arena *make_child_with(gsv_owner *parent, const gsv_options *options)
+{
+    return make_child(parent, parent->type == SHARED_ARENA, options);
+}
+
 gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 {
-    gsv_single *single = single_of(parent);
+    gsv_owner *owner = &single_of(parent)->owner;
 
-    if (unlikely(!are_valid(options, &single->owner)))
-        return gsv_detail_refuse(parent, GSV_INVALID);
-    return start_child(add_node(single, node_for(&single->owner, options)), &single->owner,
-                       mask_of(single), options);
+    return options ? make_child_with(owner, options) : make_child(owner, false, NULL);
 }
 
 gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options)
 {
-    if (unlikely(!are_valid(options, &parent->owner)))
-        return gsv_detail_shared_refuse(parent, GSV_INVALID);
-    return start_child(gsv_shared_node_add(parent, node_for(&parent->owner, options)),
-                       &parent->owner, parent->mask, options);
+    return options ? make_child_with(&parent->owner, options)
+                   : make_child(&parent->owner, true, NULL);
 }

@@ -22,6 +22,7 @@ static void sweep(gsv_single *arena)
     gsv_link top = {(gsv_link *)load_relaxed(&arena->owner.cleanups)};
     size_t alive = 0;
 
+    store_relaxed(&arena->owner.any_withdrawn, false);
     for (gsv_link *newer = &top; newer->next;) {
         gsv_cleanup *node = (gsv_cleanup *)newer->next;
 
@@ -34,7 +35,7 @@ static void sweep(gsv_single *arena)
         }
     }
     store_relaxed(&arena->owner.cleanups, (gsv_cleanup *)top.next);
-    arena->owner.until_sweep = (uint32_t)min_size(alive / 2, UINT32_MAX);
+    arena->owner.until_sweep = min_size(alive / 2, 0xffffff) & 0xffffff;
 }
 
 gsv_cleanup *gsv_node_add_slowly(gsv_single *arena, enum gsv_node_type type)
@@ -43,21 +44,15 @@ gsv_cleanup *gsv_node_add_slowly(gsv_single *arena, enum gsv_node_type type)
 
     if (owner->until_sweep)
         owner->until_sweep--;
-    else if (!arena->withdrawn[type])
+    else if (!arena->withdrawn[type] && load_relaxed(&owner->any_withdrawn))
         sweep(arena);
 
     gsv_cleanup *node = arena->withdrawn[type];
-    if (node) {
-        arena->withdrawn[type] = older_node(node);
-    } else {
-        if (!(node = gsv_alloc_aligned(public_of(arena), node_size(type), alignof(gsv_child))))
-            return NULL;
-        node->made = arena->head.depth;
-        node->type = (unsigned char)type;
-    }
-    node->older.next = (gsv_link *)load_relaxed(&owner->cleanups);
-    store_relaxed(&owner->cleanups, node);
-    return node;
+    if (!node)
+        return push_new_node(
+            arena, gsv_alloc_aligned(public_of(arena), node_size(type), NODE_ALIGN), type);
+    arena->withdrawn[type] = older_node(node);
+    return push_node(arena, node);
 }
 
 void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup *ran, size_t depth)
@@ -86,7 +81,7 @@ gsv_cleanup *gsv_shared_node_add(gsv_shared *shared, enum gsv_node_type type)
     gsv_cleanup *node = entry ? CONTAINER_OF(entry, gsv_cleanup, entry) : NULL;
 
     if (!node) {
-        if (!(node = gsv_shared_alloc_aligned(shared, node_size(type), alignof(gsv_child))))
+        if (!(node = gsv_shared_alloc_aligned(shared, node_size(type), NODE_ALIGN)))
             return NULL;
         node->type = (unsigned char)type;
         /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA; and
@@ -128,7 +123,7 @@ void gsv_shared_nodes_close(gsv_shared *shared)
     store_relaxed(&shared->serial, CLOSED);
 }
 
-static gsv_cleanup *fill_in(gsv_cleanup *node, gsv_cleanup_fn *callback, void *data)
+static inline gsv_cleanup *fill_in(gsv_cleanup *node, gsv_cleanup_fn *callback, void *data)
 {
     if (node) {
         store_relaxed(&node->callback, callback);

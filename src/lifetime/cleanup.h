@@ -32,6 +32,8 @@ typedef struct gsv_child {
     char rest_of_start[CHILD_START - sizeof(gsv_block)];
 } gsv_child;
 
+#define NODE_ALIGN alignof(gsv_child)
+
 static inline size_t node_size(enum gsv_node_type type)
 {
     if (type == CALLBACK_NODE)
@@ -54,17 +56,39 @@ static inline bool is_withdrawn(gsv_cleanup *node)
     return withdrawn;
 }
 
+static inline gsv_cleanup *push_node(gsv_single *arena, gsv_cleanup *node)
+{
+    node->older.next = (gsv_link *)load_relaxed(&arena->owner.cleanups);
+    store_relaxed(&arena->owner.cleanups, node);
+    return node;
+}
+
+static inline gsv_cleanup *push_new_node(gsv_single *arena, void *memory, enum gsv_node_type type)
+{
+    gsv_cleanup *node = memory;
+
+    if (!node)
+        return NULL;
+    node->made = arena->head.depth;
+    node->type = (unsigned char)type;
+    return push_node(arena, node);
+}
+
 gsv_cleanup *gsv_node_add_slowly(gsv_single *arena, enum gsv_node_type type);
 
 /* These put a node on top of the stack, for the caller to fill in; or fail as an allocation does.
  */
 
-static inline gsv_cleanup *add_node(gsv_single *arena, enum gsv_node_type type)
+static ALWAYS_INLINE gsv_cleanup *add_node(gsv_single *arena, enum gsv_node_type type)
 {
     gsv_cleanup *node = load_relaxed(&arena->owner.cleanups);
+    char *memory;
 
-    if (!(node && node->type == type && is_withdrawn(node)) &&
-        !(node = gsv_node_add_slowly(arena, type)))
+    if (!load_relaxed(&arena->owner.any_withdrawn) && !arena->withdrawn[type] &&
+        gsv_detail_cut(&arena->head.range, node_size(type), NODE_ALIGN, &memory))
+        node = push_new_node(arena, memory, type);
+    else if (!(node && node->type == type && is_withdrawn(node)) &&
+             !(node = gsv_node_add_slowly(arena, type)))
         return NULL;
     store_relaxed(&node->withdrawn, false);
     node->order = arena->head.depth;
@@ -82,6 +106,8 @@ static inline void withdraw_node(gsv_owner *owner, gsv_cleanup *node)
         gsv_shared_node_withdraw(CONTAINER_OF(owner, gsv_shared, owner), node);
         return;
     }
+    /* A hint: if a sweep clears it too soon, the node waits for the next withdrawal. */
+    store_relaxed(&owner->any_withdrawn, true);
     echo_release(node);
     /* Release: pairs with the acquire in is_withdrawn. A child may end on another thread. */
     atomic_store_explicit(&node->withdrawn, true, memory_order_release);

@@ -15,9 +15,9 @@
 #define NEARBY ((uintptr_t)64 * 1024)
 
 typedef struct nesting {
-    size_t depth;       /* of the callbacks that are running */
-    uintptr_t frame;    /* of the innermost one's caller */
-    gsv_owner *put_off; /* by that one; linked through `next` */
+    size_t depth;       /* of the calls that are running cleanups */
+    uintptr_t frame;    /* of the innermost one */
+    gsv_owner *put_off; /* by its callback; linked through `next` */
 } nesting;
 
 static THREAD_LOCAL nesting running;
@@ -50,23 +50,34 @@ static bool put_off(gsv_owner *owner)
 static gsv_owner *run_callback(gsv_owner *owner, gsv_cleanup *node)
 {
     gsv_cleanup_fn *callback = load_relaxed(&node->callback);
-    nesting outer = *this_thread();
 
     if (!callback)
         return owner;
     /* Nothing else may overlap with a rewind, reset or destroy, so this needs no exchange. */
     store_relaxed(&node->callback, NULL);
-    *this_thread() = (nesting){nesting_depth() + 1, (uintptr_t)__builtin_frame_address(0), NULL};
     callback(node->data);
+    for (nesting *now = this_thread(); unlikely(now->put_off);) {
+        gsv_owner *later = now->put_off;
 
-    gsv_owner *later = this_thread()->put_off;
-    *this_thread() = outer;
-    for (gsv_owner *earlier; later; later = earlier) {
-        earlier = later->next;
+        now->put_off = later->next;
         later->next = owner;
         owner = later;
     }
     return owner;
+}
+
+/* Whether it has only borrowed memory, with nothing in it to scrub or forget. */
+static inline bool has_nothing_to_free(const gsv_single *arena)
+{
+    const gsv_block *block = current_of(arena);
+
+    return !GSV_CHECKED && !arena->owner.rules.mode && block && block->origin == BORROWED &&
+           block->size == load_relaxed(&arena->owner.total);
+}
+
+static OUT_OF_LINE void free_blocks_of(gsv_single *arena)
+{
+    free_blocks(arena);
 }
 
 /* Frees an arena, not a lane, whose cleanups have run. */
@@ -74,7 +85,10 @@ static ALWAYS_INLINE void free_single(gsv_single *arena)
 {
     enum gsv_owner_type type = arena->owner.type;
 
-    free_blocks(arena);
+    if (has_nothing_to_free(arena) && type == CHILD_ARENA)
+        drop_pool(arena->owner.rules.pool);
+    else
+        free_blocks_of(arena);
     if (type == CREATED_ARENA) {
         free(arena);
     } else if (type == CHILD_ARENA) {
@@ -106,12 +120,16 @@ static gsv_owner *go_back(gsv_owner *owner)
 static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
 {
     gsv_cleanup *ran = NULL;
+    nesting outer = *this_thread();
 
+    *this_thread() = (nesting){nesting_depth() + 1, (uintptr_t)__builtin_frame_address(0), NULL};
     for (gsv_owner *owner = first;;) {
         gsv_cleanup *node = load_relaxed(&owner->cleanups);
 
-        if (owner == first && (!node || node->order < depth))
+        if (owner == first && (!node || node->order < depth)) {
+            *this_thread() = outer;
             return ran;
+        }
         if (!node) {
             owner = go_back(owner);
             continue;
@@ -140,7 +158,8 @@ void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t seri
     if (!single->owner.rules.pool)
         return;
     check_mark(single, depth, serial);
-    gsv_nodes_rewind(single, run_cleanups(&single->owner, depth), depth);
+    gsv_cleanup *ran = has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
+    gsv_nodes_rewind(single, ran, depth);
     gsv_single_rewind(single, next, depth, for_good);
 }
 
@@ -153,6 +172,7 @@ void gsv_arena_reset(gsv_arena *arena)
     if (has_cleanups(&single->owner)) {
         run_cleanups(&single->owner, 0);
         single->owner.until_sweep = 0;
+        store_relaxed(&single->owner.any_withdrawn, false);
         single->owner.contended = false;
     }
     start_over(single);

@@ -6,6 +6,10 @@
 #include <string.h>
 
 #define UNITS 64
+
+/* An odd number of pages. Exactly 64 KiB apart, the first pages of many arenas would all compete
+ * for a sixteenth of the TLB. */
+#define LARGE_UNIT (GSV_BLOCK_SIZE + SMALL_PAGE)
 #define ALL_FREE UINT64_MAX
 
 static bool has_large_units(const gsv_units *units)
@@ -15,12 +19,12 @@ static bool has_large_units(const gsv_units *units)
 
 static size_t unit_size(bool large)
 {
-    return large ? GSV_BLOCK_SIZE : SMALL_UNIT;
+    return large ? LARGE_UNIT : SMALL_UNIT;
 }
 
 static size_t count_units(const gsv_units *units)
 {
-    return has_large_units(units) ? (units->size + GSV_BLOCK_SIZE - 1) / GSV_BLOCK_SIZE
+    return has_large_units(units) ? (units->size + LARGE_UNIT - 1) / LARGE_UNIT
                                   : (units->size + SMALL_UNIT - 1) / SMALL_UNIT;
 }
 
@@ -150,7 +154,7 @@ static uint64_t bits_of(const gsv_run *run, const gsv_units *units)
     size_t offset = (size_t)(units->start - load_relaxed(&run->start));
 
     return low_bits(count_units(units))
-           << (has_large_units(units) ? offset / GSV_BLOCK_SIZE : offset / SMALL_UNIT);
+           << (has_large_units(units) ? offset / LARGE_UNIT : offset / SMALL_UNIT);
 }
 
 bool gsv_runs_give(gsv_runs *runs, gsv_units *units)

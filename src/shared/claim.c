@@ -26,7 +26,8 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
 }
 
 /* Looks before it adds, so that refused requests cannot carry a cursor round (I3). */
-static gsv_span claim_open(gsv_shared *shared, gsv_shared_block *block, const gsv_request *want)
+static ALWAYS_INLINE gsv_span claim_open(gsv_shared *shared, gsv_shared_block *block,
+                                         const gsv_request *want)
 {
     if (load_relaxed(&block->cursor) + want->least > block->capacity)
         return (gsv_span){0};
@@ -200,13 +201,12 @@ static void reconsider_blocks_aside(const gsv_shared *shared, gsv_user *user)
 
 /* Each retry follows another thread's successful publish. A request is refused only if the chain
  * stood still throughout, and no block in it has the room. */
-gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why)
+static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *want,
+                                         gsv_failure *why)
 {
     gsv_user *user = want->zeroed ? NULL : want->user;
     gsv_span span = {0};
 
-    if (user && user->block && (span = claim_rest(shared, user->block, want)).start)
-        return span;
     if (user && user->block)
         reconsider_blocks_aside(shared, user);
     for (;;) {
@@ -230,6 +230,18 @@ gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failu
         if (span.start || load_newest(shared) == newest)
             return span;
     }
+}
+
+gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why)
+{
+    gsv_user *user = want->user;
+    gsv_span span = {0};
+
+    if (user && user->block)
+        span = claim_rest(shared, user->block, want);
+    else if (user && !user->first_block)
+        span = claim_open(shared, newest_block(shared)->current, want);
+    return likely(span.start) ? span : claim_slowly(shared, want, why);
 }
 
 /* ABA is harmless: if the cursor is at `end`, the bytes before it are still the caller's. */

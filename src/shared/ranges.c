@@ -217,7 +217,7 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
     gsv_request want = {least, least + extra, &own->user, own->taken, false, false};
     gsv_failure why;
 
-    if (least > MAX_FROM_RANGE || remainder > extra / REMAINDER_SHARE)
+    if (remainder > extra / REMAINDER_SHARE)
         return false;
     want.most -= excess(extra + remainder, MAX_RANGE);
     gsv_span span = gsv_shared_claim(shared, &want, &why);
@@ -252,7 +252,8 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
 
     size_t least = round_up(size, shared->mask) + ((align - 1) & ~shared->mask);
     if (gsv_detail_cut_own(head_of(own), size, align, &object) ||
-        (refill(shared, own, least) && gsv_detail_cut_own(head_of(own), size, align, &object)))
+        (least <= MAX_FROM_RANGE && refill(shared, own, least) &&
+         gsv_detail_cut_own(head_of(own), size, align, &object)))
         return object;
     gsv_request want = {.user = &own->user, .taken = own->taken};
     object = gsv_shared_try_direct(shared, &want, size, align, why);
