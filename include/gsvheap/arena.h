@@ -30,6 +30,7 @@ struct gsv_arena {
 /* A point to rewind to. */
 typedef struct gsv_mark {
     char *next;
+    char *outer_floor;
     size_t depth;
     uint64_t serial;
 } gsv_mark;
@@ -206,12 +207,13 @@ GSV_INLINE void *gsv_commit(gsv_arena *arena, gsv_space space, size_t used)
     return gsv_resize(arena, space.data, space.size, used);
 }
 
-/* Marks nest. One stays valid until a reset, or a rewind to a mark made before it. */
+/* Marks nest. One stays valid until a reset, its unmark, or a rewind to a mark made before it. */
 GSV_INLINE gsv_mark gsv_arena_mark(const gsv_arena *arena)
 {
     gsv_detail_arena *head = gsv_detail_head(arena);
     gsv_mark mark;
 
+    mark.outer_floor = head->floor;
     mark.next = head->floor = head->range.next;
     mark.depth = ++head->depth;
     mark.serial = 0;
@@ -238,9 +240,17 @@ GSV_INLINE void gsv_arena_rewind(gsv_arena *arena, gsv_mark mark)
     gsv_detail_head(arena)->depth = mark.depth;
 }
 
+/* Rewinds for the last time. While a mark is valid, the arena keeps whatever a rewind to it could
+ * bring back, so one that recycles should end each mark this way, or use scopes. */
+GSV_INLINE void gsv_arena_unmark(gsv_arena *arena, gsv_mark mark)
+{
+    gsv_detail_free_since(arena, mark, true);
+    gsv_detail_head(arena)->floor = mark.outer_floor;
+    gsv_detail_head(arena)->depth = mark.depth - 1;
+}
+
 typedef struct gsv_detail_scope {
     gsv_arena *arena;
-    char *outer_floor;
     gsv_mark mark;
 } gsv_detail_scope;
 
@@ -249,17 +259,13 @@ GSV_DETAIL_INLINE gsv_detail_scope gsv_detail_scope_enter(gsv_arena *arena)
     gsv_detail_scope scope;
 
     scope.arena = arena;
-    scope.outer_floor = gsv_detail_head(arena)->floor;
     scope.mark = gsv_arena_mark(arena);
     return scope;
 }
 
-/* Unlike a plain mark, a scope's is known to end. */
 GSV_INLINE void gsv_detail_scope_leave(gsv_detail_scope *scope)
 {
-    gsv_detail_free_since(scope->arena, scope->mark, true);
-    gsv_detail_head(scope->arena)->floor = scope->outer_floor;
-    gsv_detail_head(scope->arena)->depth = scope->mark.depth - 1;
+    gsv_arena_unmark(scope->arena, scope->mark);
 }
 
 #define GSV_DETAIL_PASTE(first, second) first##second

@@ -106,7 +106,7 @@ static void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
         gsv_entry *entry = gsv_own_create(arena, &own, 0, why);
 
         /* Near a limit, there may still be room in a block that the arena has. */
-        object = entry ? entry->object : take_ordinary(arena, size, mask, true, why);
+        object = entry ? entry->object : take_ordinary(arena, size, mask, true, &(gsv_failure){0});
     }
     if (object)
         reveal(rules, object, size);
@@ -138,22 +138,31 @@ static OUT_OF_LINE void *take_or_refuse(gsv_single *arena, size_t size, size_t a
 }
 
 /* Most cycles come here once: for their first block, which is waiting in the thread's front. */
-static OUT_OF_LINE void *start_cycle(gsv_single *arena, size_t size, size_t align)
+static ALWAYS_INLINE void *start_cycle(gsv_single *arena, size_t size, size_t align)
 {
-    gsv_owner *owner = &arena->owner;
     size_t mask = mask_of(arena) | (align - 1);
-    bool is_first = !GSV_CHECKED && owner->rules.pool && !owner->rules.mode && !owner->contended &&
-                    !load_relaxed(&owner->total) && ((size - 1) | mask) < LARGE / 2 &&
-                    !(align & (align - 1));
-    gsv_block *block = likely(is_first) ? take_usual_block(owner, size) : NULL;
+    bool is_first = !GSV_CHECKED && !load_relaxed(&arena->owner.total) &&
+                    ((size - 1) | mask) < LARGE / 2 && !(align & (align - 1));
+    gsv_block *block = likely(is_first) ? take_usual_block(&arena->owner, 0) : NULL;
 
     if (unlikely(!block))
-        return take_or_refuse(arena, size, align, false);
+        return NULL;
     char *object = align_up(block + 1, mask);
-    store_relaxed(&owner->total, GSV_BLOCK_SIZE);
-    make_current(arena, block);
-    move_next(arena, object + round_up(size, mask_of(arena)));
+    block->older = NULL;
+    arena->grown = GSV_BLOCK_SIZE;
+    arena->head.slow_depth = arena->head.depth;
+    arena->head.range.next = gsv_detail_after(&arena->head.range, object, size);
+    arena->head.range.end = block_end(block) - ((uintptr_t)block_end(block) & mask_of(arena));
+    store_relaxed(&arena->owner.total, GSV_BLOCK_SIZE);
+    store_relaxed(&arena->owner.newest, block);
     return object;
+}
+
+static OUT_OF_LINE void *alloc_plainly(gsv_single *arena, size_t size, size_t align)
+{
+    void *object = start_cycle(arena, size, align);
+
+    return likely(object) ? object : take_or_refuse(arena, size, align, false);
 }
 
 void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
@@ -161,14 +170,16 @@ void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
     gsv_single *single = single_of(arena);
 
     if (!single->level)
-        return start_cycle(single, size, align);
+        return alloc_plainly(single, size, align);
     void *object = reuse_quickly(single, size, align);
     return likely(object) ? object : take_or_refuse(single, size, align, false);
 }
 
 void *gsv_detail_reserve(gsv_arena *arena, size_t size)
 {
-    return take_or_refuse(single_of(arena), size, 1, true);
+    void *space = start_cycle(single_of(arena), size, 1);
+
+    return space ? space : take_or_refuse(single_of(arena), size, 1, true);
 }
 
 void *gsv_detail_alloc_zero(gsv_arena *arena, size_t size, size_t align)

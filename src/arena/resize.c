@@ -59,10 +59,10 @@ static OUT_OF_LINE void free_slowly(gsv_single *arena, char *object, size_t size
 {
     gsv_entry *entry = find_entry(arena, object);
 
-    if (!object || (!size && !entry) || size > MAX_REQUEST || !arena->owner.rules.pool)
+    if (!object || !size || size > MAX_REQUEST || !arena->owner.rules.pool)
         return;
     check_enter(arena);
-    if (size && arena->owner.rules.mode & WATCHED)
+    if (arena->owner.rules.mode & WATCHED)
         gsv_watch_probe(object); /* a double free */
     if (GSV_CHECKED && !entry && size > LARGE && !gsv_arena_owns(public_of(arena), object))
         gsv_misuse("double free, or an object of another arena");
@@ -159,11 +159,15 @@ static char *resize_in_place(gsv_single *arena, gsv_entry *entry, const gsv_obje
     size_t needs = footprint(rules, new_size, mask_of(arena));
     char *start = object->start;
 
+    if (entry && !new_size) {
+        release(arena, entry, start, object->size);
+        return start;
+    }
     if (entry && entry->block)
         return needs <= has || entry->depth >= object->depth
                    ? gsv_own_resize(arena, entry, new_size)
                    : NULL;
-    if (!object->size && !entry)
+    if (!object->size)
         return NULL;
     if (rules->mode & RECYCLE)
         return gsv_recycle_resize(arena, start, object->size, new_size) ? start : NULL;
@@ -190,7 +194,8 @@ void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, g
         return object.start;
 
     check_enter(arena);
-    gsv_entry *entry = find_entry(arena, object.start);
+    /* An empty object has no entry, and may have the address of one that does. */
+    gsv_entry *entry = object.size ? find_entry(arena, object.start) : NULL;
     char *resized = resize_in_place(arena, entry, &object, new_size);
     if (resized)
         reveal(&arena->owner.rules, resized + object.size, excess(new_size, object.size));

@@ -67,13 +67,15 @@ static ALWAYS_INLINE size_t free_objects(gsv_single *arena)
     return total;
 }
 
-static ALWAYS_INLINE void start_over(gsv_single *arena)
+/* Frees all objects, if all that takes is to put one block in the thread's front. */
+static ALWAYS_INLINE bool free_quickly(gsv_single *arena)
 {
-    size_t used = load_relaxed(&arena->owner.large_requests) ? bytes_bumped(arena) : 0;
-    size_t peak = free_objects(arena);
-    gsv_block *first = current_of(arena);
+    return !GSV_CHECKED && !arena->entries && give_usual_block(&arena->owner, current_of(arena));
+}
 
-    end_cycle(&arena->owner, used, peak, load_relaxed(&arena->owner.total));
+/* After the objects have been freed. */
+static ALWAYS_INLINE void start_over(gsv_single *arena, gsv_block *first)
+{
     move_next(arena, first ? first_object(arena, first) : nowhere(mask_of(arena)));
     arena->head.floor = NULL;
     arena->head.depth = 0;

@@ -183,14 +183,11 @@ static inline void set_alignment(gsv_single *arena, size_t mask)
 static inline void mark_destroyed(gsv_single *arena)
 {
     arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
+    arena->head.index = NULL;
     arena->owner.rules.pool = NULL;
     arena->owner.type = EMBEDDED_ARENA;
-    arena->level = NULL;
-    arena->entries = arena->head.index = NULL;
-    arena->spares = NULL;
-    store_relaxed(&arena->owner.newest, NULL);
-    store_relaxed(&arena->owner.total, 0);
-    store_relaxed(&arena->owner.used, 0);
+    clear_small(&arena->owner, offsetof(gsv_owner, cycle_peak)); /* a limit of 0, too */
+    clear_small(&arena->grown, offsetof(gsv_single, withdrawn) - offsetof(gsv_single, grown));
     store_relaxed(&arena->owner.failure, GSV_OK);
 }
 

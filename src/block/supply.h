@@ -63,6 +63,15 @@ static inline gsv_block *take_usual_block(const gsv_owner *owner, size_t need)
     return likely(usual) ? take_front_block(owner->rules.pool) : NULL;
 }
 
+/* The reverse, if the arena has nothing but that block, and nothing to learn from the cycle. */
+static inline bool give_usual_block(gsv_owner *owner, gsv_block *block)
+{
+    if (unlikely(owner->rules.unusual || load_relaxed(&owner->total) != GSV_BLOCK_SIZE ||
+                 load_relaxed(&owner->large_requests) || !block))
+        return false;
+    return give_front_block(owner->rules.pool, block);
+}
+
 /* Whether a reset keeps this, the arena's oldest block. */
 static inline bool is_kept(const gsv_rules *rules, const gsv_block *block)
 {

@@ -2,6 +2,7 @@
  * the inline bump and two stores, and freeing is one test. */
 #include "../arena/checked.h"
 #include "../arena/recycle.h"
+#include "../lifetime/cleanup.h"
 
 #include <gsvheap/cleanup.h>
 #include <gsvheap/fill.h>
@@ -132,7 +133,10 @@ static bool arrange_restoring(gsv_arena *arena, struct header *header)
     if (!before)
         return false;
     *before = (struct before_mark){header, header->size};
-    return gsv_add_cleanup(arena, restore_size, before) != NULL;
+    gsv_cleanup *node = gsv_add_cleanup(arena, restore_size, before);
+    if (node)
+        node->for_rewind = true;
+    return node != NULL;
 }
 
 static void *resize_in_arena(gsv_arena *arena, struct header *old, size_t total)
@@ -147,8 +151,8 @@ static void *resize_in_arena(gsv_arena *arena, struct header *old, size_t total)
 
     if (!memory)
         return gsv_detail_refuse(arena, why);
-    bool passed_mark =
-        memory == old && next_of(single) > next && mark_is_between(single, object.start, next);
+    bool passed_mark = memory == old && !single->head.recycles && next_of(single) > next &&
+                       mark_is_between(single, object.start, next);
     return !passed_mark || arrange_restoring(arena, old) ? memory : NULL;
 }
 

@@ -128,6 +128,7 @@ static inline gsv_cleanup *fill_in(gsv_cleanup *node, gsv_cleanup_fn *callback, 
     if (node) {
         store_relaxed(&node->callback, callback);
         node->data = data;
+        node->for_rewind = false;
     }
     return node;
 }

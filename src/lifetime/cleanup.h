@@ -20,6 +20,7 @@ struct gsv_cleanup {
     };
     _Atomic bool withdrawn;
     unsigned char type;
+    bool for_rewind; /* a reset or destroy does not run the callback */
 };
 
 /* Many children hold a few small objects, and a block for each would cost more than they do. */

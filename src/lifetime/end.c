@@ -141,8 +141,10 @@ static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
         }
         if (is_withdrawn(node))
             continue;
-        owner = node->type != CALLBACK_NODE ? &((gsv_child *)node)->arena.owner
-                                            : run_callback(owner, node);
+        if (node->type != CALLBACK_NODE)
+            owner = &((gsv_child *)node)->arena.owner;
+        else if (!node->for_rewind || (owner == first && depth))
+            owner = run_callback(owner, node);
     }
 }
 
@@ -163,19 +165,36 @@ void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t seri
     gsv_single_rewind(single, next, depth, for_good);
 }
 
+static OUT_OF_LINE void reset(gsv_single *arena)
+{
+    gsv_owner *owner = &arena->owner;
+
+    if (unlikely(!owner->rules.pool))
+        return;
+    if (has_cleanups(owner)) {
+        run_cleanups(owner, 0);
+        owner->until_sweep = 0;
+        owner->contended = false;
+        store_relaxed(&owner->any_withdrawn, false);
+    }
+    size_t used = load_relaxed(&owner->large_requests) ? bytes_bumped(arena) : 0;
+    size_t peak = free_objects(arena);
+    end_cycle(owner, used, peak, load_relaxed(&owner->total));
+    start_over(arena, current_of(arena));
+}
+
 void gsv_arena_reset(gsv_arena *arena)
 {
     gsv_single *single = single_of(arena);
 
-    if (unlikely(!single->owner.rules.pool))
+    if (has_cleanups(&single->owner) || unlikely(!free_quickly(single))) {
+        reset(single);
         return;
-    if (has_cleanups(&single->owner)) {
-        run_cleanups(&single->owner, 0);
-        single->owner.until_sweep = 0;
-        store_relaxed(&single->owner.any_withdrawn, false);
-        single->owner.contended = false;
     }
-    start_over(single);
+    store_relaxed(&single->owner.newest, NULL);
+    end_cycle(&single->owner, 0, GSV_BLOCK_SIZE, 0);
+    start_over(single, NULL);
+    tick_root(single->owner.rules.pool);
 }
 
 static uint64_t load_holders(gsv_shared *shared)
@@ -214,11 +233,9 @@ static bool has_buffer(const gsv_single *arena)
     return block && block->origin == BORROWED;
 }
 
-void gsv_arena_destroy(gsv_arena *arena)
+static OUT_OF_LINE void destroy(gsv_single *single)
 {
-    gsv_single *single = single_of(arena);
-
-    if (unlikely(!arena || !single->owner.rules.pool))
+    if (unlikely(!single->owner.rules.pool))
         return;
     if (has_cleanups(&single->owner)) {
         if (single->owner.type == CREATED_ARENA && !has_buffer(single) && put_off(&single->owner))
@@ -232,6 +249,22 @@ void gsv_arena_destroy(gsv_arena *arena)
     gsv_shared *shared = gsv_lane_detach(single);
     mark_destroyed(single);
     drop_holders(shared, ONE_LANE + 1); /* last: the lane itself may live in its shared arena */
+}
+
+void gsv_arena_destroy(gsv_arena *arena)
+{
+    gsv_single *single = single_of(arena);
+
+    if (unlikely(!arena))
+        return;
+    if (has_cleanups(&single->owner) || single->owner.type != EMBEDDED_ARENA ||
+        unlikely(!free_quickly(single))) {
+        destroy(single);
+        return;
+    }
+    gsv_pool *pool = single->owner.rules.pool;
+    mark_destroyed(single);
+    tick_root(pool);
 }
 
 gsv_shared *gsv_shared_ref(gsv_shared *shared)

@@ -71,47 +71,42 @@ static char *take_from(gsv_run *run, size_t count, size_t unit)
     }
 }
 
-/* Adjacent mappings merge, and could then get a huge page, however little of it is in use. A
- * kernel without huge pages refuses that advice, and nothing is lost. */
-static char *map_run(gsv_units *units, size_t size)
+/* Makes a mapping a run whose `free` units others may take. Fails if the table is full. */
+static bool enter_run(gsv_run_table *table, gsv_units *units, uint64_t free)
 {
-    char *start = gsv_os_map(size, false);
-
-    units->os_calls++;
-    if (!start)
-        return NULL;
-    gsv_os_advise(start, size, GSV_ADVISE_NOT_HUGE);
-    units->os_calls += 1U + units->secret;
-    if (!units->secret || gsv_os_advise(start, size, GSV_ADVISE_NO_DUMP))
-        return start;
-    units->os_calls++;
-    gsv_os_unmap(start, size);
-    return NULL;
-}
-
-static bool add_run(gsv_run_table *table, gsv_units *units)
-{
-    size_t size = UNITS * unit_size(has_large_units(units));
-
-    units->start = NULL;
     for (size_t i = 0; i < RUNS_PER_TABLE; i++) {
         gsv_run *run = &table->runs[i];
         char *none = NULL;
 
-        if (load_relaxed(&run->start))
-            continue;
-        if (!units->start && !(units->start = map_run(units, size)))
-            return false;
-        if (!cas_relaxed(&run->start, &none, units->start))
+        if (load_relaxed(&run->start) || !cas_relaxed(&run->start, &none, units->start))
             continue;
         units->run = (uint16_t)i;
-        free_bits(run, ~low_bits(count_units(units)));
+        free_bits(run, free);
         raise_to(&table->count, i + 1);
         store_relaxed(&table->hint, i);
         return true;
     }
-    if (units->start)
-        gsv_os_unmap(units->start, size);
+    return false;
+}
+
+/* Adjacent mappings merge, and could then get a huge page, however little of it is in use. A
+ * kernel without huge pages refuses that advice, and nothing is lost. A run that cannot be kept out
+ * of core dumps becomes an ordinary one. */
+static bool add_run(gsv_runs *runs, gsv_units *units)
+{
+    bool large = has_large_units(units);
+    size_t size = UNITS * unit_size(large);
+
+    units->os_calls++;
+    if (!(units->start = gsv_os_map(size, false)))
+        return false;
+    gsv_os_advise(units->start, size, GSV_ADVISE_NOT_HUGE);
+    units->os_calls += 1U + units->secret;
+    bool serves = !units->secret || gsv_os_advise(units->start, size, GSV_ADVISE_NO_DUMP);
+    if (enter_run(&runs->tables[large][units->secret && serves], units,
+                  serves ? ~low_bits(count_units(units)) : ALL_FREE))
+        return serves;
+    gsv_os_unmap(units->start, size);
     return false;
 }
 
@@ -131,7 +126,7 @@ bool gsv_runs_take(gsv_runs *runs, gsv_units *units)
         units->run = (uint16_t)i;
         return true;
     }
-    return add_run(table, units);
+    return add_run(runs, units);
 }
 
 /* The caller has all of its units. Returns false if they are still mapped. */

@@ -16,6 +16,9 @@ static bool charge(gsv_pool *pool, size_t size, bool may_evict)
 {
     size_t limit = load_relaxed(&pool->limit);
 
+    /* Small starts from before there was a limit are not in `held`. */
+    if (limit != NO_LIMIT && is_default_pool(pool))
+        limit = excess(limit, gsv_fronts_tally(&pool->fronts));
     while (!add_within(&pool->held, size, limit)) {
         /* Not gsv_pool_kept, which can miss blocks while slots are being filled and emptied. */
         size_t free = load_relaxed(&pool->cache.charged) + load_relaxed(&pool->stuck_size);
@@ -152,7 +155,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
 
     size_t row = order->reentrant ? 0 : thread_id() % SLOT_ROWS;
     if (!order->from_malloc && !order->guarded && !takes_from_malloc(pool)) {
-        if (row && order->size == GSV_BLOCK_SIZE && !order->kind)
+        if (row && order->size == GSV_BLOCK_SIZE && !order->kind && is_default_pool(pool))
             block = take_front_block(pool);
         if (!block)
             block = gsv_cache_take(&pool->cache, row, order->size, most, order->kind);

@@ -103,11 +103,15 @@ static inline bool has_blocks_to_spare(const gsv_pool *pool)
 /* Gives back idle blocks when it is time to. With no thread of its own, the pool relies on its
  * arenas to call this whenever they are reset or destroyed. It goes by what the pool holds, not by
  * a flag, so there is no wake-up to lose. */
+static inline void tick_root(gsv_pool *root)
+{
+    if (has_blocks_to_spare(root))
+        gsv_pool_sweep_if_due(root);
+}
+
 static inline void tick_pool(gsv_pool *pool)
 {
-    pool = root_pool(pool);
-    if (has_blocks_to_spare(pool))
-        gsv_pool_sweep_if_due(pool);
+    tick_root(root_pool(pool));
 }
 
 /* Blocks are multiples of this. */
@@ -130,9 +134,10 @@ static inline void drop_pool(gsv_pool *pool)
 
 /* The two ends of a warm cycle: gsv_pool_take and gsv_pool_give begin with these. */
 
+/* For a default pool. */
 static inline gsv_block *take_front_block(gsv_pool *pool)
 {
-    gsv_block *block = is_default_pool(pool) ? take_from_front(&pool->fronts, FRONT_BLOCK) : NULL;
+    gsv_block *block = take_from_front(&pool->fronts, FRONT_BLOCK);
 
     if (likely(block))
         block->fresh = false;
@@ -146,7 +151,7 @@ static inline bool fits_front(const gsv_pool *pool, const gsv_block *block)
            block->home && block->home == gsv_detail_thread_id() % SLOT_ROWS;
 }
 
-static inline bool give_front_block(gsv_pool *pool, gsv_block *block)
+static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, gsv_block *block)
 {
     return fits_front(pool, block) && !load_relaxed(&pool->purges) &&
            put_in_front(&pool->fronts, FRONT_BLOCK, block);

@@ -219,7 +219,7 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
 
     if (remainder > extra / REMAINDER_SHARE)
         return false;
-    want.most -= excess(extra + remainder, MAX_RANGE);
+    want.most -= excess(want.most + remainder, MAX_RANGE);
     gsv_span span = gsv_shared_claim(shared, &want, &why);
     if (!span.start)
         return false;

@@ -172,3 +172,18 @@ TEST(a_hooked_object_that_grew_in_a_scope_overlaps_nothing_afterwards, ON_ARENAS
         assert_filled(second, 1000, 2);
     }
 }
+
+TEST(marks_that_are_ended_cost_a_recycling_arena_nothing, ON_ARENAS)
+{
+    gsv_arena *arena = &OPEN(.recycle = true, .secret = true)->arena;
+
+    for (int i = 0; i < 20000; i++) {
+        gsv_mark mark = gsv_arena_mark(arena);
+        assert_non_null(gsv_alloc(arena, 50));
+        gsv_arena_rewind(arena, mark);
+        assert_non_null(gsv_alloc(arena, 50));
+        gsv_arena_unmark(arena, mark);
+        gsv_free(arena, gsv_resize(arena, gsv_alloc(arena, 100), 100, 300), 300);
+    }
+    assert_at_most(gsv_arena_total_size(arena), 64 * KIB);
+}

@@ -64,6 +64,7 @@ void use_room(gsv_arena *arena, size_t size)
     if (gsv_arena_recycles(arena))
         gsv_free(arena, object, 2 * size);
     gsv_arena_rewind(arena, mark);
+    gsv_arena_unmark(arena, mark);
     {
         /* clang-format off */
         GSV_SCOPE(arena); GSV_SCOPE(arena);
