@@ -70,8 +70,8 @@ GSV_API int gsv_rolling_destroy(gsv_rolling *rolling);
  * and take a mutex briefly. */
 GSV_API gsv_shared *gsv_rolling_enter(gsv_rolling *rolling);
 
-/* Ends a read section, on the thread that began it. Wait-free; yields the processor if a swap or a
- * release in the section found other threads behind. */
+/* Ends a read section, on the thread that began it. Wait-free, unless a swap or a release in the
+ * section left it to give way, as gsv_rolling_release describes. */
 GSV_API void gsv_rolling_leave(gsv_rolling *rolling);
 
 /* What `build` stored for this generation; NULL for a shared arena that is not one. Wait-free. */
@@ -118,7 +118,10 @@ GSV_API int gsv_rolling_wait(gsv_rolling *rolling);
 /* Drops the reference that a swap gave, after a grace period. Its cleanups run on a helper thread,
  * which this may start, or in gsv_rolling_destroy. May be called inside a read section. Does not
  * wait, except briefly for another release with `visible_until_released`. At most once for a
- * generation. NULL is ignored. */
+ * generation. NULL is ignored.
+ *
+ * If many releases are pending, or a swap finds a builder at work, the thread gives way as soon as
+ * it is outside its sections: it yields or, if others are far behind, sleeps for a bounded time. */
 GSV_API void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired);
 
 /* Always adds up, and is exact when nothing else is using the arena. Enters and leaves. */

@@ -4,7 +4,6 @@
 #include "grace.h"
 
 #include <linux/membarrier.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -76,12 +75,12 @@ static void step_aside(void)
         announce(0);
 }
 
-void gsv_grace_yield(void)
+void gsv_grace_when_outside(void (*give_way)(void))
 {
-    gsv_self.should_yield = gsv_self.depth || gsv_self.must_not_wait;
-    if (!gsv_self.should_yield) {
+    gsv_self.give_way = gsv_self.depth || gsv_self.must_not_wait ? give_way : NULL;
+    if (!gsv_self.give_way) {
         step_aside();
-        sched_yield();
+        give_way();
     }
 }
 

@@ -34,7 +34,7 @@ extern INTERNAL THREAD_LOCAL struct gsv_self {
     uint64_t epoch;         /* in which it may enter without a fence, or 0 */
     unsigned depth;         /* of sections with the NULL flavour */
     unsigned must_not_wait; /* the depth of other sections, and of callbacks */
-    bool should_yield;      /* at its next leave */
+    void (*give_way)(void); /* for its next leave */
     bool exiting;
 } gsv_self;
 
@@ -49,10 +49,9 @@ extern INTERNAL char gsv_grace_token;
 
 void gsv_grace_enter_fenced(void);
 
-/* When threads outnumber processors, a preempted reader holds up grace periods, and a preempted
- * builder the next roll, while the others allocate. This lets it run, once the caller is outside.
+/* Makes the call now or, from inside a section, at the last leave. It is for giving way to others.
  */
-void gsv_grace_yield(void);
+void gsv_grace_when_outside(void (*give_way)(void));
 
 /* Release, pairs with the load in gsv_grace_poll: the thread's earlier sections are over. */
 static inline void announce(uint64_t state)
@@ -91,8 +90,8 @@ static inline void gsv_grace_leave(const gsv_flavor *flavor)
         echo_release(&gsv_grace_token);
         announce(gsv_self.epoch);
     }
-    if (unlikely(gsv_self.should_yield))
-        gsv_grace_yield();
+    if (unlikely(gsv_self.give_way))
+        gsv_grace_when_outside(gsv_self.give_way);
 }
 
 /* Starts a grace period, and returns the epoch that names it. */

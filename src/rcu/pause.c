@@ -2,6 +2,7 @@
 
 #include "../os/base.h"
 
+#include <sched.h>
 #include <unistd.h>
 #include <urcu/arch.h>
 
@@ -15,4 +16,18 @@ void gsv_pause(size_t *tries)
     else
         usleep((unsigned)FIRST_SLEEP_US
                << min_size((*tries - SPINS) / SLEEPS_TO_DOUBLE, DOUBLINGS));
+}
+
+void gsv_yield(void)
+{
+    sched_yield();
+}
+
+void gsv_nap(void)
+{
+    int cancel = cancel_disable(), error = errno;
+
+    usleep(1000);
+    errno = error;
+    cancel_restore(cancel);
 }

@@ -10,6 +10,11 @@
 /* Counts a failed try, and pauses for longer the more there have been. May be cancelled. */
 void gsv_pause(size_t *tries);
 
+/* These let preempted threads run. A yield is cheap, but some kernels all but ignore it; a nap is a
+ * millisecond's sleep. Both keep errno, and cannot be cancelled. */
+void gsv_yield(void);
+void gsv_nap(void);
+
 static inline int cancel_disable(void)
 {
     int previous;

@@ -4,9 +4,8 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-enum { HELPER_PERIOD_US = 1000, LONG_BACKLOG = 8 };
+enum { BACKLOG = 8, LONG_BACKLOG = 32, NAPS_PER_WAITER = 8 };
 
 /* Each arena with a host's flavour has its own, which its callback may keep alive. */
 typedef struct gsv_queue {
@@ -19,6 +18,7 @@ typedef struct gsv_queue {
 } gsv_queue;
 
 static gsv_queue own_queue;
+static atomic_size_t rounds, waiters; /* the helper's; hints only */
 
 static void push(gsv_queue *queue, gsv_generation *generation);
 
@@ -68,7 +68,8 @@ static void *run_helper(void *unused)
 {
     do {
         uint64_t epoch = atomic_load(&gsv_epoch);
-        usleep(HELPER_PERIOD_US);
+        add_relaxed(&rounds, 1);
+        gsv_nap();
         gsv_grace_await(NULL, epoch);
         sweep(&own_queue, epoch, true, NULL);
         echo_release(&own_queue);
@@ -90,6 +91,21 @@ static void start_helper(void)
     else
         atomic_store(&own_queue.scheduled, false); /* the next release tries again */
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+/* When threads outnumber processors, those that roll can starve the helper, and readers that were
+ * preempted inside. So they sit out the helper's round. That may be behind a stalled reader, so
+ * they do give up: at once if alone, and later the more there are. */
+static void wait_for_helper(void)
+{
+    size_t round = load_relaxed(&rounds), naps = 0;
+
+    add_relaxed(&waiters, 1);
+    do
+        gsv_nap();
+    while (++naps <= NAPS_PER_WAITER * (load_relaxed(&waiters) - 1) &&
+           load_relaxed(&rounds) == round && load_relaxed(&own_queue.scheduled));
+    sub_relaxed(&waiters, 1);
 }
 
 static void drop(gsv_queue *queue)
@@ -159,8 +175,8 @@ void gsv_releases_add(gsv_releases *releases, gsv_generation *generation)
     generation->process = gsv_process;
     generation->epoch = gsv_grace_start();
     push(releases->queue, generation);
-    if (pending(seen) >= LONG_BACKLOG)
-        gsv_grace_yield();
+    if (pending(seen) >= BACKLOG && !releases->queue->flavor)
+        gsv_grace_when_outside(pending(seen) < LONG_BACKLOG ? gsv_yield : wait_for_helper);
 }
 
 void gsv_releases_collect(gsv_releases *releases)
@@ -192,6 +208,7 @@ void gsv_releases_close(gsv_releases *releases)
 static void forget_queue(void)
 {
     own_queue = (gsv_queue){0};
+    store_relaxed(&waiters, 0);
 }
 
 __attribute__((constructor(102))) static void install_handler(void)

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* A generation that doubles during a build, and grows by this much, slows its writers. */
+#define MAX_OVERSHOOT ((size_t)16 << 20)
+
 struct gsv_rolling {
     alignas(CACHE_LINE) _Atomic(gsv_shared *) current; /* holds a reference */
     gsv_rolling_options options;
@@ -15,7 +18,7 @@ struct gsv_rolling {
      * memory could push the winner over the limit. */
     atomic_uint builder;
     atomic_uint hider; /* likewise, for hide */
-    atomic_size_t swaps;
+    atomic_size_t swaps, used_before_build;
     gsv_releases releases;
 };
 
@@ -159,24 +162,38 @@ static void hide(gsv_rolling *rolling, gsv_shared *retired)
     unclaim(&rolling->hider);
 }
 
+static size_t bytes_used(gsv_rolling *rolling)
+{
+    size_t used = gsv_shared_used(gsv_rolling_enter(rolling));
+
+    gsv_rolling_leave(rolling);
+    return used;
+}
+
 /* Why no swap is called for, or 0. */
 static int reason_to_stay(gsv_rolling *rolling, const gsv_shared *expected, size_t threshold)
 {
     if (expected && expected != load_current(rolling))
         return EALREADY;
-    if (!threshold)
-        return 0;
-    size_t used = gsv_shared_used(gsv_rolling_enter(rolling));
-    gsv_rolling_leave(rolling);
-    return used < threshold ? EAGAIN : 0;
+    return threshold && bytes_used(rolling) < threshold ? EAGAIN : 0;
+}
+
+/* The builder may have been preempted, and the current generation grows until it has run. */
+static void give_way_to_builder(gsv_rolling *rolling)
+{
+    size_t before = load_relaxed(&rolling->used_before_build);
+    bool far_behind = bytes_used(rolling) > before + max_size(before, MAX_OVERSHOOT);
+
+    gsv_grace_when_outside(far_behind ? gsv_nap : gsv_yield);
 }
 
 /* The caller has the claim, so the current generation stays so until this replaces it. */
 static int replace(gsv_rolling *rolling, void *argument, gsv_shared **retired)
 {
     gsv_shared *old = load_current(rolling), *next = NULL;
-    int error = gsv_generation_build(&rolling->options, old, argument, &next);
 
+    store_relaxed(&rolling->used_before_build, gsv_shared_used(old));
+    int error = gsv_generation_build(&rolling->options, old, argument, &next);
     if (error)
         return error;
     publish(rolling, next);
@@ -203,7 +220,7 @@ int gsv_rolling_swap_with(gsv_rolling *rolling, const gsv_shared *expected, size
         unclaim(&rolling->builder);
     }
     if (error == EBUSY)
-        gsv_grace_yield();
+        give_way_to_builder(rolling);
     if (retired)
         *retired = old;
     else

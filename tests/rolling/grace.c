@@ -179,6 +179,26 @@ static void a_swap_recycles_only_what_no_reader_can_reach(UNUSED void **state)
     gsv_rolling_destroy(rolling);
 }
 
+static void swap_often(void *rolling, UNUSED size_t index)
+{
+    while (gsv_rolling_stats(rolling).swaps < 50)
+        gsv_rolling_swap(rolling, NULL, NULL);
+}
+
+/* They give way to the helper when so many releases are pending, but not for good. */
+static void swaps_go_on_behind_a_stalled_reader(UNUSED void **state)
+{
+    struct history history = {0};
+    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    stalled_reader reader;
+
+    stall_reader(&reader, rolling);
+    run_threads(3, swap_often, rolling);
+    assert_int_equal(history.recycled, 0);
+    resume_reader(&reader);
+    gsv_rolling_destroy(rolling);
+}
+
 static _Thread_local bool is_swapping;
 
 static void require_another_thread(UNUSED void *data)
@@ -211,6 +231,7 @@ int main(void)
         cmocka_unit_test(release_waits_for_a_reader),
         cmocka_unit_test(destroy_waits_for_a_reader),
         cmocka_unit_test(a_swap_recycles_only_what_no_reader_can_reach),
+        cmocka_unit_test(swaps_go_on_behind_a_stalled_reader),
         cmocka_unit_test(a_swap_runs_no_cleanup),
         cmocka_unit_test(waiting_inside_a_section_is_refused),
         cmocka_unit_test(waiting_inside_a_callback_is_refused),

@@ -3,6 +3,8 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define THREADS 16
 #define LIMIT MIB
@@ -133,12 +135,22 @@ static void write_and_roll(void *rolling, UNUSED size_t index)
         }
 }
 
+/* Replaces the C library's, as a kernel that ignores it would. */
+static bool yields_are_ignored;
+
+int sched_yield(void)
+{
+    return yields_are_ignored ? 0 : (int)syscall(SYS_sched_yield);
+}
+
 /* With more threads than processors, most are preempted inside their sections. */
 static void busy_threads_need_no_limit(UNUSED void **state)
 {
     gsv_rolling *rolling = gsv_rolling_create(NULL);
 
+    yields_are_ignored = true;
     run_threads(32, write_and_roll, rolling);
+    yields_are_ignored = false;
     print_message("held at most %zu MiB\n", gsv_rolling_stats(rolling).peak / MIB);
     assert_in_range(gsv_rolling_stats(rolling).peak, MIB, 256 * MIB);
     gsv_rolling_destroy(rolling);

@@ -44,10 +44,10 @@ void gsv_shared_unref(gsv_shared *shared)
     sub_relaxed(&generations_alive, 1);
 }
 
-/* Any threshold has been reached. */
+/* One byte, if it is still mapped. */
 size_t gsv_shared_used(const gsv_shared *shared)
 {
-    return gsv_generation_of(shared) ? SIZE_MAX : 0;
+    return gsv_generation_of(shared) != NULL;
 }
 
 const char *gsv_rolling_options_error(const gsv_rolling_options *options)

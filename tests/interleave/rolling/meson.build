@@ -2,7 +2,7 @@
 rolling_links = subject_links
 foreach name : ['aligned_alloc', 'pthread_atfork', 'pthread_create', 'pthread_detach',
                 'pthread_mutex_lock', 'pthread_mutex_trylock', 'pthread_mutex_unlock',
-                'pthread_self', 'pthread_sigmask', 'sched_yield', 'usleep']
+                'pthread_self', 'pthread_sigmask']
   rolling_links += '-Wl,--wrap=' + name
 endforeach
 rolling_subject = shared_library('rolling-subject',

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* only the linker names these */
 
@@ -14,6 +13,11 @@ void gsv_pause(size_t *tries)
         thread_yield();
     *tries = SPINS;
 }
+
+/* Other threads may run in these two as anywhere. */
+void gsv_yield(void) {}
+
+void gsv_nap(void) {}
 
 int __wrap_pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
@@ -85,5 +89,3 @@ void *__wrap_aligned_alloc(size_t align, size_t size)
 
 IGNORED(pthread_detach)
 IGNORED(pthread_sigmask)
-IGNORED(sched_yield)
-IGNORED(usleep)
