@@ -62,6 +62,8 @@ void check_for_race(byte &byte, const struct access &access)
 uint64_t repeat_atomically(byte &byte, const struct access &access)
 {
     if (!byte.starts_here) {
+        if (access.kind == LOAD || access.kind == FAILED_UPDATE)
+            return access.before; // it has had no other value
         REQUIRE(atomic_count < atomics.size());
         byte.starts_here = &*atomics[atomic_count++];
         byte.starts_here->initial = access.before;
