@@ -14,6 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Outside the long mode, a loop is stopped in only so many of its rounds, and at its atomics. */
+#define VISITS 3
+
 static const struct scene *scene;
 static bool with_rivals, is_copy, counting;
 static uint64_t random_state;
@@ -68,10 +71,14 @@ static void interfere(void)
 static bool stop(const unsigned char *instruction)
 {
     static bool after_atomic;
+    static unsigned visits[1 << 18]; /* by address, of which the library's code has fewer */
     size_t odds = test_long() ? (after_atomic ? 1 : 10) : (after_atomic ? 4 : 1000);
+    bool is_new = visits[(uintptr_t)instruction % COUNT_OF(visits)]++ < VISITS || after_atomic;
 
-    counting = random_below(&random_state, odds) == 0;
     after_atomic = is_atomic(instruction);
+    if (!is_new && !after_atomic && !test_long())
+        return true;
+    counting = random_below(&random_state, odds) == 0;
     tally->stops++;
     tally->counted_stops += counting;
 

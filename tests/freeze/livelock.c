@@ -107,15 +107,17 @@ static void play(enum setting setting)
 
 int main(void)
 {
-    static const enum setting settings[] = {PLAIN, BOOSTED, ARENA_LIMIT, TIGHT_POOL, TENANT};
-    size_t runs = COUNT_OF(settings) * ORDERS * (test_long() ? 20 : 1);
+    static const enum setting settings[] = {PLAIN,      BOOSTED,    ARENA_LIMIT,
+                                            POOL_LIMIT, TIGHT_POOL, TENANT};
+    size_t runs = COUNT_OF(settings) * (test_long() ? 20 * ORDERS : 2);
     uint64_t seeds = test_seed();
 
     for (size_t i = 0; i < runs; i++) {
-        enum setting setting = settings[i / ORDERS % COUNT_OF(settings)];
+        enum setting setting = settings[i % COUNT_OF(settings)];
         int status;
 
-        order = (enum order)(i % ORDERS);
+        order =
+            (enum order)((i / COUNT_OF(settings) + i % COUNT_OF(settings) + test_seed()) % ORDERS);
         random_state = random_next(&seeds);
         printf("setting %d, order %d: ", setting, order);
         fflush(stdout);

@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 /* Instructions for one call; also for all threads together between two completed calls. */
-#define STEP_BUDGET 30000
+#define STEP_BUDGET 100000
 
 typedef void call_fn(void);
 

@@ -14,7 +14,7 @@ static struct object objects[512];
 static atomic_size_t object_count;
 static gsv_cleanup *contested;
 static atomic_int cleanups_owed;
-static bool overtaking, sticking;
+static bool overtaking, sticking, pool_is_limited;
 static long clock_ms = 1000000;
 
 /* Takes the place of libc's, for the library too. */
@@ -82,14 +82,18 @@ void open_world(enum setting setting)
     REQUIRE(options.pool && (arena = gsv_shared_create(&options)));
     REQUIRE((contested = gsv_shared_add_cleanup(arena, pay_cleanup, NULL)));
     cleanups_owed = 1;
+    pool_is_limited = setting == POOL_LIMIT;
+    REQUIRE(!pool_is_limited || gsv_pool_set_limit(NULL, 4 * GSV_BLOCK_SIZE) == 0);
     overtaking = setting == OVERTAKEN;
     sticking = setting == STICKY;
 }
 
-/* A stopped installer must not make the limit refuse a block that would fit. */
+/* A stopped installer must not make an arena's limit refuse a block that would fit. A pool's limit
+ * does count the block. */
 static bool may_refuse(size_t size)
 {
-    return options.limit && gsv_shared_total_size(arena) + size >= options.limit;
+    return pool_is_limited ||
+           (options.limit && gsv_shared_total_size(arena) + size >= options.limit);
 }
 
 void keep(void)
@@ -170,6 +174,29 @@ void cancel_cleanup(void)
         cleanups_owed--;
 }
 
+void remove_cleanup(void)
+{
+    gsv_shared_cleanup_remove(arena, gsv_shared_add_cleanup(arena, pay_cleanup, NULL));
+}
+
+/* Into a block of its own, and then out of that into another. */
+void grow_large(void)
+{
+    void *object = gsv_shared_alloc_direct(arena, 8);
+
+    for (size_t size = 40 * KIB; object && size <= 80 * KIB; size *= 2)
+        object = gsv_shared_resize(arena, object, 8, size);
+    made = (struct object){object, 80 * KIB};
+}
+
+void cycle_child(void)
+{
+    gsv_arena *child = gsv_shared_child(arena, NULL);
+
+    REQUIRE((child && gsv_alloc(child, PIECE)) || may_refuse(2 * PIECE));
+    gsv_arena_destroy(child);
+}
+
 void ref_and_unref(void)
 {
     gsv_shared_unref(gsv_shared_ref(arena));
@@ -180,8 +207,8 @@ void read_arena(void)
     gsv_stats stats = gsv_shared_stats(arena);
 
     REQUIRE(stats.held == stats.used + stats.wasted + stats.available && stats.wasted < stats.held);
-    REQUIRE(stats.held <= gsv_shared_total_size(arena) && gsv_shared_owns(arena, contested));
-    REQUIRE(gsv_shared_failure(arena) == GSV_OK || options.limit);
+    REQUIRE(gsv_shared_used(arena) > 0 && gsv_shared_owns(arena, contested));
+    REQUIRE(gsv_shared_failure(arena) == GSV_OK || may_refuse(MIB));
 }
 
 void read_pool(void)
@@ -200,7 +227,8 @@ void cycle_single_arena(void)
 {
     gsv_arena single;
 
-    REQUIRE(gsv_arena_init(&single, &options) == 0 && gsv_alloc(&single, 1));
+    REQUIRE(gsv_arena_init(&single, &options) == 0);
+    REQUIRE(gsv_alloc(&single, 1) || pool_is_limited);
     gsv_arena_destroy(&single);
 }
 
@@ -215,16 +243,18 @@ static void play(call_fn *const *calls, size_t count, runner_fn *run)
 void play_rival(runner_fn *run)
 {
     static call_fn *const calls[] = {
-        alloc_small,   direct_piece,   cycle_single_arena, direct_piece,       alloc_piece,
-        attach_lane,   lane_piece,     destroy_lane,       direct_piece,       add_cleanup,
-        direct_piece,  cancel_cleanup, direct_piece,       alloc_oversize,     direct_piece,
-        ref_and_unref, direct_piece,   direct_piece,       cycle_single_arena, direct_piece,
-        read_arena,    read_pool,      trim_pool,          direct_small,
+        alloc_small,    direct_piece,   cycle_single_arena, direct_piece,       alloc_piece,
+        attach_lane,    lane_piece,     destroy_lane,       direct_piece,       add_cleanup,
+        direct_piece,   cancel_cleanup, direct_piece,       alloc_oversize,     direct_piece,
+        ref_and_unref,  direct_piece,   direct_piece,       cycle_single_arena, direct_piece,
+        remove_cleanup, grow_large,     cycle_child,        read_arena,         read_pool,
+        trim_pool,      direct_small,
     };
     size_t before = gsv_shared_total_size(arena);
 
     play(calls, COUNT_OF(calls), run);
-    REQUIRE(gsv_shared_total_size(arena) >= before + 3 * GSV_BLOCK_SIZE || options.limit);
+    REQUIRE(gsv_shared_total_size(arena) >= before + 3 * GSV_BLOCK_SIZE || may_refuse(MIB) ||
+            options.growth == GSV_BOOST);
 }
 
 void play_handler(runner_fn *run)

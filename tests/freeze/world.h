@@ -15,7 +15,8 @@ enum setting {
     BOOSTED,     /* the default options */
     SECRET,      /* a secret arena */
     ARENA_LIMIT, /* one that the rivals reach */
-    TIGHT_POOL,  /* keeps two blocks, so it evicts, and runs short of nodes */
+    POOL_LIMIT,  /* the same for the default pool, whose fronts then have to make way */
+    TIGHT_POOL,  /* keeps two blocks, so it evicts */
     TENANT,      /* a pool with a limit that nobody reaches, drawing on the default pool */
     OVERTAKEN,   /* the first install loses to another, made from inside the block source */
     STICKY,      /* the block source refuses the first block that it is given back */
@@ -47,6 +48,7 @@ void pass_time(long milliseconds);
 /* Calls that both the scenes and the rivals make. */
 call_fn alloc_small, alloc_piece, alloc_oversize, direct_small, direct_piece, direct_oversize;
 call_fn attach_lane, lane_piece, destroy_lane, add_cleanup, cancel_cleanup, ref_and_unref;
+call_fn remove_cleanup, grow_large, cycle_child;
 call_fn read_arena, read_pool, trim_pool, cycle_single_arena;
 
 /* Makes a call, in a manner that depends on the test. */
