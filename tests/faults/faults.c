@@ -10,6 +10,7 @@ static const struct kind {
     {"mmap", FAKE_MAP},        {"munmap", FAKE_UNMAP},
     {"madvise", FAKE_ADVISE},  {"acquire", FAKE_ACQUIRE},
     {"release", FAKE_RELEASE}, {"malloc", FAKE_MALLOC},
+    {"purge", FAKE_PURGE},     {"mremap", FAKE_REMAP},
     {"OS call", FAKE_ANY},     {"source call or malloc", FAKE_ACQUIRE | FAKE_RELEASE | FAKE_MALLOC},
 };
 

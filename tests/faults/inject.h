@@ -8,9 +8,9 @@
 
 /* Further kinds of call, beside fake_os.h's. */
 enum {
-    FAKE_ACQUIRE = 8,
-    FAKE_RELEASE = 16,
-    FAKE_MALLOC = 32, /* and calloc, realloc and aligned_alloc */
+    FAKE_ACQUIRE = FAKE_ANY + 1,
+    FAKE_RELEASE = FAKE_ACQUIRE * 2,
+    FAKE_MALLOC = FAKE_ACQUIRE * 4, /* and calloc, realloc and aligned_alloc */
 };
 
 extern const gsv_source failing_source;

@@ -73,17 +73,18 @@ size_t held(void)
 
 void *grow(resize_fn *resize, void *owner)
 {
-    static const size_t sizes[] = {100, 40 * KIB, 41 * KIB, BIG, BIG + KIB, 3 * BIG, 200};
+    static const size_t sizes[] = {100, 40 * KIB, 41 * KIB, BIG, 3 * BIG, MIB, 3 * MIB, 200};
     void *object = NULL;
-    size_t size = 0;
+    size_t size = 0, written = 0;
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         void *resized = TRY(resize(owner, object, size, sizes[i]));
 
         object = resized ? resized : object;
-        REQUIRE(all_bytes_are(object, resized && sizes[i] < size ? sizes[i] : size, 0x5a));
+        size = resized ? sizes[i] : size;
+        REQUIRE(all_bytes_are(object, written < size ? written : size, 0x5a));
         if (resized)
-            memset(object, 0x5a, size = sizes[i]);
+            memset(object, 0x5a, written = size < BIG ? size : BIG);
     }
     return object;
 }
@@ -118,6 +119,7 @@ static const struct setting {
     {"linear, packed, limited", .arena = {.growth = GSV_LINEAR, .align = 1, .limit = 64 * MIB}},
     {"small start", .arena = {.growth = GSV_LINEAR, .small_start = true}},
     {"buffer", .arena = {.buffer = buffer, .buffer_size = sizeof buffer}},
+    {"recycling", .arena = {.recycle = true, .max_size = 128 * KIB}},
     {"secret", .arena = {.growth = GSV_LINEAR, .secret = true}},
     {"keep nothing", .arena.growth = GSV_LINEAR, .own_pool = true,
      .pool = {.keep = GSV_KEEP_NOTHING, .no_huge_pages = true}},
@@ -179,9 +181,10 @@ void perform(void)
     else
         visit(gsv_pool_default());
 
-    /* What could not be unmapped is still counted, and goes once the OS relents. */
+    /* A block that could not be unmapped is still counted, and goes once the OS relents. */
     gsv_pool_trim(NULL, 0);
-    REQUIRE((gsv_pool_stats(NULL).stuck > 0) == (fake_os_mapped() > 0));
+    gsv_pool_statistics stats = gsv_pool_stats(NULL);
+    REQUIRE(stats.held == stats.stuck && stats.stuck <= fake_os_mapped());
     inject(0, 0, 0);
     gsv_pool_trim(NULL, 0);
     REQUIRE(gsv_pool_stats(NULL).held == 0);

@@ -53,14 +53,17 @@ print_list(gsv_arena *arena, gsv_shared *shared, gsv_text *builder, const char *
     return result;
 }
 
-/* Unchecked until the finish, as the header allows. */
+/* Unchecked until the finish, as the header allows. It has to outlast the scope. */
 static char *build_text(gsv_arena *arena)
 {
     gsv_text builder = gsv_text_start(arena);
 
     gsv_text_append(&builder, text, KIB);
     gsv_text_printf(&builder, "%.*s", 5 * (int)KIB, text);
-    print_list(NULL, NULL, &builder, "%.*s", 20 * (int)KIB, text);
+    {
+        GSV_SCOPE(arena);
+        print_list(NULL, NULL, &builder, "%.*s", 20 * (int)KIB, text);
+    }
     gsv_text_append_string(&builder, text + 26 * KIB);
     return gsv_text_finish(&builder);
 }
@@ -68,7 +71,7 @@ static char *build_text(gsv_arena *arena)
 /* Leaves no room, so that even a small request needs a new block. */
 static gsv_arena *filled(gsv_arena *arena)
 {
-    size_t room = arena->range.left;
+    size_t room = arena->head.range.left;
 
     REQUIRE(!room || gsv_alloc(arena, room));
     return arena;
@@ -85,6 +88,24 @@ static void use_child(gsv_arena *child)
         hold(TRY(gsv_alloc(child, BIG)), BIG);
 }
 
+/* In whichever of the two is not NULL. If that is refused, the reference must not be left over. */
+static void retain(gsv_arena *arena, gsv_shared *shared)
+{
+    gsv_shared *kept = gsv_shared_create(NULL);
+
+    if (kept)
+        (void)TRY_STATUS(arena ? gsv_arena_retain(arena, kept) : gsv_shared_retain(shared, kept));
+    gsv_shared_unref(kept);
+}
+
+static void free_some(gsv_arena *arena)
+{
+    static const size_t sizes[] = {100, 20 * KIB, BIG, MIB};
+
+    for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++)
+        gsv_free(arena, TRY(gsv_alloc(arena, sizes[i / 2])), sizes[i / 2]);
+}
+
 static void use_arena(gsv_arena *arena)
 {
     size_t before = refusals();
@@ -92,9 +113,11 @@ static void use_arena(gsv_arena *arena)
 
     cancel(owe(TRY(gsv_add_cleanup(filled(arena), pay, NULL))));
     owe(TRY(gsv_add_cleanup(filled(arena), pay, NULL)));
+    gsv_cleanup_remove(arena, TRY(gsv_add_cleanup(filled(arena), pay, NULL)));
+    retain(filled(arena), NULL);
     hold(TRY(gsv_alloc_aligned(arena, 100, 128 * KIB)), 100);
     hold(TRY(gsv_alloc_array(arena, 2, MIB, 8)), 2 * MIB);
-    hold_zeroes(TRY(gsv_alloc_zero(arena, BIG, 1)));
+    hold_zeroes(TRY(gsv_alloc_zero(arena, BIG, 3)));
     hold_copy(TRY(gsv_alloc_copy(arena, text, BIG)), text);
     hold_copy(TRY(gsv_strdup(arena, text)), text);
     hold_copy(TRY(gsv_strndup(arena, text, BIG)), text);
@@ -110,9 +133,11 @@ static void use_arena(gsv_arena *arena)
     if (TRY((space = gsv_reserve(arena, BIG)).data))
         REQUIRE(hold(gsv_commit(arena, space, 100), 100) == space.data);
     gsv_arena *child = TRY(gsv_arena_child(filled(arena), NULL));
+    use_child(child);
+    free_some(arena);
     check_account(gsv_arena_stats(arena), gsv_arena_total_size(arena), gsv_arena_failure(arena),
                   refusals() > before);
-    use_child(child);
+    REQUIRE(gsv_arena_used(arena) == gsv_arena_stats(arena).used);
     let_go(outside);
     gsv_arena_rewind(arena, mark);
 
@@ -131,7 +156,13 @@ void tour_arena(const gsv_options *options)
     gsv_arena arena;
 
     REQUIRE(gsv_arena_init(&arena, options) == 0);
+    REQUIRE(gsv_arena_recycles(&arena) == options->recycle);
     use_arena(&arena);
+
+    gsv_arena *created = TRY(gsv_arena_create(options));
+    use_child(created);
+    let_go(0);
+    gsv_arena_destroy(created);
 }
 
 void tour_lane(const gsv_options *options)
@@ -151,10 +182,11 @@ static void *resize_shared(void *shared, void *object, size_t old_size, size_t n
     return gsv_shared_resize(shared, object, old_size, new_size);
 }
 
-/* Uses up the current block. The thread must have no range. */
+/* Uses up the current block. */
 static gsv_shared *filled_shared(gsv_shared *shared)
 {
-    size_t room = gsv_shared_stats(shared).available;
+    gsv_stats stats = gsv_shared_stats(shared);
+    size_t room = stats.available - stats.slack;
 
     REQUIRE(!room || gsv_shared_alloc_direct(shared, room));
     return shared;
@@ -171,9 +203,11 @@ void tour_shared(const gsv_options *options)
     owe(TRY(gsv_shared_add_cleanup(filled_shared(shared), pay, NULL)));
     for (int i = 0; i < 10; i++)
         hold(TRY(gsv_shared_alloc(shared, 15 * KIB)), 15 * KIB);
+    gsv_shared_cleanup_remove(shared, TRY(gsv_shared_add_cleanup(shared, pay, NULL)));
+    retain(NULL, shared);
     hold(TRY(gsv_shared_alloc_aligned(shared, 100, 128 * KIB)), 100);
     hold(TRY(gsv_shared_alloc_array(shared, 2, MIB, 8)), 2 * MIB);
-    hold_zeroes(TRY(gsv_shared_alloc_zero(shared, BIG, 1)));
+    hold_zeroes(TRY(gsv_shared_alloc_zero(shared, BIG, 3)));
     hold_copy(TRY(gsv_shared_alloc_copy(shared, text, BIG)), text);
     hold_copy(TRY(gsv_shared_strdup(shared, text)), text);
     hold_copy(TRY(gsv_shared_strndup(shared, text, BIG)), text);
@@ -184,10 +218,12 @@ void tour_shared(const gsv_options *options)
     check_account(gsv_shared_stats(shared), gsv_shared_total_size(shared),
                   gsv_shared_failure(shared), refusals() > before);
     REQUIRE(!first || gsv_shared_owns(shared, first));
+    REQUIRE(gsv_shared_used(shared) >= gsv_shared_stats(shared).used);
     let_go(0);
 
     REQUIRE(gsv_shared_reset(shared) == 0 && gsv_shared_failure(shared) == GSV_OK);
-    use_child(TRY(gsv_shared_child(filled_shared(shared), NULL)));
+    REQUIRE(gsv_shared_set_limit(shared, 64 * MIB) == 0);
+    use_child(TRY(gsv_shared_child(shared, NULL)));
     gsv_shared_unref(gsv_shared_ref(shared));
     let_go(0);
     gsv_shared_unref(shared);
@@ -210,6 +246,8 @@ void tour_pool(const gsv_options *options)
         else
             fake_os_advance(1500); /* so that the next arena to go sweeps the pool */
     }
+    REQUIRE(gsv_pool_set_limit(pool, gsv_pool_stats(pool).used) == 0);
+    REQUIRE(gsv_pool_set_limit(pool, 0) == 0);
     REQUIRE(strcmp(gsv_version(), GSV_VERSION_STRING) == 0);
     let_go(0);
     gsv_shared_unref(bystander);
@@ -222,15 +260,17 @@ static void *resize_hooked(void *context, void *object, size_t old_size, size_t 
                    : gsv_hook_realloc(object, new_size);
 }
 
-static void use_hooks(gsv_arena *owner)
+/* `owner` is the context for what is bound. */
+static void use_hooks(void *owner)
 {
-    void *objects[4];
+    void *objects[5];
 
-    gsv_hook_bind(owner);
     hold(objects[0] = TRY(gsv_hook_malloc(BIG)), BIG);
     hold(objects[1] = TRY(gsv_hook_malloc_with(owner, BIG)), BIG);
     hold_zeroes(objects[2] = TRY(gsv_hook_calloc(BIG, 1)));
     hold_zeroes(objects[3] = TRY(gsv_hook_calloc_with(owner, BIG, 1)));
+    hold_copy(objects[4] = TRY(gsv_hook_strdup(text)), text);
+    REQUIRE(gsv_hook_size(objects[0]) == (objects[0] ? BIG : 0));
     gsv_hook_free(grow(resize_hooked, NULL));
     gsv_hook_free(grow(resize_hooked, owner));
     let_go(0);
@@ -243,7 +283,17 @@ void tour_hooks(const gsv_options *options)
     gsv_arena arena;
 
     REQUIRE(gsv_arena_init(&arena, options) == 0);
+    gsv_hook_bind(&arena);
     use_hooks(&arena);
-    use_hooks(NULL);
+    grow(gsv_hook_lua, &arena);
     gsv_arena_destroy(&arena);
+
+    gsv_shared *shared = options->buffer ? NULL : TRY(gsv_shared_create(options));
+    if (shared) {
+        gsv_hook_bind_shared(shared);
+        use_hooks(gsv_hook_shared_context(shared));
+    }
+    gsv_shared_unref(shared);
+    gsv_hook_bind(NULL);
+    use_hooks(NULL);
 }
