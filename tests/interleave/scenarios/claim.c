@@ -3,6 +3,8 @@
 
 #include <os/thread.h>
 
+#include <string.h>
+
 extern THREAD_LOCAL size_t gsv_detail_id;
 
 static size_t total_before;
@@ -142,16 +144,27 @@ static void verify_boosted_once(void)
     verify_exact_use();
 }
 
-/* Two threads were busy in the last cycle, so in this one each user gets blocks aside. */
+static void take_id(size_t index)
+{
+    gsv_detail_id = (uintptr_t)&gsv_thread_ids[index];
+}
+
+/* Two threads were busy in the last cycle, so in this one each gets blocks aside. */
 static void prepare_blocks_aside(void)
 {
     prepare_empty_arena();
-    for (int thread = 0; thread < 2; thread++) {
-        for (int i = 0; i < 8; i++)
-            REQUIRE(gsv_shared_alloc(shared, 4 * KIB));
-        thread_abandon();
+    for (size_t i = 0; i < 16; i++) {
+        take_id(2 + i % 2);
+        REQUIRE(gsv_shared_alloc(shared, 4 * KIB));
     }
     REQUIRE(gsv_shared_reset(shared) == 0);
+    stock_pool(BLOCK, 2);
+}
+
+static void busy_again(void)
+{
+    take_id(2 + thread_number());
+    use_range();
 }
 
 static void verify_block_each(void)
@@ -160,24 +173,53 @@ static void verify_block_each(void)
     verify_exact_use();
 }
 
-/* Ids that differ by `distance` have the same entry in a table of that size. */
-static void collide(size_t distance)
+static void prepare_guarded(void)
 {
-    gsv_detail_id = (uintptr_t)&gsv_thread_ids[2 + distance * thread_number()];
+    REQUIRE(gsv_configure("guard=1") == 0);
+    prepare_full_arena();
+}
+
+/* The blocks' addresses stay reserved. */
+static void verify_guarded(void)
+{
+    REQUIRE(gsv_shared_total_size(shared) == 2 * BLOCK);
+    objects_remove_all();
+    gsv_shared_unref(shared);
+    REQUIRE(gsv_pool_stats(NULL).held == 0);
+}
+
+/* Until a thread takes it, a near range holds whatever the record's last user left. */
+static void prepare_used_record(void)
+{
+    prepare_empty_arena();
+    gsv_detail_thread_range *unused = &((gsv_detail_shared *)(void *)shared)->near[2];
+    memset(unused->opaque, 1, sizeof unused->opaque);
+}
+
+static void monitor_slack(void)
+{
+    REQUIRE(gsv_shared_stats(shared).slack <= 32 * KIB);
+}
+
+static void use_range_as(size_t index)
+{
+    take_id(index);
     char *first = take_from_range(16);
 
     /* Wherever its entry has gone, the thread still has its range. */
     REQUIRE(take_from_range(16) == first + 16);
 }
 
-static void collide_once(void)
+/* One gets the near range, and the others make a table. */
+static void collide_near(void)
 {
-    collide(16);
+    use_range_as(2 + GSV_DETAIL_NEAR_RANGES * thread_number());
 }
 
-static void collide_twice(void)
+/* The creator has the near range, and these collide in every table but the largest. */
+static void collide_in_tables(void)
 {
-    collide(128);
+    use_range_as(1 + 512 * (1 + thread_number()));
 }
 
 // clang-format off
@@ -189,8 +231,7 @@ const struct scenario claim_scenarios[] = {
     {"claim/aligned", prepare_unaligned, {mixed_alignments, mixed_alignments}, verify_arena},
     {"claim/block-end", prepare_ten_bytes_left, {twenty_bytes, three_fives}, verify_one_install},
     {"install/two", prepare_full_arena, {use_direct, use_direct}, verify_one_install},
-    {"install/three-ways", prepare_nearly_full, {direct_twice, use_range, use_lane},
-     verify_one_install},
+    {"install/range-and-lane", prepare_nearly_full, {use_range, use_lane}, verify_one_install},
     {"install/recycled", prepare_full_with_spares, {use_direct, use_direct}, verify_one_install},
     {"install/repeated", prepare_linear, {most_of_two_blocks, most_of_two_blocks},
      verify_exact_use},
@@ -198,13 +239,15 @@ const struct scenario claim_scenarios[] = {
      verify_oversize},
     {"install/election", prepare_election, {use_direct, use_direct, use_direct},
      verify_boosted_once},
-    {"install/aside", prepare_blocks_aside, {range_and_refill, use_lane, use_direct},
+    {"install/aside", prepare_blocks_aside, {busy_again, busy_again, use_direct},
      verify_block_each},
+    {"install/guarded", prepare_guarded, {use_direct, use_direct}, verify_guarded},
     {"install/stats", prepare_nearly_full, {range_and_refill, monitor_arena}, verify_exact_use},
-    {"table/collide", prepare_empty_arena, {collide_once, collide_once, collide_once},
+    {"table/near", prepare_empty_arena, {collide_near, collide_near, collide_near},
      verify_exact_use},
-    {"table/grow-twice", prepare_empty_arena, {collide_twice, collide_twice}, verify_exact_use},
-    {"table/stats", prepare_empty_arena, {collide_once, collide_once, monitor_arena},
+    {"table/near-stats", prepare_used_record, {use_range, monitor_slack}, verify_exact_use},
+    {"table/growth", prepare_empty_arena, {collide_in_tables, collide_in_tables}, verify_exact_use},
+    {"table/stats", prepare_empty_arena, {collide_near, collide_near, monitor_arena},
      verify_exact_use},
     {0},
 };

@@ -171,8 +171,11 @@ void verify_arena(void)
 void verify_pool(void)
 {
     gsv_pool_statistics stats = gsv_pool_stats(pool);
+    gsv_name_report name;
 
     REQUIRE(stats.used == 0);
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &name);)
+        REQUIRE(name.held == 0 && name.arenas == 0);
     REQUIRE(!pool_options.keep || stats.kept <= pool_options.keep);
     REQUIRE(!pool_options.limit || stats.peak <= pool_options.limit);
     REQUIRE(gsv_pool_trim(pool, 0) == stats.held);

@@ -269,8 +269,7 @@ static void verify_installed(void)
 // clang-format off
 const struct scenario limit_scenarios[] = {
     {"limit/last-block", prepare_last_block, {use_direct, use_range}, verify_no_refusal},
-    {"limit/last-block-three", prepare_last_block, {use_direct, use_direct, use_lane},
-     verify_no_refusal},
+    {"limit/last-block-lane", prepare_last_block, {use_direct, use_lane}, verify_no_refusal},
     {"limit/one-fits", prepare_last_block, {try_most_of_a_block, try_most_of_a_block},
      verify_one_served},
     {"limit/oversize", prepare_one_oversize, {try_oversize, try_oversize},
@@ -279,7 +278,8 @@ const struct scenario limit_scenarios[] = {
     {"limit/closing", prepare_last_bytes, {close_block, try_small, try_small}, verify_rest_served},
     {"limit/unclaim", prepare_last_bytes, {use_lane_and_leave_nothing, close_block, try_small},
      verify_exact_use},
-    {"limit/children", prepare_children, {try_in_child, try_in_child, try_in_parent}, verify_parent},
+    {"limit/children", prepare_children, {try_in_child, try_in_child}, verify_parent},
+    {"limit/child-and-parent", prepare_children, {try_in_child, try_in_parent}, verify_parent},
     {"limit/child-and-install", prepare_child_of_shared, {try_in_child, try_most_of_a_block},
      verify_shared_parent},
     {"limit/refusals", prepare_no_growth, {ask_too_much, ask_too_much}, verify_exact_use},

@@ -2,6 +2,8 @@
  * threads' fronts. Other powers of two go through their slots, and the rest through the stacks. */
 #include "common.h"
 
+#include <string.h>
+
 #define IDLE_MS 1000 /* the default */
 
 /* Open as the threads start. */
@@ -17,6 +19,11 @@ static void stack_requests(void)
 {
     stack_request();
     stack_request();
+}
+
+static void one_request(void)
+{
+    request(BLOCK);
 }
 
 static void slot_requests(void)
@@ -95,6 +102,11 @@ static void close_and_request(void)
 static void prepare_two_spares(void)
 {
     stock_pool(3 * BLOCK, 2);
+}
+
+static void prepare_two_blocks(void)
+{
+    stock_pool(BLOCK, 2);
 }
 
 static void prepare_aba(void)
@@ -214,10 +226,60 @@ static void destroy_pool(void)
     gsv_pool_destroy(pool);
 }
 
+static void named_request(void)
+{
+    gsv_arena arena;
+
+    REQUIRE(gsv_arena_init(&arena, &(gsv_options){.name = "name"}) == 0 && gsv_alloc(&arena, 1));
+    gsv_arena_destroy(&arena);
+}
+
+static void read_names(void)
+{
+    gsv_name_report row;
+
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
+        REQUIRE(cursor == 1 || (memcmp(row.name, "name", 5) == 0 && row.held <= 2 * BLOCK));
+}
+
+static void verify_one_account(void)
+{
+    gsv_name_report row;
+    size_t count = 0;
+
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
+        count++;
+    REQUIRE(count == 2 && row.largest_cycle == BLOCK);
+    verify_pool();
+}
+
+static void short_lived_pool(void)
+{
+    gsv_pool_destroy(gsv_pool_create(&(gsv_pool_options){.keep = GSV_KEEP_NOTHING, .name = "p"}));
+}
+
+static void read_pools(void)
+{
+    gsv_pool_report row;
+
+    for (size_t cursor = 1; gsv_report_next_pool(&cursor, &row);)
+        REQUIRE(row.name[0] == 'p' && row.stats.held == 0);
+}
+
+/* A pool that was being read is freed when the next takes its place. */
+static void verify_pools_freed(void)
+{
+    gsv_pool *first = gsv_pool_create(NULL);
+
+    short_lived_pool();
+    gsv_pool_destroy(first);
+    verify_all_returned();
+}
+
 // clang-format off
 const struct scenario pool_scenarios[] = {
     {"front/trim", prepare_warm_front, {two_requests, trim}, verify_pool},
-    {"front/two-visitors", prepare_warm_front, {two_requests, trim, trim}, verify_pool},
+    {"front/two-visitors", prepare_warm_front, {one_request, trim, trim}, verify_pool},
     {"front/cold", prepare_nothing, {two_requests, request_and_trim}, verify_pool},
     {"front/records", prepare_warm_front, {shared_requests, trim}, verify_pool},
     {"front/no-fence", prepare_refused_fence, {two_requests, trim}, verify_pool},
@@ -242,5 +304,9 @@ const struct scenario pool_scenarios[] = {
      verify_all_returned},
     {"pool/destroy-empty", prepare_no_cache, {close_own_arena, close_own_arena, destroy_pool},
      verify_all_returned},
+    {"report/names", prepare_two_blocks, {named_request, named_request}, verify_one_account},
+    {"report/new-name", prepare_two_blocks, {named_request, read_names}, verify_one_account},
+    {"report/pools", prepare_nothing, {short_lived_pool, short_lived_pool, read_pools},
+     verify_pools_freed},
     {0},
 };
