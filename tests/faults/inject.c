@@ -100,7 +100,6 @@ void require_no_leak(void)
         if (loans[i].refused)
             settle(&loans[i]);
     REQUIRE(source_outstanding() == 0);
-    REQUIRE(fake_os_mapped() == 0);
     REQUIRE(mallocs == 0);
 }
 

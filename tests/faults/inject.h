@@ -24,7 +24,7 @@ size_t injected(void);
 /* Bytes that the source has handed out and not taken back. */
 size_t source_outstanding(void);
 
-/* Requires that every mapping, malloc and source block has been given back. A source's block is
+/* Requires that every malloc and source block has been given back. A source's block is
  * excused, and freed here, if the source refused it the last time that it was offered. */
 void require_no_leak(void);
 

@@ -114,10 +114,11 @@ static const struct setting {
     gsv_options arena;
     gsv_pool_options pool;
     bool own_pool, source, tenant;
+    const char *configuration;
 } settings[] = {
     {.name = "defaults"},
     {"linear, packed, limited", .arena = {.growth = GSV_LINEAR, .align = 1, .limit = 64 * MIB}},
-    {"small start", .arena = {.growth = GSV_LINEAR, .small_start = true}},
+    {"small start", .arena = {.growth = GSV_LINEAR, .small_start = true, .name = "small"}},
     {"buffer", .arena = {.buffer = buffer, .buffer_size = sizeof buffer}},
     {"recycling", .arena = {.recycle = true, .max_size = 128 * KIB}},
     {"secret", .arena = {.growth = GSV_LINEAR, .secret = true}},
@@ -128,6 +129,8 @@ static const struct setting {
     {"source", .arena.growth = GSV_LINEAR, .own_pool = true, .source = true, .pool.keep = MIB},
     {"secret tenant of a source", .arena = {.growth = GSV_LINEAR, .secret = true}, .own_pool = true,
      .source = true, .tenant = true},
+    {"from malloc", .arena = {.growth = GSV_LINEAR, .secret = true}, .configuration = "malloc=1"},
+    {"guarded", .arena.growth = GSV_LINEAR, .configuration = "malloc=0,guard=1"},
 };
 
 static const struct tour {
@@ -154,6 +157,10 @@ static void visit(gsv_pool *pool)
     tour->call(&options);
     REQUIRE(cleanups_owed == 0 && object_count == 0);
     REQUIRE(gsv_pool_stats(pool).used == 0);
+
+    gsv_name_report name;
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &name);)
+        REQUIRE(name.held == 0 && name.arenas == 0);
 }
 
 static void visit_own_pool(void)
@@ -189,6 +196,8 @@ void perform(void)
     gsv_pool_trim(NULL, 0);
     REQUIRE(gsv_pool_stats(NULL).held == 0);
     require_no_leak();
+    /* Guarded blocks keep their addresses, so the settings that make them come last. */
+    REQUIRE(fake_os_mapped() == 0 || setting->configuration);
 }
 
 void describe(const char *format, ...)
@@ -222,7 +231,7 @@ int sweep_tour(const char *name, size_t (*sweep)(void))
     for (setting = settings; setting < settings + COUNT_OF(settings); setting++) {
         const gsv_options *options = &setting->arena;
 
-        REQUIRE(!gsv_arena_options_error(options));
+        REQUIRE(!gsv_arena_options_error(options) && gsv_configure(setting->configuration) == 0);
         if (!tour->shared || !gsv_shared_options_error(options))
             runs += sweep();
     }

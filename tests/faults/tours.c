@@ -5,6 +5,10 @@
 
 #include <gsvheap/hooks.h>
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #define WIDE_LENGTH (BIG / sizeof(wchar_t) - 1)
 
 /* BIG bytes each, with the terminator. */
@@ -71,7 +75,7 @@ static char *build_text(gsv_arena *arena)
 /* Leaves no room, so that even a small request needs a new block. */
 static gsv_arena *filled(gsv_arena *arena)
 {
-    size_t room = arena->head.range.left;
+    size_t room = (size_t)(arena->head.range.end - arena->head.range.next);
 
     REQUIRE(!room || gsv_alloc(arena, room));
     return arena;
@@ -229,8 +233,24 @@ void tour_shared(const gsv_options *options)
     gsv_shared_unref(shared);
 }
 
+/* A report needs no memory. */
+static void report(const gsv_pool *pool)
+{
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    gsv_pool_report row;
+
+    for (size_t cursor = 0; gsv_report_next_pool(&cursor, &row);)
+        continue;
+    REQUIRE(row.stats.held == gsv_pool_stats(pool).held);
+    REQUIRE(gsv_report(nowhere) == 0 && close(nowhere) == 0);
+}
+
 void tour_pool(const gsv_options *options)
 {
+    /* Keeping more than by default takes memory. */
+    (void)TRY_STATUS(gsv_configure("keep=128M") ? ENOMEM : 0);
+    REQUIRE(gsv_configure("keep=64M") == 0);
+
     gsv_pool *pool = options->pool;
     gsv_shared *bystander = TRY(gsv_shared_create(options));
     bool keeps_blocks = gsv_pool_prefault(pool, GSV_BLOCK_SIZE, 0) == 0;
@@ -246,6 +266,7 @@ void tour_pool(const gsv_options *options)
         else
             fake_os_advance(1500); /* so that the next arena to go sweeps the pool */
     }
+    report(pool);
     REQUIRE(gsv_pool_set_limit(pool, gsv_pool_stats(pool).used) == 0);
     REQUIRE(gsv_pool_set_limit(pool, 0) == 0);
     REQUIRE(strcmp(gsv_version(), GSV_VERSION_STRING) == 0);
