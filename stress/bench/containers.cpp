@@ -99,20 +99,20 @@ struct reserved_vector : vector {
 
 enum { SHORT = 8 };
 
-INLINE void add(vector &to, uint32_t number)
+[[gnu::always_inline]] inline void add(vector &to, uint32_t number)
 {
     to.push_back(number);
 }
 
 // Distinct keys, in no order.
 template <class Map, class = typename Map::key_type>
-INLINE void add(Map &to, uint32_t number)
+[[gnu::always_inline]] inline void add(Map &to, uint32_t number)
 {
     to.emplace(number * 2654435761U, number);
 }
 
 template <class Container>
-INLINE Container filled(size_t length)
+[[gnu::always_inline]] inline Container filled(size_t length)
 {
     Container container{typename Container::allocator_type(SOURCE)};
 
