@@ -29,7 +29,12 @@
 #define GSV_DETAIL_CAST(type, value) ((type)(value))
 #endif
 
+/* noplt saves a jump in each call. Clang has only a flag for it. */
+#ifdef __clang__
 #define GSV_API __attribute__((visibility("default")))
+#else
+#define GSV_API __attribute__((visibility("default"), noplt))
+#endif
 #define GSV_DETAIL_INLINE extern __inline__ __attribute__((gnu_inline, always_inline))
 #define GSV_DETAIL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define GSV_DETAIL_PRINTF(string, first) __attribute__((format(__printf__, string, first)))

@@ -143,7 +143,7 @@ static ALWAYS_INLINE void *start_cycle(gsv_single *arena, size_t size, size_t al
     size_t mask = mask_of(arena) | (align - 1);
     bool is_first = !GSV_CHECKED && !load_relaxed(&arena->owner.total) &&
                     ((size - 1) | mask) < LARGE / 2 && !(align & (align - 1));
-    gsv_block *block = likely(is_first) ? take_usual_block(&arena->owner, 0) : NULL;
+    gsv_block *block = likely(is_first) ? take_usual_block(&arena->owner) : NULL;
 
     if (unlikely(!block))
         return NULL;

@@ -1,4 +1,5 @@
 /* Lanes: single-threaded arenas whose ordinary blocks are pieces of a shared arena. */
+#include "../shared/refill.h"
 #include "checked.h"
 
 static gsv_shared *shared_of(const gsv_single *lane)
@@ -16,7 +17,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     single->owner.level = 1;
     /* Its pieces are small, and never a pool's first block; its children inherit the rest. */
     single->owner.rules.small_steps = single->owner.rules.unusual = true;
-    single->user = gsv_refill_start(shared, add_relaxed(&shared->users, 1));
+    single->user = start_user(shared, add_relaxed(&shared->users, 1));
     set_alignment(single, shared->mask);
 }
 
@@ -36,7 +37,7 @@ static gsv_block *take_piece(gsv_single *lane, const gsv_need *need, gsv_failure
     gsv_shared *shared = shared_of(lane);
     size_t mask = shared->mask, taken = load_relaxed(&lane->owner.total);
     size_t least = round_up(need->size + (DEFAULT_MASK & ~mask), mask);
-    size_t extra = gsv_refill_extra(shared, &lane->user, taken);
+    size_t extra = extra_for(shared, &lane->user, taken);
     size_t most = min_size(least + max_size(extra, need->as_current ? least : 0),
                            own_room(&lane->owner) & ~mask);
 
@@ -90,7 +91,10 @@ gsv_shared *gsv_lane_detach(gsv_single *lane)
     forget_marks(lane);
     /* A lane that strands nothing need not count against the next one's allowance. */
     if (!current || gsv_shared_unclaim(shared, next_of(lane) + left, left)) {
-        sub_relaxed(&shared->users, 1);
+        uint32_t users = sub_relaxed(&shared->users, 1);
+
+        if (users > load_relaxed(&shared->most_users))
+            store_relaxed(&shared->most_users, users); /* a hint, so a race does no harm */
         unused -= left;
     }
     sub_relaxed(&shared->owner.used, unused);

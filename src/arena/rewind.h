@@ -67,7 +67,7 @@ static ALWAYS_INLINE size_t free_objects(gsv_single *arena)
     return total;
 }
 
-/* Frees all objects, if all that takes is to put one block in the thread's front. */
+/* Frees all objects, if all that takes is to give back the usual block. */
 static ALWAYS_INLINE bool free_quickly(gsv_single *arena)
 {
     return !GSV_CHECKED && !arena->entries && give_usual_block(&arena->owner, current_of(arena));

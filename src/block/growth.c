@@ -136,14 +136,9 @@ static size_t within_keep(const gsv_owner *owner, size_t size)
 gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
 {
     const gsv_rules *rules = &owner->rules;
-    gsv_order order = {
-        .size = smallest_block(rules), .kind = kind_for(rules), .huge_if_filled = true};
-
-    if (!need->grown && need->size <= SMALL_PAGE && !rules->small_steps)
-        return order;
     size_t room = gsv_room(owner, true), largest = largest_block(rules, room);
+    gsv_order order = {.kind = kind_for(rules)};
 
-    order.huge_if_filled = false;
     if (rules->small_steps && (order.size = small_step(rules, need, room))) {
         order.from_malloc = rules->from_malloc && owner->type != SHARED_ARENA;
         return order;

@@ -85,8 +85,7 @@ bool gsv_options_apply(gsv_owner *owner, const gsv_options *options)
         rules->account = gsv_account_find(rules->pool->accounts, options->name);
     rules->on_failure = options->on_failure ? options->on_failure : rules->on_failure;
     rules->context = options->context ? options->context : rules->context;
-    rules->unusual |= rules->keeps_first || rules->small_steps || rules->mode || rules->account ||
-                      !is_default_pool(rules->pool);
+    rules->unusual |= rules->keeps_first || rules->small_steps || rules->mode || rules->account;
     return true;
 }
 

@@ -38,12 +38,12 @@ const char *gsv_options_error(const gsv_options *options, enum gsv_owner_type ty
 /* Overrides the rules with each option that is set. Returns false if they are not valid. */
 bool gsv_options_apply(gsv_owner *owner, const gsv_options *options);
 
-/* Most arenas set an alignment or a limit at most. */
+/* Most arenas set an alignment, a limit or a pool at most. */
 static inline bool are_plain(const gsv_options *options)
 {
-    size_t others = options->min_size | options->growth | (uintptr_t)options->pool |
-                    (uintptr_t)options->buffer | options->buffer_size | options->small_start |
-                    options->secret | options->recycle | options->max_size | options->start_size |
+    size_t others = options->min_size | options->growth | (uintptr_t)options->buffer |
+                    options->buffer_size | options->small_start | options->secret |
+                    options->recycle | options->max_size | options->start_size |
                     (uintptr_t)options->name | (uintptr_t)options->on_failure |
                     (uintptr_t)options->context;
 
@@ -60,6 +60,8 @@ static ALWAYS_INLINE bool take_options(gsv_owner *owner, size_t *mask, const gsv
             return false;
         if (options->align)
             *mask = options->align - 1;
+        if (options->pool)
+            owner->rules.pool = options->pool;
         if (options->limit)
             store_relaxed(&owner->limit, options->limit);
     }

@@ -26,7 +26,7 @@ typedef struct gsv_rules {
     bool small_steps : 1; /* the first blocks are below 64 KiB... */
     bool from_malloc : 1; /* ...and come from malloc */
     bool keeps_first : 1; /* min_size was set */
-    bool unusual : 1;     /* its cycles cannot begin and end in a thread's front */
+    bool unusual : 1;     /* its first block is not the usual one: see supply.h */
 } gsv_rules;
 
 enum gsv_owner_type { EMBEDDED_ARENA, CREATED_ARENA, SHARED_ARENA, CHILD_ARENA, LANE };

@@ -2,6 +2,20 @@
 
 #include <string.h>
 
+static ALWAYS_INLINE gsv_block *take(gsv_owner *owner, const gsv_order *order, gsv_failure *why)
+{
+    gsv_block *block = gsv_pool_take(owner->rules.pool, order, why);
+
+    if (!block)
+        return NULL;
+    if (block->fresh)
+        add_relaxed(&owner->os_calls, 1);
+    block->fill = sizeof *block;
+    book(owner->rules.pool, block, owner->rules.account, order->first);
+    note_total(owner, block->size);
+    return block;
+}
+
 gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why)
 {
     gsv_pool *pool = owner->rules.pool;
@@ -13,20 +27,21 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv
     order.guarded = is_to_be_guarded(owner);
     *why = GSV_ARENA_LIMIT;
     while (order.size >= least) {
-        gsv_block *block = gsv_pool_take(pool, &order, why);
+        gsv_block *block = take(owner, &order, why);
 
-        if (block && block->fresh)
-            add_relaxed(&owner->os_calls, 1);
-        if (block) {
-            block->fill = sizeof *block;
-            book(pool, block, owner->rules.account, order.first);
-            note_total(owner, block->size);
-        }
         if (block || order.size == least)
             return block;
         order.size = max_size(power_floor(order.size - 1), least);
     }
     return NULL;
+}
+
+gsv_block *gsv_block_obtain_usual(gsv_owner *owner)
+{
+    gsv_order order = {.size = GSV_BLOCK_SIZE, .first = true, .guarded = is_to_be_guarded(owner)};
+    gsv_failure why;
+
+    return take(owner, &order, &why);
 }
 
 gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why)

@@ -55,21 +55,29 @@ static inline void discharge_block(gsv_owner *owner, gsv_block *block)
     release_block(&owner->rules, block);
 }
 
-/* An arena's first block, if planning would come to the one in this thread's front; or NULL. */
-static inline gsv_block *take_usual_block(const gsv_owner *owner, size_t need)
-{
-    bool usual = !owner->rules.unusual && need <= LARGE && own_room(owner) >= GSV_BLOCK_SIZE;
+gsv_block *gsv_block_obtain_usual(gsv_owner *owner);
 
-    return likely(usual) ? take_front_block(owner->rules.pool) : NULL;
+/* Most cycles need one plain block of 64 KiB, and most find it in the thread's front. These two are
+ * the short way there and back. If they return NULL or false, the caller goes the long way. */
+
+static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner)
+{
+    if (unlikely(owner->rules.unusual || own_room(owner) < GSV_BLOCK_SIZE))
+        return NULL;
+    gsv_block *block = take_front_block(owner->rules.pool);
+
+    return likely(block) ? block : gsv_block_obtain_usual(owner);
 }
 
-/* The reverse, if the arena has nothing but that block, and nothing to learn from the cycle. */
-static inline bool give_usual_block(gsv_owner *owner, gsv_block *block)
+/* Only if the arena has nothing else, and nothing to learn from the cycle. */
+static ALWAYS_INLINE bool give_usual_block(gsv_owner *owner, gsv_block *block)
 {
     if (unlikely(owner->rules.unusual || load_relaxed(&owner->total) != GSV_BLOCK_SIZE ||
                  load_relaxed(&owner->large_requests) || !block))
         return false;
-    return give_front_block(owner->rules.pool, block);
+    if (unlikely(!give_front_block(owner->rules.pool, block)))
+        gsv_pool_give(owner->rules.pool, block);
+    return true;
 }
 
 /* Whether a reset keeps this, the arena's oldest block. */

@@ -194,7 +194,7 @@ void gsv_arena_reset(gsv_arena *arena)
     store_relaxed(&single->owner.newest, NULL);
     end_cycle(&single->owner, 0, GSV_BLOCK_SIZE, 0);
     start_over(single, NULL);
-    tick_root(single->owner.rules.pool);
+    tick_pool(single->owner.rules.pool);
 }
 
 static uint64_t load_holders(gsv_shared *shared)
@@ -264,7 +264,8 @@ void gsv_arena_destroy(gsv_arena *arena)
     }
     gsv_pool *pool = single->owner.rules.pool;
     mark_destroyed(single);
-    tick_root(pool);
+    tick_pool(pool);
+    drop_pool(pool);
 }
 
 gsv_shared *gsv_shared_ref(gsv_shared *shared)

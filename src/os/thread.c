@@ -9,7 +9,7 @@
 /* Aligned, so that the low bits of an id are its index. */
 alignas(MAX_THREADS) char gsv_thread_ids[MAX_THREADS];
 
-GSV_API THREAD_LOCAL __attribute__((used)) size_t gsv_detail_id;
+THREAD_LOCAL __attribute__((used, visibility("default"))) size_t gsv_detail_id;
 
 static THREAD_LOCAL size_t own_index;
 static THREAD_LOCAL bool has_asked;

@@ -33,6 +33,9 @@ typedef struct gsv_fronts {
     _Atomic size_t count; /* no later one has been charged */
 } gsv_fronts;
 
+/* As `ids`: no id, and not 0 either, is within FRONTS above it. */
+#define NO_FRONTS nowhere(0)
+
 /* The calling thread's front, or NULL. Not for signal handlers. */
 static inline gsv_front *own_front(const gsv_fronts *fronts)
 {

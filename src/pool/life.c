@@ -97,6 +97,7 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
         .runs = &runs,
         .accounts = chosen.parent ? chosen.parent->accounts : &accounts,
         .parent_id = chosen.parent ? chosen.parent->id : 0,
+        .fronts.ids = NO_FRONTS,
         .limit = chosen.limit ? chosen.limit : NO_LIMIT,
         .options = chosen,
         .allocation = allocation,

@@ -155,7 +155,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
 
     size_t row = order->reentrant ? 0 : thread_id() % SLOT_ROWS;
     if (!order->from_malloc && !order->guarded && !takes_from_malloc(pool)) {
-        if (row && order->size == GSV_BLOCK_SIZE && !order->kind && is_default_pool(pool))
+        if (row && order->size == GSV_BLOCK_SIZE && !order->kind)
             block = take_front_block(pool);
         if (!block)
             block = gsv_cache_take(&pool->cache, row, order->size, most, order->kind);

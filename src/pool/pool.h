@@ -103,15 +103,11 @@ static inline bool has_blocks_to_spare(const gsv_pool *pool)
 /* Gives back idle blocks when it is time to. With no thread of its own, the pool relies on its
  * arenas to call this whenever they are reset or destroyed. It goes by what the pool holds, not by
  * a flag, so there is no wake-up to lose. */
-static inline void tick_root(gsv_pool *root)
-{
-    if (has_blocks_to_spare(root))
-        gsv_pool_sweep_if_due(root);
-}
-
 static inline void tick_pool(gsv_pool *pool)
 {
-    tick_root(root_pool(pool));
+    pool = root_pool(pool);
+    if (has_blocks_to_spare(pool))
+        gsv_pool_sweep_if_due(pool);
 }
 
 /* Blocks are multiples of this. */
@@ -134,7 +130,6 @@ static inline void drop_pool(gsv_pool *pool)
 
 /* The two ends of a warm cycle: gsv_pool_take and gsv_pool_give begin with these. */
 
-/* For a default pool. */
 static inline gsv_block *take_front_block(gsv_pool *pool)
 {
     gsv_block *block = take_from_front(&pool->fronts, FRONT_BLOCK);

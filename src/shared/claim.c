@@ -1,7 +1,7 @@
 /* The lock-free core: a fetch-add claims memory, and a CAS publishes a new block. Nobody waits for
  * an installer: each thread that finds the block full brings one itself. Only one of them brings
  * the large one, and the others' losers give theirs back. docs/design.md has the argument. */
-#include "shared.h"
+#include "refill.h"
 
 #include <string.h>
 
@@ -54,24 +54,12 @@ static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gs
     return (gsv_span){0};
 }
 
-static void link_after(gsv_shared_block *block, gsv_shared_block *older, bool aside, bool grows)
-{
-    gsv_shared_block *current = older->current;
-
-    block->header.older = &older->header;
-    block->current = aside ? current : block;
-    if (aside)
-        return;
-    block->grown = current->grown + (grows ? block->header.size : 0);
-    block->before = current->before + current->capacity;
-}
-
 /* The publishing CAS. It sets the total too, so that a block counts against the limit only once it
  * can be used (I4). No block leaves the chain while calls can overlap, so there is no ABA. */
-static bool publish(gsv_shared *shared, gsv_shared_block *block, size_t total)
+static bool publish(gsv_shared *shared, gsv_shared_block *block, size_t total, size_t size)
 {
     uintptr_t expected[2] = {(uintptr_t)block->header.older, total};
-    uintptr_t desired[2] = {(uintptr_t)block, total + block->header.size};
+    uintptr_t desired[2] = {(uintptr_t)block, total + size};
 
     return cas_pair_release(&shared->owner, expected, desired); /* pairs with load_newest */
 }
@@ -86,21 +74,24 @@ typedef struct plan {
 
 /* Each retry follows another thread's change to the chain or the total. Returns false if the block
  * is no longer wanted, or no longer fits. */
-static bool join_chain(gsv_shared *shared, gsv_shared_block *block, const gsv_shared_block *full,
-                       const plan *how)
+static ALWAYS_INLINE bool join_chain(gsv_shared *shared, gsv_shared_block *block,
+                                     const gsv_shared_block *full, const plan *how)
 {
+    bool is_piece = block->header.origin == BORROWED;
+    size_t size = is_piece ? 0 : block->header.size;
+
     for (;;) {
         gsv_shared_block *newest = newest_block(shared), *current = newest->current;
         size_t total = load_relaxed(&shared->owner.total);
 
-        if (block->header.size > excess(load_relaxed(&shared->owner.limit), total) ||
+        if (size > excess(load_relaxed(&shared->owner.limit), total) ||
             (current != full && !how->aside && !how->elected))
             return false;
         if (!how->aside && current->capacity && load_relaxed(&current->cursor) <= current->capacity)
             add(shared, current, current->capacity + 1, current->capacity + 1); /* closes it */
         link_after(block, newest, how->aside, how->grows);
-        set_first(shared->owner.rules.pool, &block->header, !newest->header.size);
-        if (publish(shared, block, total))
+        set_first(shared->owner.rules.pool, &block->header, !is_piece && !newest->header.size);
+        if (publish(shared, block, total, size))
             return true;
     }
 }
@@ -133,60 +124,69 @@ static plan make_plan(gsv_shared *shared, const gsv_shared_block *full, const gs
     return how;
 }
 
-void gsv_shared_open(gsv_shared *shared, gsv_shared_block *block, gsv_shared_block *older)
+/* The installer takes its own bytes before anyone can see the block, so a successful CAS always
+ * completes a call. */
+static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
+                                      const gsv_shared_block *full, const gsv_request *want,
+                                      const plan *how)
 {
-    char *end = block_end(&block->header), *start = align_up(block + 1, shared->mask);
+    gsv_shared_block *block = as_shared(header);
 
-    reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
-    block->header.fill = sizeof *block;
-    block->start = start;
-    block->capacity = excess((uintptr_t)end, (uintptr_t)start) & ~shared->mask;
-    block->is_a_users = false;
-    store_relaxed(&block->cursor, 0);
-    store_relaxed(&block->rest, block->capacity);
-    if (older)
-        link_after(block, older, false, true);
+    open_block(shared, block);
+    gsv_span span = {block->start, min_size(want->most, block->capacity), is_zeroed(header)};
+    store_relaxed(how->aside ? &block->rest : &block->cursor, span.size);
+    if (how->aside)
+        store_relaxed(&block->cursor, block->capacity + 1);
+    block->is_a_users = how->aside && how->grows;
+    if (unlikely(!join_chain(shared, block, full, how))) {
+        release_block(&shared->owner.rules, header);
+        return (gsv_span){0};
+    }
+    if (how->aside)
+        add_relaxed(&shared->owner.used, span.size);
+    if (block->is_a_users)
+        want->user->block = block;
+    return span;
 }
 
-/* The slow path. The installer takes its own bytes before anyone can see the block, so a successful
- * CAS always completes a call. After a lost race, `*why` is GSV_OK. */
-static gsv_span install(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
-                        gsv_failure *why)
+/* The slow path. After a lost race, `*why` is GSV_OK. */
+static gsv_span grow(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
+                     gsv_failure *why)
 {
-    gsv_owner *owner = &shared->owner;
     size_t least = block_need(sizeof(gsv_shared_block), want->least, shared->mask);
-    plan how = {.aside = want->user && want->user->first_block, .grows = true};
-    gsv_block *header = NULL;
+    plan how = make_plan(shared, full, want, least);
+    gsv_span span = {0};
 
-    if (want->user && !full->grown && !want->taken && want->user->first_block <= GSV_BLOCK_SIZE)
-        header = take_usual_block(owner, least);
-    if (!header) {
-        how = make_plan(shared, full, want, least);
-        how.order.reentrant = want->reentrant;
-        header = gsv_block_obtain(owner, how.order, least, why);
-    }
+    how.order.reentrant = want->reentrant;
+    gsv_block *header = gsv_block_obtain(&shared->owner, how.order, least, why);
     if (header) {
-        gsv_shared_block *block = as_shared(header);
-
-        gsv_shared_open(shared, block, NULL);
-        gsv_span span = {block->start, min_size(want->most, block->capacity), is_zeroed(header)};
-        store_relaxed(how.aside ? &block->rest : &block->cursor, span.size);
-        if (how.aside)
-            store_relaxed(&block->cursor, block->capacity + 1);
-        block->is_a_users = how.aside && how.grows;
-        if (join_chain(shared, block, full, &how)) {
-            if (how.aside)
-                add_relaxed(&owner->used, span.size);
-            if (block->is_a_users)
-                want->user->block = block;
-            return span;
-        }
-        release_block(&owner->rules, header);
+        span = install(shared, header, full, want, &how);
         *why = GSV_OK;
     }
-    if (how.elected)
+    if (how.elected && !span.start)
         store_relaxed(&shared->elected, 0);
-    return (gsv_span){0};
+    return span;
+}
+
+/* Makes a piece of the current block a user's block aside. It joins the chain, so that others can
+ * claim from it rather than be refused, but adds nothing to the total. */
+static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t size)
+{
+    size_t least = block_need(sizeof(gsv_shared_block) + CACHE_LINE, want->least, shared->mask);
+    gsv_request whole = {.least = round_up(least, shared->mask), .most = size & ~shared->mask};
+    gsv_span piece = whole.least <= whole.most
+                         ? claim_open(shared, newest_block(shared)->current, &whole)
+                         : (gsv_span){0};
+    gsv_block *header = (gsv_block *)(void *)align_up(piece.start, CACHE_LINE - 1);
+
+    want->user->first_block = 0;
+    if (!piece.start)
+        return piece;
+    sub_relaxed(&shared->owner.used, piece.size);
+    reveal(&shared->owner.rules, header, sizeof *header);
+    *header = (gsv_block){.size = (size_t)(piece.start + piece.size - (char *)header),
+                          .origin = BORROWED};
+    return install(shared, header, NULL, want, &(plan){.aside = true, .grows = true});
 }
 
 /* Blocks aside stay warm in their user's cache from cycle to cycle, but only while the pool can
@@ -207,6 +207,10 @@ static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *
     gsv_user *user = want->zeroed ? NULL : want->user;
     gsv_span span = {0};
 
+    size_t piece = user ? piece_for(shared, user, want->taken) : 0;
+
+    if (piece && (span = claim_piece(shared, want, piece)).start)
+        return span;
     if (user && user->block)
         reconsider_blocks_aside(shared, user);
     for (;;) {
@@ -216,7 +220,7 @@ static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *
             span = claim_open(shared, current, want);
         *why = GSV_OK;
         if (!span.start && newest_block(shared)->current == current)
-            span = install(shared, current, want, why);
+            span = grow(shared, current, want, why);
         if (span.start)
             return span;
         if (*why == GSV_OK)
@@ -232,6 +236,16 @@ static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *
     }
 }
 
+/* Most cycles come here once, for their first block. */
+static gsv_span claim_first(gsv_shared *shared, const gsv_request *want)
+{
+    gsv_block *first =
+        want->least + shared->mask < LARGE / 2 ? take_usual_block(&shared->owner) : NULL;
+
+    return likely(first) ? install(shared, first, &shared->base, want, &(plan){.grows = true})
+                         : (gsv_span){0};
+}
+
 gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why)
 {
     gsv_user *user = want->user;
@@ -239,8 +253,11 @@ gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failu
 
     if (user && user->block)
         span = claim_rest(shared, user->block, want);
-    else if (user && !user->first_block)
-        span = claim_open(shared, newest_block(shared)->current, want);
+    if (user && !span.start && !user->first_block && !piece_for(shared, user, want->taken)) {
+        gsv_shared_block *current = newest_block(shared)->current;
+
+        span = current->capacity ? claim_open(shared, current, want) : claim_first(shared, want);
+    }
     return likely(span.start) ? span : claim_slowly(shared, want, why);
 }
 

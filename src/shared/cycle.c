@@ -38,8 +38,10 @@ static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *firs
         store_relaxed(&base->cursor, 0);
         store_relaxed(&base->rest, base->capacity);
     }
-    if (first)
-        gsv_shared_open(shared, first, base);
+    if (first) {
+        open_block(shared, first);
+        link_after(first, base, false, true);
+    }
     store_relaxed(&shared->owner.newest, first ? &first->header : &base->header);
 }
 
@@ -53,7 +55,7 @@ static void give_first_range(const gsv_shared *shared, gsv_thread_range *own,
 }
 
 /* Makes `base` a block of `size` bytes beyond its header. */
-static gsv_failure start_small(gsv_shared *shared, size_t size)
+static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
 {
     gsv_shared_block *base = &shared->base;
 
@@ -62,7 +64,7 @@ static gsv_failure start_small(gsv_shared *shared, size_t size)
         return GSV_POOL_LIMIT;
     store_relaxed(&shared->owner.total, base->header.size);
     book_start(&shared->owner, &base->header);
-    gsv_shared_open(shared, base, NULL);
+    open_block(shared, base);
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
     start_cycle(shared, NULL);
@@ -73,11 +75,12 @@ static gsv_failure start_small(gsv_shared *shared, size_t size)
 static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_need need = {.size = sizeof(gsv_shared_block)};
-    gsv_block *first = take_usual_block(owner, need.size);
-    gsv_failure why = GSV_OK;
+    gsv_block *first = take_usual_block(owner);
 
     if (unlikely(!first)) {
+        gsv_need need = {.size = sizeof(gsv_shared_block)};
+        gsv_failure why;
+
         if (!(first = gsv_block_obtain(owner, gsv_plan_block(owner, &need), need.size, &why)))
             return why;
         set_first(owner->rules.pool, first, true);
@@ -91,7 +94,7 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
     return GSV_OK;
 }
 
-static void free_record(gsv_shared *shared)
+static ALWAYS_INLINE void free_record(gsv_shared *shared)
 {
     if (unlikely(shared->allocation))
         free(shared->allocation);
@@ -99,30 +102,38 @@ static void free_record(gsv_shared *shared)
         give_record(shared->owner.rules.pool->origin, shared);
 }
 
+/* What a small start is to hold, for options that may not be valid. */
+static size_t small_start_size(const gsv_options *options)
+{
+    size_t holds =
+        options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE) : DEFAULT_START;
+    size_t room = options->limit ? excess(options->limit, sizeof(gsv_shared_block)) : NO_LIMIT;
+
+    return room < GSV_BLOCK_SIZE || may_keep_start() ? min_size(round_up(holds, DEFAULT_MASK), room)
+                                                     : 0;
+}
+
 gsv_shared *gsv_shared_create(const gsv_options *options)
 {
-    gsv_owner owner;
-    size_t mask = DEFAULT_MASK;
+    gsv_pool *origin = options && options->pool ? options->pool->origin : &gsv_the_default_pool;
+    bool small = unlikely(options && options->small_start);
+    size_t start = small ? small_start_size(options) : 0, mask = DEFAULT_MASK;
+    gsv_shared *shared = small ? malloc(sizeof *shared + start) : take_record(origin);
 
-    start_owner(&owner, SHARED_ARENA, default_rules());
-    if (unlikely(!take_options(&owner, &mask, options)))
-        return fail_with(GSV_INVALID);
-    bool small = owner.rules.from_malloc;
-    size_t room = load_relaxed(&owner.limit) - sizeof(gsv_shared_block);
-    size_t holds = small && options->start_size ? start_size(&owner.rules) : DEFAULT_START;
-    size_t start = small && (room < GSV_BLOCK_SIZE || may_keep_start()) ? min_size(holds, room) : 0;
-    gsv_shared *shared =
-        small ? malloc(sizeof *shared + start) : take_record(owner.rules.pool->origin);
     if (unlikely(!shared))
-        return fail_with(GSV_NO_MEMORY);
-
+        return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);
     clear_small(&shared->head.table,
                 offsetof(gsv_shared, owner) - offsetof(gsv_shared, head.table));
+    start_owner(&shared->owner, SHARED_ARENA, default_rules());
     clear_small(shared->withdrawn,
                 offsetof(gsv_shared, base.rest_of_line) - offsetof(gsv_shared, withdrawn));
-    shared->owner = owner;
-    shared->mask = mask;
+    shared->owner.rules.pool = origin;
     shared->allocation = small ? shared : NULL;
+    if (unlikely(!take_options(&shared->owner, &mask, options))) {
+        free_record(shared);
+        return fail_with(GSV_INVALID);
+    }
+    shared->mask = mask;
     atomic_init(&shared->holders, 1);
     shared->base.header.origin = EMBEDDED;
     shared->base.current = &shared->base;
@@ -133,7 +144,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         free_record(shared);
         return fail_with(why);
     }
-    hold_pool(owner.rules.pool);
+    hold_pool(shared->owner.rules.pool);
     return shared;
 }
 
@@ -151,6 +162,8 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool k
     gsv_shared_block *kept = NULL;
 
     tick_pool(rules->pool);
+    if (likely(block->older == base && !shared->index) && give_usual_block(&shared->owner, block))
+        return NULL;
     for (gsv_entry *entry = load_relaxed(&shared->entries); entry; entry = entry->older)
         if (entry->block && load_relaxed(&entry->capacity))
             release_block(rules, entry->block);
@@ -162,7 +175,7 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool k
             scrub(rules, start, start + block_fill(as_shared(block)));
         if (keep && older == base && !base->size && is_kept(rules, block))
             kept = as_shared(block);
-        else if (block != base)
+        else if (block->origin < EMBEDDED)
             release_block(rules, block);
     }
     return kept;
@@ -238,7 +251,7 @@ gsv_stats gsv_shared_stats(const gsv_shared *shared)
 
         if (block == newest->current || block->is_a_users)
             available += block->capacity - block_fill(block);
-        stats.blocks += header->size != 0;
+        stats.blocks += header->size && header->origin != BORROWED;
     }
     for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
         stats.blocks += load_relaxed(&entry->capacity) && !precedes_object(entry, shared->mask);

@@ -4,7 +4,7 @@
  * in use. The others are in a table that is indexed by the low bits of the thread's id. When two
  * threads collide there, a larger and empty table replaces it, and each thread moves its entry over
  * when it next finds none. */
-#include "shared.h"
+#include "refill.h"
 
 #include <gsvheap/fill.h>
 
@@ -49,7 +49,7 @@ static void set_range(gsv_thread_range *own, char *next, char *end)
     __atomic_store_n(&own->range.end, end, __ATOMIC_RELAXED);
 }
 
-static void start_range(const gsv_shared *shared, gsv_thread_range *own, gsv_user user)
+static inline void start_range(const gsv_shared *shared, gsv_thread_range *own, gsv_user user)
 {
     set_range(own, nowhere(shared->mask), nowhere(shared->mask));
     own->range.rounding = ~shared->mask;
@@ -71,14 +71,17 @@ gsv_thread_range *gsv_ranges_start(gsv_shared *shared)
     store_relaxed(&shared->users, thread != 0);
     if (unlikely(!thread))
         return NULL;
-    start_range(shared, own, gsv_refill_start(shared, 0));
+    start_range(shared, own, start_user(shared, 0));
     own->thread = thread;
     return own;
 }
 
 void gsv_ranges_start_over(gsv_shared *shared, size_t used)
 {
-    size_t users = load_relaxed(&shared->users), rank = 0;
+    uint32_t users = load_relaxed(&shared->users), most = load_relaxed(&shared->most_users),
+             rank = 0;
+
+    users = most > users ? most : users;
 
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++) {
         gsv_thread_range *near = near_range(shared, i);
@@ -92,11 +95,12 @@ void gsv_ranges_start_over(gsv_shared *shared, size_t used)
             users--;
         }
     }
-    gsv_refill_learn(shared, users, used);
+    learn_shares(shared, users, used);
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
         if (near_range(shared, i)->thread != NO_THREAD)
-            start_range(shared, near_range(shared, i), gsv_refill_start(shared, rank++));
+            start_range(shared, near_range(shared, i), start_user(shared, rank++));
     store_relaxed(&shared->users, rank);
+    store_relaxed(&shared->most_users, 0);
     if (shared->head.table != &empty.table.head)
         shared->head.table = &empty.table.head;
 }
@@ -105,9 +109,9 @@ void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
 {
     size_t thread = gsv_detail_thread_id();
 
-    gsv_refill_learn(shared, load_relaxed(&previous->users), gsv_shared_used(previous));
+    learn_shares(shared, load_relaxed(&previous->users), gsv_shared_used(previous));
     if (near_range(shared, thread)->thread == thread)
-        near_range(shared, thread)->user = gsv_refill_start(shared, 0);
+        near_range(shared, thread)->user = start_user(shared, 0);
 }
 
 void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align)
@@ -196,7 +200,7 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
 
     if (!is_near && !table_with_room(shared, thread))
         return NULL;
-    gsv_user user = gsv_refill_start(shared, add_relaxed(&shared->users, 1));
+    gsv_user user = start_user(shared, add_relaxed(&shared->users, 1));
     /* On a cache line that no other thread's objects share. */
     if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE))) {
         sub_relaxed(&shared->users, 1);
@@ -210,10 +214,10 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
 
 /* Gives the range at least `least` more bytes. Returns false if the object had better be allocated
  * directly. */
-static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
+static ALWAYS_INLINE bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
 {
     size_t remainder = (size_t)(own->range.end - own->range.next);
-    size_t extra = gsv_refill_extra(shared, &own->user, own->taken - remainder);
+    size_t extra = extra_for(shared, &own->user, own->taken - remainder);
     gsv_request want = {least, least + extra, &own->user, own->taken, false, false};
     gsv_failure why;
 
@@ -236,7 +240,8 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
     return true;
 }
 
-void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
+static ALWAYS_INLINE void *try_range(gsv_shared *shared, size_t size, size_t align,
+                                     gsv_failure *why)
 {
     /* A tool has to be told of each object, so there are no ranges under one. */
     size_t thread = shared->owner.rules.mode & WATCHED ? 0 : thread_id();
@@ -261,10 +266,17 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
     return object;
 }
 
+void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
+{
+    return try_range(shared, size, align, why);
+}
+
 void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
 {
     gsv_failure why;
-    void *object = gsv_shared_try(shared, size, align, &why);
+    /* The usual alignment gets a copy without the arithmetic for padding. */
+    void *object =
+        align == 1 ? try_range(shared, size, 1, &why) : gsv_shared_try(shared, size, align, &why);
 
     return likely(object) ? object : gsv_detail_shared_refuse(shared, why);
 }

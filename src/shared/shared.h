@@ -1,4 +1,4 @@
-/* The shared arena's insides. claim.c has the lock-free core, refill.c the rule by which threads
+/* The shared arena's insides. claim.c has the lock-free core, refill.h the rule by which threads
  * and lanes reserve ahead, ranges.c the threads' ranges, resize.c the objects that grow, and
  * cycle.c creation, reset and statistics. */
 #ifndef GSV_SHARED_H
@@ -68,7 +68,7 @@ struct gsv_shared {
     gsv_detail_shared head;
     size_t mask;              /* the alignment, less one */
     _Atomic size_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
-    uint32_t last_share;      /* what each user took in the last cycle, up to a cap */
+    uint32_t last_share;      /* what each user took in the last cycle */
     uint32_t last_users;
 
     void *index;
@@ -80,7 +80,8 @@ struct gsv_shared {
     char rest_of_line[2 * sizeof(void *)];
 
     _Atomic uint64_t holders;
-    _Atomic size_t users;
+    _Atomic uint32_t users;      /* but for lanes that left nothing behind */
+    _Atomic uint32_t most_users; /* before such a lane left */
     gsv_owner owner;
     gsv_stack withdrawn[NODE_TYPES];
 
@@ -108,9 +109,6 @@ gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failu
 /* Undoes the claim of `size` bytes that end at `end`, if nobody has claimed since. */
 bool gsv_shared_unclaim(gsv_shared *shared, const char *end, size_t size);
 
-/* Sets up an open block that nobody else can see yet. */
-void gsv_shared_open(gsv_shared *shared, gsv_shared_block *block, gsv_shared_block *older);
-
 /* One object, by a claim of its own. These only report a failure: the caller may have another way.
  */
 void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, size_t align,
@@ -137,15 +135,6 @@ bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more);
 
 /* Adds what the threads' ranges have left to `available`, and all they did not use to `slack`. */
 void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats);
-
-/* The state of the user that came `rank`th in this cycle, from 0. */
-gsv_user gsv_refill_start(const gsv_shared *shared, size_t rank);
-
-/* How much a user that has taken `taken` bytes may reserve beyond its next object. */
-size_t gsv_refill_extra(const gsv_shared *shared, const gsv_user *user, size_t taken);
-
-/* Notes what the next cycle's users may start with. */
-void gsv_refill_learn(gsv_shared *shared, size_t users, size_t used);
 
 /* A lane's own blocks are entered in the index, so that the shared arena can tell that it owns
  * them, and free them in the end. Entering can fail, unless the caller got a spare entry
@@ -176,6 +165,34 @@ static inline gsv_shared_block *newest_block(const gsv_shared *shared)
 
     tell_tsan_acquire((void *)(uintptr_t)&shared->owner);
     return newest;
+}
+
+/* Sets up an open block that nobody else can see yet. */
+static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block *block)
+{
+    char *end = block_end(&block->header), *start = align_up(block + 1, shared->mask);
+
+    reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
+    block->header.fill = sizeof *block;
+    block->start = start;
+    block->capacity = excess((uintptr_t)end, (uintptr_t)start) & ~shared->mask;
+    block->is_a_users = false;
+    store_relaxed(&block->cursor, 0);
+    store_relaxed(&block->rest, block->capacity);
+}
+
+/* Describes the chain as it will be if `block` follows `older`. */
+static inline void link_after(gsv_shared_block *block, gsv_shared_block *older, bool aside,
+                              bool grows)
+{
+    gsv_shared_block *current = older->current;
+
+    block->header.older = &older->header;
+    block->current = aside ? current : block;
+    if (aside)
+        return;
+    block->grown = current->grown + (grows ? block->header.size : 0);
+    block->before = current->before + current->capacity;
 }
 
 /* How much of a block has been claimed. */

@@ -1,0 +1,69 @@
+/* The refill rule. A contended fetch-add costs dozens of allocations, so each thread and each lane
+ * reserves more than it needs, and bumps through that inline. This file says how much more (I8),
+ * and when a busy one had better have a block aside. Any answer would be correct; a good one is
+ * fast and strands little. */
+#ifndef GSV_REFILL_H
+#define GSV_REFILL_H
+
+#include "shared.h"
+
+/* Each user's allowance is half that of the one before, so together they stay under twice this. */
+#define FIRST_ALLOWANCE ((size_t)16 * 1024)
+#define LEAST_ALLOWANCE 64
+
+/* Users that each took this much in the last cycle get blocks aside, of up to MAX_FIRST at first.
+ * Each then meets the memory that its core had the last time, and no other on a free pointer. */
+#define BUSY_SHARE ((size_t)16 * 1024)
+#define MAX_FIRST ((size_t)256 * 1024)
+
+/* Under a limit, all ranges together strand about this part of it. */
+#define PARTS_OF_LIMIT 32
+
+/* The state of the user that came `rank`th in this cycle, from 0. */
+static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
+{
+    size_t allowance = max_size(FIRST_ALLOWANCE >> min_size(rank, 16), LEAST_ALLOWANCE);
+    size_t share = rank < shared->last_users ? shared->last_share : 0, first = 0;
+
+    if (share >= BUSY_SHARE && shared->last_users > 1)
+        first = shared->owner.rules.keeps_first ? share - share / 8
+                                                : power_ceiling(min_size(share, MAX_FIRST));
+    return (gsv_user){NULL, (uint32_t)max_size(allowance, share / 2), (uint32_t)first};
+}
+
+/* Notes what the next cycle's users may start with. */
+static inline void learn_shares(gsv_shared *shared, uint32_t users, size_t used)
+{
+    shared->last_users = users;
+    shared->last_share = (uint32_t)min_size(users > 1 ? used / users : used, INT32_MAX);
+}
+
+static inline size_t within_limit(const gsv_shared *shared, size_t size)
+{
+    size_t others = load_relaxed(&shared->users) - 1U;
+
+    return others ? min_size(size, gsv_tightest_limit(&shared->owner) / PARTS_OF_LIMIT / others)
+                  : size;
+}
+
+/* How much a user that has taken `taken` bytes may reserve beyond its next object. */
+static inline size_t extra_for(const gsv_shared *shared, const gsv_user *user, size_t taken)
+{
+    return within_limit(shared, min_size(max_size(user->allowance, taken / 3), MAX_RANGE)) &
+           ~shared->mask;
+}
+
+/* Where the blocks' sizes are given, a block aside is a piece of the current one. Returns its size,
+ * or 0. That is so in a block of min_size; and in a large new arena, where threads that shared huge
+ * pages would wait for each other's faults. */
+static inline size_t piece_for(const gsv_shared *shared, const gsv_user *user, size_t taken)
+{
+    if (user->first_block)
+        return shared->owner.rules.keeps_first ? user->first_block : 0;
+    if (likely(taken < 2 * HUGE_PAGE) || load_relaxed(&shared->users) < 2 ||
+        shared->owner.rules.keeps_first)
+        return 0;
+    return within_limit(shared, min_size(taken / 4, 4 * HUGE_PAGE));
+}
+
+#endif
