@@ -23,11 +23,11 @@ static inline void note_total(const gsv_owner *owner, size_t more)
         raise_to(&account_of(&owner->rules)->largest_cycle, load_relaxed(&owner->total) + more);
 }
 
-/* For an EMBEDDED block, which is in the total already. */
+/* For an EMBEDDED block, which is all that its arena holds. */
 static inline void book_start(gsv_owner *owner, gsv_block *block)
 {
-    book(owner->rules.pool, block, owner->rules.account, true);
-    note_total(owner, 0);
+    book(owner->rules.pool, block, owner->rules.account, true, true);
+    raise_to(&account_of(&owner->rules)->largest_cycle, block->size);
 }
 
 /* A cycle's first block is guarded by a draw, and the later ones go by that. */

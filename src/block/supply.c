@@ -11,7 +11,8 @@ static ALWAYS_INLINE gsv_block *take(gsv_owner *owner, const gsv_order *order, g
     if (block->fresh)
         add_relaxed(&owner->os_calls, 1);
     block->fill = sizeof *block;
-    book(owner->rules.pool, block, owner->rules.account, order->first);
+    unbook(owner->rules.pool, block, true); /* if it comes from this thread's front */
+    book(owner->rules.pool, block, owner->rules.account, order->first, !order->reentrant);
     note_total(owner, block->size);
     return block;
 }

@@ -49,6 +49,29 @@ uint16_t gsv_account_find(gsv_accounts *accounts, const char *name)
     return OTHER_NAMES;
 }
 
+void gsv_account_post(gsv_account *account, gsv_front *front, size_t bytes, size_t arenas)
+{
+    size_t held;
+
+    if (front) {
+        bytes = load_relaxed(&front->unposted);
+        front->high = bytes + MAX_UNPOSTED;
+    } else if (arenas) {
+        add_relaxed(&account->arenas, arenas);
+    }
+    if (front && front->high <= 2 * MAX_UNPOSTED) {
+        held = load_relaxed(&account->held) + bytes;
+    } else {
+        if (front) {
+            store_relaxed(&front->unposted, 0);
+            front->high = MAX_UNPOSTED;
+        }
+        held = add_relaxed(&account->held, bytes) + bytes;
+    }
+    if (held <= MAX_REQUEST)
+        raise_to(&account->peak, held);
+}
+
 static bool is_open(gsv_accounts *accounts, size_t index)
 {
     if (!load_relaxed(&accounts->hashes[index]))

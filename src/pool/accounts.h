@@ -10,7 +10,9 @@
 
 #include <gsvheap/report.h>
 
-#define ACCOUNTS (1 << ACCOUNT_BITS)
+#ifndef ACCOUNTS
+#define ACCOUNTS 1024
+#endif
 
 /* All threads would meet on the unnamed account, so each posts to it only changes of this much. */
 #define MAX_UNPOSTED ((size_t)1 << 20)
@@ -38,55 +40,49 @@ uint16_t gsv_account_find(gsv_accounts *accounts, const char *name);
 /* `to` is zeroed. */
 void gsv_copy_name(char to[GSV_NAME_SIZE], const char *name);
 
-/* The changes may be negative, modulo 2^64. `by_thread` is false in what may be a signal handler.
- */
-static inline void post(gsv_pool *pool, size_t index, size_t bytes, size_t arenas, bool by_thread)
+void gsv_account_post(gsv_account *account, gsv_front *front, size_t bytes, size_t arenas);
+
+/* Adds changes, which may be negative modulo 2^64, to an account or to this thread's part of it. A
+ * warm cycle stays below the part's earlier high, and makes no call. `by_thread` is false in what
+ * may be a signal handler. */
+static ALWAYS_INLINE void post(gsv_pool *pool, size_t index, size_t bytes, size_t arenas,
+                               bool by_thread)
 {
-    gsv_account *account = &pool->accounts->of[index];
     gsv_front *front = index == UNNAMED && by_thread ? own_front(&pool->origin->fronts) : NULL;
-    size_t unposted = 0, held;
 
     if (likely(front)) {
+        size_t unposted = load_relaxed(&front->unposted) + bytes;
+
         store_relaxed(&front->arenas, load_relaxed(&front->arenas) + arenas);
-        bytes += load_relaxed(&front->unposted);
-        unposted = bytes + MAX_UNPOSTED <= 2 * MAX_UNPOSTED ? bytes : 0;
         store_relaxed(&front->unposted, unposted);
-    } else if (arenas) {
-        add_relaxed(&account->arenas, arenas);
+        if (likely(unposted + MAX_UNPOSTED <= front->high))
+            return;
     }
-    held = bytes +
-           (bytes == unposted ? load_relaxed(&account->held) : add_relaxed(&account->held, bytes));
-    if (held <= MAX_REQUEST)
-        raise_to(&account->peak, held);
+    gsv_account_post(&pool->accounts->of[index], front, bytes, arenas);
 }
 
-/* A signal handler's block has no home, and is not from malloc. */
-static inline bool is_a_threads(const gsv_block *block)
-{
-    return block->home || block->tallied;
-}
-
-static inline void unbook(gsv_pool *pool, gsv_block *block, bool by_thread)
+static ALWAYS_INLINE void unbook(gsv_pool *pool, gsv_block *block, bool by_thread)
 {
     if (block->booked)
         post(pool, block->account, -block->size, -(size_t)block->first, by_thread);
     block->booked = block->first = false;
 }
 
-static inline void book(gsv_pool *pool, gsv_block *block, size_t index, bool first)
+/* For a block that is not booked. */
+static ALWAYS_INLINE void book(gsv_pool *pool, gsv_block *block, uint16_t index, bool first,
+                               bool by_thread)
 {
-    unbook(pool, block, true); /* if it comes from this thread's front */
-    block->account = index % ACCOUNTS;
+    block->account = index;
     block->booked = true;
     block->first = first;
-    post(pool, index, block->size, first, is_a_threads(block));
+    post(pool, index, block->size, first, by_thread);
 }
 
-/* For a booked block that no other thread can see yet. */
+/* For a booked block that no other thread can see yet. A signal handler's has no home. */
 static inline void set_first(gsv_pool *pool, gsv_block *block, bool first)
 {
     if (block->first != first) {
-        post(pool, block->account, 0, (size_t)first - block->first, is_a_threads(block));
+        post(pool, block->account, 0, (size_t)first - block->first, block->home);
         block->first = first;
     }
 }

@@ -21,25 +21,21 @@ enum gsv_kind {
     BLOCK_KINDS = 4,
 };
 
-#ifndef ACCOUNT_BITS
-#define ACCOUNT_BITS 10
-#endif
-
 typedef struct gsv_block {
     alignas(max_align_t) struct gsv_block *older; /* in its arena's chain */
     size_t size;                                  /* this header included */
-    size_t fill;                     /* how far it has been used; not kept up while it is current */
-    uint16_t run;                    /* if FROM_RUN */
-    unsigned account : ACCOUNT_BITS; /* these three: see accounts.h */
-    bool first : 1;
-    bool booked : 1;
-    bool guarded : 1;     /* FROM_OS, and never used again: see guard.h */
-    bool anchored : 1;    /* see gsv_mapping_anchor */
-    bool tallied : 1;     /* from malloc, and counted in a front instead of the pool's counters */
+    size_t fill;          /* how far it has been used; not kept up while it is current */
+    uint16_t run;         /* if FROM_RUN */
+    uint16_t account;     /* this, `booked` and `first`: see accounts.h */
     unsigned char home;   /* the slots of the thread that took it, or 0 */
     unsigned char origin; /* a gsv_origin */
     unsigned char kind;
-    bool fresh; /* not recycled by a pool */
+    bool booked : 1;
+    bool first : 1;
+    bool fresh : 1;    /* not recycled by a pool */
+    bool tallied : 1;  /* from malloc, and counted in a front instead of the pool's counters */
+    bool guarded : 1;  /* FROM_OS, and never used again: see guard.h */
+    bool anchored : 1; /* see gsv_mapping_anchor */
 } gsv_block;
 
 _Static_assert(sizeof(gsv_block) == 32, "the flags are packed");

@@ -1,11 +1,11 @@
 #include "list.h"
 
-#include <gsvheap/report.h>
+#include "accounts.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define LISTED_POOLS (4 << ACCOUNT_BITS)
+#define LISTED_POOLS (4 * ACCOUNTS)
 
 /* A listing is 0, or a pool's address with a count of readers above it, and the top bit set until
  * the pool is destroyed. That bit also keeps a leak checker from following it. The orderings are

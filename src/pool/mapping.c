@@ -166,6 +166,8 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block)
 {
     unbook(pool, block, block->tallied); /* a signal handler may be emptying the fronts */
+    if (block->origin == EMBEDDED && !tool_is_watching())
+        return true;
     gsv_mapping_abandon(block);
     if (release(pool, block))
         return true;

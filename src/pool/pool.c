@@ -236,7 +236,7 @@ static bool keep(gsv_pool *pool, gsv_block *block)
         if (put_in_front(&pool->fronts, FRONT_BLOCK, block))
             return true;
     }
-    unbook(pool, block, is_a_threads(block));
+    unbook(pool, block, block->home); /* a signal handler's has none */
     while (!gsv_cache_put(cache, block))
         if (!gsv_pool_evict(pool))
             return gsv_cache_put(cache, block); /* the slots' loans have been taken back */

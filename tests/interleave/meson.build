@@ -15,7 +15,7 @@ subject = shared_library('subject', core_sources,
   include_directories: ['ck', 'machine', public_include, private_include],
   dependencies: [core_deps, support_dep.partial_dependency(includes: true)],
   c_args: core_args + ['-fsanitize=thread', '-fno-builtin', '-U_FORTIFY_SOURCE',
-    '-DRUNS_PER_TABLE=2', '-DACCOUNT_BITS=2'] +
+    '-DRUNS_PER_TABLE=2', '-DACCOUNTS=4'] +
     cc.get_supported_arguments('-Wno-tsan'),
   link_args: subject_links,
   override_options: ['b_lundef=false'],
