@@ -23,6 +23,11 @@ static inline void stack_push(gsv_stack *stack, ck_stack_entry_t *entry)
     tsan_look_back();
 }
 
+static inline bool stack_is_empty(gsv_stack *stack)
+{
+    return !ck_pr_load_ptr(&stack->top.head);
+}
+
 static inline ck_stack_entry_t *stack_pop(gsv_stack *stack)
 {
     tsan_look_away(); /* it may read an entry that has moved on, and then discards what it read */

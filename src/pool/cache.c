@@ -90,6 +90,7 @@ static gsv_block *pop_block(gsv_cache *cache, gsv_stack *stack, size_t size, siz
     if (!node)
         return NULL;
 
+    INVARIANT(I7, (size_t)(node - cache->nodes) < cache->node_count);
     gsv_block *block = node->block;
     stack_push(&cache->free_nodes, &node->entry);
     uncharge_cache(cache, block->size);
@@ -159,7 +160,8 @@ static gsv_block *take_of_age(gsv_cache *cache, unsigned age)
 
     for (size_t class = load_relaxed(&cache->classes_used); class -- > 0 && !block;)
         for (unsigned kind = 0; kind < BLOCK_KINDS && !block; kind++)
-            block = pop_block(cache, find_stack(cache, class, age, kind), 0, SIZE_MAX);
+            if (!stack_is_empty(find_stack(cache, class, age, kind)))
+                block = pop_block(cache, find_stack(cache, class, age, kind), 0, SIZE_MAX);
     return block;
 }
 

@@ -78,6 +78,7 @@ static inline void *take_from_front(const gsv_fronts *fronts, enum gsv_front_pla
     if (!front)
         return NULL;
     void *taken = load_relaxed(&front->places[place]);
+    INVARIANT(I10, !taken || load_relaxed(&front->charged));
     store_relaxed(&front->places[place], NULL);
     leave_front(front);
     return taken;

@@ -14,6 +14,7 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
     /* Acquire: pairs with the release in gsv_shared_unclaim. */
     size_t offset = atomic_fetch_add_explicit(&block->cursor, most, memory_order_acquire);
 
+    INVARIANT(I3, offset < 4 * MAX_REQUEST);
     if (likely(offset + least <= capacity))
         return (gsv_span){start + offset, min_size(most, capacity - offset), false};
     if (offset < capacity) {

@@ -154,6 +154,17 @@ static gsv_entry *newest_entry(const gsv_shared *shared)
     return atomic_load_explicit(&shared->entries, memory_order_acquire);
 }
 
+static size_t sum_of_blocks(const gsv_shared *shared)
+{
+    size_t sum = 0;
+
+    for (const gsv_block *block = &newest_block(shared)->header; block; block = block->older)
+        sum += block->origin == BORROWED ? 0 : block->size;
+    for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
+        sum += entry->block && load_relaxed(&entry->capacity) ? entry->block->size : 0;
+    return sum;
+}
+
 /* Gives back every block but the oldest, which it returns if `keep` is set and a reset keeps it. */
 static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool keep)
 {
@@ -161,6 +172,7 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool k
     gsv_block *block = load_relaxed(&shared->owner.newest), *base = &shared->base.header;
     gsv_shared_block *kept = NULL;
 
+    INVARIANT(I1, sum_of_blocks(shared) == load_relaxed(&shared->owner.total));
     tick_pool(rules->pool);
     if (likely(block->older == base && !shared->index) && give_usual_block(&shared->owner, block))
         return NULL;
