@@ -77,8 +77,10 @@ static void step_aside(void)
 
 void gsv_grace_when_outside(void (*give_way)(void))
 {
-    gsv_self.give_way = gsv_self.depth || gsv_self.must_not_wait ? give_way : NULL;
-    if (!gsv_self.give_way) {
+    bool inside = gsv_self.depth || gsv_self.must_not_wait;
+
+    gsv_self.give_way = inside ? give_way : NULL;
+    if (!inside) {
         step_aside();
         give_way();
     }

@@ -207,7 +207,8 @@ void gsv_releases_close(gsv_releases *releases)
 /* The helper is gone, and what it had to do is the parent's. */
 static void forget_queue(void)
 {
-    own_queue = (gsv_queue){0};
+    store_relaxed(&own_queue.newest, NULL);
+    store_relaxed(&own_queue.scheduled, false);
     store_relaxed(&waiters, 0);
 }
 
