@@ -56,11 +56,6 @@ static size_t class_for(const gsv_single *arena, size_t size)
     return class_of(taken, OBJECT_CLASS_SHIFT);
 }
 
-bool gsv_recycle_fits(const gsv_single *arena, size_t size)
-{
-    return class_for(arena, size) < BINS;
-}
-
 static gsv_chunk *push(gsv_single *arena, gsv_link **list, char *start, size_t size)
 {
     gsv_chunk *chunk = (gsv_chunk *)(void *)start;
@@ -168,6 +163,17 @@ static bool find_stock(gsv_single *arena, gsv_level *level, size_t size, size_t 
         return false;
     merge(arena, level);
     return restock(arena, level, size);
+}
+
+bool gsv_recycle_fits(gsv_single *arena, size_t size)
+{
+    gsv_level *level = arena->level;
+    size_t class = class_for(arena, size);
+
+    if (class < SMALL_BINS || class >= BINS || !level || level->depth != arena->head.depth)
+        return class < SMALL_BINS;
+    return level->bins[class] || bin_size(class) <= level->stock_size ||
+           find_stock(arena, level, bin_size(class), arena->grown / FREED_TO_MERGE);
 }
 
 /* What is left of a block that is about to be replaced is free memory like any other. */

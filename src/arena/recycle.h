@@ -8,9 +8,11 @@
 
 #include <string.h>
 
-#define BINS 72 /* up to 32 KiB; larger objects have blocks of their own */
+#define SMALL_BINS 72 /* up to 32 KiB; a larger object usually has a block of its own */
+#define BINS 88       /* up to 128 KiB, for merged chunks and what is cut from them */
 
-/* Those have this alignment, so that only one object in 64 has to be looked for in the index. */
+/* Own blocks' objects have this alignment, so that only one object in 64 has to be looked for in
+ * the index. */
 #define OWN_OBJECT_MASK (SMALL_UNIT - 1)
 
 typedef struct gsv_chunk {
@@ -37,8 +39,8 @@ typedef struct gsv_level {
     gsv_link *bins[BINS];
 } gsv_level;
 
-/* Whether an object is small enough for a bin. */
-bool gsv_recycle_fits(const gsv_single *arena, size_t size);
+/* Whether an object is small, or there is a free chunk that holds it. */
+bool gsv_recycle_fits(gsv_single *arena, size_t size);
 
 char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure *why);
 void gsv_recycle_give(gsv_single *arena, char *object, size_t size);
@@ -61,7 +63,7 @@ static inline size_t bytes_in_bins(const gsv_single *arena)
 
 /* What class_of and class_size give, in less time: by (size - 1) / 16, and by class. */
 extern INTERNAL const unsigned char gsv_bin_by_size[LARGE >> OBJECT_CLASS_SHIFT];
-extern INTERNAL const unsigned short gsv_bin_sizes[BINS];
+extern INTERNAL const unsigned short gsv_bin_sizes[SMALL_BINS];
 
 static inline size_t bin_for(size_t size)
 {

@@ -142,12 +142,16 @@ static bool arrange_restoring(gsv_arena *arena, struct header *header)
 static void *resize_in_arena(gsv_arena *arena, struct header *old, size_t total)
 {
     gsv_single *single = single_of(arena);
+    void *memory = single->level ? resize_quickly(single, old, old->size, total) : NULL;
+
+    if (memory)
+        return memory;
     gsv_object object = {(char *)old, old->size, alignof(struct header), single->head.depth};
     char *next = next_of(single);
     gsv_failure why;
-    void *memory = gsv_detail_resize_newest(arena, old, old->size, total)
-                       ? old
-                       : gsv_single_resize(single, object, total, &why);
+    memory = gsv_detail_resize_newest(arena, old, old->size, total)
+                 ? old
+                 : gsv_single_resize(single, object, total, &why);
 
     if (!memory)
         return gsv_detail_refuse(arena, why);
