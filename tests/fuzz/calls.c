@@ -1,5 +1,5 @@
 /* A libFuzzer target: any bytes are a sequence of calls, checked against the model. */
-#include "model.h"
+#include "model/model.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -10,7 +10,7 @@ unit_dep = declare_dependency(
   dependencies: [cmocka, support_dep, valgrind.partial_dependency(includes: true)],
 )
 subject_source = files('subject.c')
-model_sources = files('model.c', 'ledger.c')
+subdir('model')
 
 on_fake_os = [
   'alloc', 'children', 'cleanups', 'free', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',

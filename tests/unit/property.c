@@ -1,5 +1,5 @@
 /* Seeded random programs, checked against the model. */
-#include "model.h"
+#include "model/model.h"
 #include "unit.h"
 
 /* The model has one thread, so ThreadSanitizer has little to find in it, and is slow to. */
@@ -9,16 +9,18 @@
 #define PROGRAMS 300
 #endif
 
+#define STEPS 400
+
 TEST(the_library_agrees_with_the_model, ONCE)
 {
-    size_t programs = test_long() ? 50 * PROGRAMS : PROGRAMS, calls = 0;
-    uint64_t random = test_seed(), program[512];
+    size_t programs = test_long() ? 50 * PROGRAMS : PROGRAMS, steps = 0;
+    uint64_t random = test_seed(), program[STEPS * MODEL_STEP / sizeof random];
 
     for (size_t done = 0; done < programs; done++) {
         for (size_t i = 0; i < COUNT_OF(program); i++)
             program[i] = random_next(&random);
-        calls += model_run((const uint8_t *)program, sizeof program);
+        steps += model_run((const uint8_t *)program, sizeof program);
     }
-    print_message("%zu programs, %zu calls\n", programs, calls);
-    assert_at_least(calls, 100 * programs);
+    print_message("%zu programs, %zu steps\n", programs, steps);
+    assert_at_least(steps, 100 * programs);
 }
