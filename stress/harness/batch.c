@@ -128,14 +128,7 @@ void batch_fill_shared(struct worker *worker, struct batch *batch, gsv_shared *s
     }
 }
 
-void batch_adopt(struct worker *worker, struct batch *batch, void *data, size_t size, size_t align)
-{
-    batch->objects[batch->count++] = mark(data, size, align, random_next(&worker->random), true);
-    batch->bytes += size;
-    worker->tally.allocations++;
-}
-
-bool all_bytes_are(const void *data, size_t size, unsigned char byte)
+static bool all_bytes_are(const void *data, size_t size, unsigned char byte)
 {
     const unsigned char *bytes = data;
 
@@ -152,26 +145,77 @@ static _Noreturn void report_damage(struct object object)
               object.size, (void *)object.data, object.data[offset], object.mark);
 }
 
+static inline void check(struct object object)
+{
+    if (object.data[0] != object.mark || object.data[object.size - 1] != object.mark ||
+        (object.whole && !all_bytes_are(object.data, object.size, object.mark)))
+        report_damage(object);
+}
+
 void batch_check(const struct batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        struct object object = batch->objects[i];
-        if (object.data[0] != object.mark || object.data[object.size - 1] != object.mark ||
-            (object.whole && !all_bytes_are(object.data, object.size, object.mark)))
-            report_damage(object);
+    for (size_t i = 0; i < batch->count; i++)
+        check(batch->objects[i]);
+}
+
+/* An arena's is measured by its audit. */
+static void measure_malloc_waste(struct worker *worker, const struct batch *batch)
+{
+    if (!worker->run->on_malloc || !worker->thorough)
+        return;
+    worker->tally.bytes_asked += batch->bytes;
+    for (size_t i = 0; i < batch->count; i++) /* glibc's header is one word */
+        worker->tally.bytes_taken += malloc_usable_size(batch->objects[i].data) + sizeof(size_t);
+}
+
+static struct object *pick(struct worker *worker, struct batch *batch)
+{
+    struct object *object = &batch->objects[random_below(&worker->random, batch->count)];
+
+    check(*object);
+    return object;
+}
+
+void batch_free(struct worker *worker, struct batch *batch, gsv_arena *arena, size_t count)
+{
+    measure_malloc_waste(worker, batch);
+    for (; count && batch->count; count--) {
+        struct object *object = pick(worker, batch);
+
+        if (worker->run->on_malloc)
+            free(object->data);
+        else
+            gsv_free(arena, object->data, object->size);
+        batch->bytes -= object->size;
+        *object = batch->objects[--batch->count];
     }
 }
 
-static void free_objects(struct worker *worker, const struct batch *batch)
+size_t batch_resize(struct worker *worker, struct batch *batch, gsv_arena *arena, size_t count)
 {
-    if (worker->thorough) {
-        worker->tally.bytes_asked += batch->bytes;
-        for (size_t i = 0; i < batch->count; i++) /* glibc's header is one word */
-            worker->tally.bytes_taken +=
-                malloc_usable_size(batch->objects[i].data) + sizeof(size_t);
+    const struct run *run = worker->run;
+    size_t most = batch->bytes;
+
+    for (size_t i = 0; i < count && i < batch->count; i++) {
+        struct object *object = pick(worker, batch);
+        size_t size = sizes_pick(&run->sizes, random_next(&worker->random));
+        unsigned char *data = run->on_malloc ? needed(realloc(object->data, size))
+                                             : gsv_resize(arena, object->data, object->size, size);
+
+        most = batch->bytes + size > most ? batch->bytes + size : most;
+        if (!data) {
+            audit_refusal(worker, gsv_arena_failure(arena));
+            continue;
+        }
+        size_t kept = size < object->size ? size : object->size;
+        REQUIRE(all_bytes_are(data, object->whole ? kept : 1, object->mark),
+                "a resize from %u to %zu bytes lost the contents", object->size, size);
+        batch->bytes += size - object->size;
+        *object = mark(data, size, run->on_malloc ? 1 : run->settings.arena.align,
+                       random_next(&worker->random), worker->thorough);
+        worker->tally.allocations++;
     }
-    for (size_t i = 0; i < batch->count; i++)
-        free(batch->objects[i].data);
+    return most;
 }
 
 static void leave_witness(struct worker *worker, struct object object)
@@ -187,21 +231,20 @@ size_t batch_retire(struct worker *worker, struct batch *batch)
     size_t bytes = batch->bytes;
 
     batch_check(batch);
+    measure_malloc_waste(worker, batch);
     if (worker->run->on_malloc)
-        free_objects(worker, batch);
+        for (size_t i = 0; i < batch->count; i++)
+            free(batch->objects[i].data);
     else if (batch->count)
         leave_witness(worker, batch->objects[batch->count - 1]);
     batch->count = batch->bytes = 0;
     return bytes;
 }
 
-void arena_open(const struct run *run, gsv_arena *arena, void *buffer, size_t buffer_size)
+void arena_open(const struct run *run, gsv_arena *arena)
 {
-    gsv_options options = run->settings.arena;
-
-    options.buffer = buffer;
-    options.buffer_size = buffer_size;
-    REQUIRE(run->on_malloc || gsv_arena_init(arena, &options) == 0, "good options were refused");
+    REQUIRE(run->on_malloc || gsv_arena_init(arena, &run->settings.arena) == 0,
+            "good options were refused");
 }
 
 void arena_reset(const struct run *run, gsv_arena *arena)
@@ -218,11 +261,9 @@ void arena_close(const struct run *run, gsv_arena *arena)
 
 gsv_shared *shared_open(const struct run *run)
 {
-    gsv_options options = run->settings.arena;
     gsv_shared *shared = NULL;
 
-    options.small_start = false;
-    while (!run->on_malloc && !(shared = gsv_shared_create(&options))) {
+    while (!run->on_malloc && !(shared = gsv_shared_create(&run->settings.arena))) {
         REQUIRE(run->may_refuse && errno == ENOMEM, "a shared arena was refused without cause: %s",
                 strerror(errno));
         sched_yield();

@@ -9,8 +9,8 @@
 
 #include "audit.h"
 
-/* A mark has its top bit set, so it is never one of these. */
-enum { POISON = 0x5A, SECRET_BYTE = 0x3C };
+/* A mark has its top bit set, so it is never this. */
+enum { POISON = 0x5A };
 
 struct object {
     unsigned char *data;
@@ -38,8 +38,10 @@ void batch_fill(struct worker *worker, struct batch *batch, gsv_arena *arena, si
 void batch_fill_shared(struct worker *worker, struct batch *batch, gsv_shared *shared,
                        size_t count);
 
-/* Marks all of an object that was allocated some other way, and adds it. */
-void batch_adopt(struct worker *worker, struct batch *batch, void *data, size_t size, size_t align);
+/* These take `count` objects at random, or all if it has fewer. The second gives each a new size,
+ * and returns the most bytes that the batch had meanwhile. */
+void batch_free(struct worker *worker, struct batch *batch, gsv_arena *arena, size_t count);
+size_t batch_resize(struct worker *worker, struct batch *batch, gsv_arena *arena, size_t count);
 
 void batch_check(const struct batch *batch);
 
@@ -47,11 +49,9 @@ void batch_check(const struct batch *batch);
  * caller's to free. Returns the bytes that they had. */
 size_t batch_retire(struct worker *worker, struct batch *batch);
 
-bool all_bytes_are(const void *data, size_t size, unsigned char byte);
-
-/* Arenas with the run's options. `buffer` may be NULL. On malloc there are none, and the shared one
- * is NULL; otherwise it is tried until it succeeds. */
-void arena_open(const struct run *run, gsv_arena *arena, void *buffer, size_t buffer_size);
+/* Arenas with the run's options. On malloc there are none, and the shared one is NULL;
+ * otherwise it is tried until it succeeds. */
+void arena_open(const struct run *run, gsv_arena *arena);
 void arena_reset(const struct run *run, gsv_arena *arena);
 void arena_close(const struct run *run, gsv_arena *arena);
 gsv_shared *shared_open(const struct run *run);

@@ -9,8 +9,8 @@ endif
 harness_sources = files(
   'audit.c', 'batch.c', 'isolate.c', 'main.c', 'measure.c', 'quantity.c', 'report.c', 'run.c',
   'settings.c', 'sizes.c', 'source.c',
-  'scenarios/churn.c', 'scenarios/fanout.c', 'scenarios/features.c', 'scenarios/limits.c',
-  'scenarios/request.c', 'scenarios/secrets.c', 'scenarios/shared.c',
+  'scenarios/children.c', 'scenarios/churn.c', 'scenarios/fanout.c', 'scenarios/limits.c',
+  'scenarios/request.c', 'scenarios/sessions.c', 'scenarios/shared.c',
 )
 if gsvheap_rcu_dep.found()
   harness_sources += files('scenarios/rolling.c')

@@ -20,9 +20,9 @@ const struct scenario *const scenarios[] = {
     &storm_scenario,
     &fanout_scenario,
     &churn_scenario,
-    &features_scenario,
+    &sessions_scenario,
+    &children_scenario,
     &limits_scenario,
-    &secrets_scenario,
 #if HAVE_ROLLING
     &rolling_scenario,
 #endif

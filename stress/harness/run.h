@@ -48,7 +48,7 @@ struct scenario {
 };
 
 extern const struct scenario request_scenario, shared_scenario, storm_scenario, fanout_scenario,
-    churn_scenario, features_scenario, limits_scenario, secrets_scenario, rolling_scenario;
+    churn_scenario, sessions_scenario, children_scenario, limits_scenario, rolling_scenario;
 extern const struct scenario *const scenarios[]; /* ends with NULL */
 
 /* Runs add to it. */

@@ -14,8 +14,8 @@
 // clang-format off
 enum option {
     SCENARIO = 1, THREADS, DURATION, GENERATIONS, SEED, SIZES, WAY, FAIL, THOROUGH, NO_MALLOC,
-    SOAK, PATIENCE, JSON, MIN_SIZE, ALIGN, GROWTH, LIMIT, SMALL_START, SECRET, KEEP, NO_HUGE_PAGES,
-    VERSION, HELP,
+    SOAK, PATIENCE, JSON, MIN_SIZE, ALIGN, GROWTH, LIMIT, SMALL_START, SECRET, RECYCLE, KEEP,
+    NO_HUGE_PAGES, VERSION, HELP,
 };
 
 #define VALUE(name, letter, id, value, help) {name, letter, POPT_ARG_STRING, NULL, id, help, value}
@@ -40,8 +40,9 @@ static const struct poptOption options[] = {
     VALUE("align", 0, ALIGN, "SIZE", "the arenas' alignment (malloc's)"),
     VALUE("growth", 0, GROWTH, "RULE", "boost or linear"),
     VALUE("limit", 0, LIMIT, "SIZE", "each arena's limit (none)"),
-    FLAG("small-start", 0, SMALL_START, "start single-threaded arenas on small blocks"),
+    FLAG("small-start", 0, SMALL_START, "start arenas on small blocks"),
     FLAG("secret", 0, SECRET, "make every arena secret"),
+    FLAG("recycle", 0, RECYCLE, "make every arena use freed objects again"),
     VALUE("keep", 0, KEEP, "SIZE", "what the pool may keep (64M)"),
     FLAG("no-huge-pages", 0, NO_HUGE_PAGES, "turn them off in the pool"),
     FLAG("version", 0, VERSION, "show the library's version"),
@@ -151,6 +152,7 @@ static void apply_to_arenas(struct settings *settings, struct argument argument)
     case LIMIT: arena->limit = size(argument); break;
     case SMALL_START: arena->small_start = true; break;
     case SECRET: arena->secret = true; break;
+    case RECYCLE: arena->recycle = true; break;
     case KEEP: settings->pool.keep = size(argument) ? size(argument) : GSV_KEEP_NOTHING; break;
     default: settings->pool.no_huge_pages = true; break;
     }
@@ -187,17 +189,15 @@ static void apply(struct settings *settings, struct argument argument, poptConte
     // clang-format on
 }
 
-static void check_arena_options(const struct settings *settings)
+static void check_arena_options(const gsv_options *arena)
 {
-    gsv_options shared = settings->arena;
+    const char *error = gsv_shared_options_error(arena);
 
-    shared.small_start = false;
-    const char *error = gsv_arena_options_error(&settings->arena);
-    if (error || (error = gsv_shared_options_error(&shared)))
+    if (error)
         errx(EXIT_CANNOT_RUN, "bad arena options: %s", error);
-    if (shared.limit && shared.limit < setup_room(&shared))
-        errx(EXIT_CANNOT_RUN, "--align %zu needs a --limit of at least %zu", shared.align,
-             setup_room(&shared));
+    if (arena->limit && arena->limit < setup_room(arena))
+        errx(EXIT_CANNOT_RUN, "--align %zu needs a --limit of at least %zu", arena->align,
+             setup_room(arena));
 }
 
 static void complete_soak(struct settings *settings)
@@ -230,7 +230,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
              poptPeekArg(context));
     poptFreeContext(context);
 
-    check_arena_options(settings);
+    check_arena_options(&settings->arena);
     if (settings->soak)
         complete_soak(settings);
     if (settings->failure_rate < 0)

@@ -39,8 +39,6 @@ static int release(void *context, void *block, size_t size)
 {
     struct source *source = context;
 
-    if (source->inspect)
-        source->inspect(block, size);
     if (fails(source) || munmap(block, size) != 0)
         return -1;
     add(&source->held, -size);

@@ -9,8 +9,7 @@
 struct source {
     uint64_t seed;
     double failure_rate;
-    size_t limit;                              /* holding more is a violation; 0 for none */
-    void (*inspect)(void *block, size_t size); /* sees each block that comes back; may be NULL */
+    size_t limit; /* holding more is a violation; 0 for none */
     atomic_size_t held, calls, failures;
 };
 

@@ -18,7 +18,7 @@ static void use_arena(struct worker *worker, struct batch *batch, size_t count)
 {
     gsv_arena arena;
 
-    arena_open(worker->run, &arena, NULL, 0);
+    arena_open(worker->run, &arena);
     batch_fill(worker, batch, &arena, count);
     audit_arena(worker, &arena, batch_retire(worker, batch));
     arena_close(worker->run, &arena);

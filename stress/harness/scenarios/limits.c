@@ -1,7 +1,9 @@
 /* Threads fill a common arena, and arenas of their own, until a limit refuses: the arena's, that of
- * the tenant's pool, or that of the pool behind it. A monitor reads statistics and trims. */
+ * the tenant's pool, or that of the pool behind it. A monitor reads statistics, trims, and
+ * lowers and restores the first two limits. */
 #include "batch.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum { OBJECTS = 256, MOST_OWN_BATCHES = 32, MONITOR_PAUSE_US = 200 };
@@ -48,6 +50,16 @@ static void replace_current(const struct run *run, const gsv_shared *full)
     gsv_shared_unref(unwanted);
 }
 
+static void change_limits(const struct run *run, gsv_shared *shared, bool lower)
+{
+    int arena_error = gsv_shared_set_limit(shared, run->settings.arena.limit >> lower);
+    int pool_error = gsv_pool_set_limit(common.tenant, common.tenant_limit >> lower);
+
+    REQUIRE((!arena_error || (lower && arena_error == EINVAL)) &&
+                (!pool_error || (lower && pool_error == EINVAL)),
+            "a good limit was refused");
+}
+
 static void *monitor(void *context)
 {
     const struct run *run = context;
@@ -55,9 +67,11 @@ static void *monitor(void *context)
     for (size_t look = 0; run->working; look++) {
         gsv_shared *shared = hold_current();
         audit_stats(gsv_shared_stats(shared), 0, run->settings.arena.limit);
-        gsv_shared_unref(shared);
         audit_pool(common.tenant, common.tenant_limit);
         audit_pool(run->settings.arena.pool, run->settings.pool.limit);
+        if (look % 4 < 2)
+            change_limits(run, shared, look % 4 == 0);
+        gsv_shared_unref(shared);
         if (look % 16 == 0)
             gsv_pool_trim(run->settings.arena.pool, 0);
         sleep_us(MONITOR_PAUSE_US);
@@ -139,7 +153,7 @@ static void finish(struct run *run)
 
 const struct scenario limits_scenario = {
     .name = "limits",
-    .summary = "arenas and pools driven into their limits, watched by a monitor thread",
+    .summary = "arenas and pools driven into their limits, which a monitor thread changes",
     .adjust = adjust,
     .start = start,
     .work = work,

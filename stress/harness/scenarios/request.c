@@ -12,13 +12,13 @@ static void work(struct worker *worker)
     struct batch *batch = batch_new(count);
     gsv_arena arena;
 
-    arena_open(run, &arena, NULL, 0);
+    arena_open(run, &arena);
     while (next_cycle(worker)) {
         batch_fill(worker, batch, &arena, count);
         audit_arena(worker, &arena, batch_retire(worker, batch));
         if (one_in(worker, REQUESTS_PER_ARENA)) {
             arena_close(run, &arena);
-            arena_open(run, &arena, NULL, 0);
+            arena_open(run, &arena);
         } else {
             arena_reset(run, &arena);
         }

@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-enum { OBJECTS_PER_ROUND = 100000, BYTES_PER_ROUND = 16 * MIB, SLACK_PER_THREAD = 256 };
+enum { OBJECTS_PER_ROUND = 100000, BYTES_PER_ROUND = 16 * MIB };
+enum { SLACK_PER_THREAD = 256, SLACK_PER_ARENA = 32 * KIB };
 
 /* Now and then a round is several times larger, so that the pool alone cannot serve it. */
 enum { SPIKE = 4, SPIKE_EVERY = 15 };
@@ -27,7 +28,7 @@ static void audit_slack(const struct run *run)
     gsv_stats stats = gsv_shared_stats(rounds.arena);
     size_t used = stats.used > rounds.used_before ? stats.used : rounds.used_before;
 
-    REQUIRE(stats.slack <= used / 2 + SLACK_PER_THREAD * run->settings.threads,
+    REQUIRE(stats.slack <= used / 2 + SLACK_PER_ARENA + SLACK_PER_THREAD * run->settings.threads,
             "threads have reserved %zu bytes that they did not use, for %zu that they did",
             stats.slack, used);
     rounds.used_before = stats.used;

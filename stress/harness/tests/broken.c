@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
-WRAP(gsv_add_cleanup);
 WRAP(gsv_arena_init);
+WRAP(gsv_arena_retain);
 WRAP(gsv_arena_stats);
 WRAP(gsv_detail_alloc);
 WRAP(gsv_detail_resize);
@@ -20,7 +20,6 @@ WRAP(gsv_rolling_release);
 WRAP(gsv_shared_alloc_direct);
 WRAP(gsv_shared_create);
 WRAP(gsv_shared_unref);
-WRAP(gsv_text_finish);
 
 static bool broken(const char *how)
 {
@@ -72,7 +71,7 @@ int __wrap_gsv_arena_init(gsv_arena *arena, const gsv_options *options)
 {
     gsv_options changed = *options;
 
-    changed.secret &= !broken("secret");
+    changed.recycle &= !broken("recycle");
     return __real_gsv_arena_init(arena, &changed);
 }
 
@@ -115,17 +114,9 @@ void *__wrap_gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, 
     return __real_gsv_detail_resize(arena, object, old_size, new_size);
 }
 
-char *__wrap_gsv_text_finish(gsv_text *text)
+int __wrap_gsv_arena_retain(gsv_arena *holder, gsv_shared *kept)
 {
-    text->length -= broken("text");
-    return __real_gsv_text_finish(text);
-}
-
-gsv_cleanup *__wrap_gsv_add_cleanup(gsv_arena *arena, gsv_cleanup_fn *callback, void *data)
-{
-    if (broken("cleanup")) /* runs twice */
-        __real_gsv_add_cleanup(arena, callback, data);
-    return __real_gsv_add_cleanup(arena, callback, data);
+    return broken("retain") ? 0 : __real_gsv_arena_retain(holder, kept);
 }
 
 void __wrap_gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired)

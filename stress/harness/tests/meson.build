@@ -9,9 +9,9 @@ endforeach
 if not harness_sanitized and gsvheap_rcu_dep.found()
   wraps = []
   foreach name : [
-    'gsv_add_cleanup', 'gsv_arena_init', 'gsv_arena_stats', 'gsv_detail_alloc', 'gsv_detail_resize',
+    'gsv_arena_init', 'gsv_arena_retain', 'gsv_arena_stats', 'gsv_detail_alloc', 'gsv_detail_resize',
     'gsv_pool_create', 'gsv_rolling_release', 'gsv_shared_alloc_direct', 'gsv_shared_create',
-    'gsv_shared_unref', 'gsv_text_finish',
+    'gsv_shared_unref',
   ]
     wraps += '-Wl,--wrap=' + name
   endforeach
