@@ -184,46 +184,40 @@ static void reset(slot *it)
 }
 
 /* With no room for another, the latest mark is never used again. */
-static void add_mark(slot *it, bool is_scope)
-{
-    mark_record mark = {.is_scope = is_scope};
-
-    it->mark_count -= it->mark_count == MOST_MARKS;
-    if (is_scope)
-        mark.scope = gsv_detail_scope_enter(it->arena); /* as GSV_SCOPE does */
-    else
-        mark.scope.mark = gsv_arena_mark(it->arena);
-    trace("   mark %zu", it->mark_count);
-    ledger_marked(it, mark);
-}
-
 static void mark(slot *it)
 {
-    add_mark(it, false);
+    it->mark_count -= it->mark_count == MOST_MARKS;
+    trace("   mark %zu", it->mark_count);
+    ledger_marked(it, gsv_arena_mark(it->arena));
 }
 
-static void enter_scope(slot *it)
-{
-    add_mark(it, true);
-}
-
-/* Any scopes inside it are left as by longjmp. */
-static void rewind_or_leave(slot *it)
+/* Marking and unmarking is all that GSV_SCOPE does. */
+static void go_back(slot *it, bool unmarks)
 {
     if (it->mark_count == 0)
         return;
     size_t index = one_in(3) ? choose(it->mark_count) : it->mark_count - 1;
-    mark_record *chosen = &it->marks[index];
+    mark_record chosen = it->marks[index];
 
-    trace("   %s %zu", chosen->is_scope ? "scope" : "mark", index);
-    ledger_begin_cleanups(it, chosen->serial);
-    if (chosen->is_scope)
-        gsv_detail_scope_leave(&chosen->scope);
+    trace("   mark %zu", index);
+    ledger_begin_cleanups(it, chosen.serial);
+    if (unmarks)
+        gsv_arena_unmark(it->arena, chosen.mark);
     else
-        gsv_arena_rewind(it->arena, chosen->scope.mark);
+        gsv_arena_rewind(it->arena, chosen.mark);
     ledger_finish_cleanups();
     ledger_rewound(it, index);
-    it->mark_count -= chosen->is_scope || one_in(3);
+    it->mark_count -= unmarks || one_in(3);
+}
+
+static void rewind_to_mark(slot *it)
+{
+    go_back(it, false);
+}
+
+static void unmark(slot *it)
+{
+    go_back(it, true);
 }
 
 static void set_limit(slot *it)
@@ -316,9 +310,9 @@ static void retain(slot *it)
 const operation arena_operations[] = {
     OPERATION(close_slot, 8),
     OPERATION(reset, 6),
-    ARENA_OPERATION(mark, 12),
-    ARENA_OPERATION(enter_scope, 12),
-    ARENA_OPERATION(rewind_or_leave, 28),
+    ARENA_OPERATION(mark, 24),
+    ARENA_OPERATION(rewind_to_mark, 16),
+    ARENA_OPERATION(unmark, 12),
     OPERATION(set_limit, 3),
     OPERATION(add_cleanup, 12),
     OPERATION(cancel_or_remove, 8),

@@ -20,8 +20,7 @@ typedef struct cleanup_record {
 
 typedef struct mark_record {
     size_t serial;
-    bool is_scope;
-    gsv_detail_scope scope; /* of a plain mark, only `mark` is set */
+    gsv_mark mark;
 } mark_record;
 
 /* A place for an arena of any kind. */
@@ -141,7 +140,7 @@ void ledger_check_fresh(const slot *it, const void *data, size_t size);
 /* Of one arena's objects, or with NULL of all. */
 void ledger_check_contents(const slot *it);
 
-void ledger_marked(slot *it, mark_record mark);
+void ledger_marked(slot *it, gsv_mark mark);
 void ledger_rewound(slot *it, size_t mark);
 void ledger_emptied(slot *it);
 void ledger_closed(slot *it);

@@ -169,13 +169,12 @@ void ledger_forget(object_record *object, bool is_freed)
     *object = ledger.objects[--ledger.object_count];
 }
 
-void ledger_marked(slot *it, mark_record mark)
+void ledger_marked(slot *it, gsv_mark mark)
 {
     EACH_OBJECT(object)
     if (object->owner == it)
         object->at_mark[it->mark_count] = object->now;
-    mark.serial = ++ledger.serial;
-    it->marks[it->mark_count++] = mark;
+    it->marks[it->mark_count++] = (mark_record){++ledger.serial, mark};
 }
 
 /* The size in a hooked object's header may be one that it grew to, if the room is still its own. */
