@@ -2,11 +2,11 @@
 #include "model/model.h"
 #include "unit.h"
 
-/* The model has one thread, so ThreadSanitizer has little to find in it, and is slow to. */
-#ifdef __SANITIZE_THREAD__
-#define PROGRAMS 30
+/* Sanitizers make it several times slower. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define PROGRAMS 150
 #else
-#define PROGRAMS 300
+#define PROGRAMS 1000
 #endif
 
 #define STEPS 400

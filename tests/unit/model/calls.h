@@ -19,6 +19,10 @@ size_t choose(size_t bound);
 bool one_in(size_t chances);
 size_t choose_size(void);
 size_t choose_limit(void);
+gsv_options choose_options(slot *it);
+
+/* How deep this program nests marks. */
+size_t most_marks(void);
 
 /* Any of the slots that this program uses. */
 slot *choose_slot(void);

@@ -7,26 +7,6 @@
 /* More than a cleanup or a child takes of its arena. */
 #define NODE_SIZE (2 * KIB)
 
-/* A child has fewer, so that it inherits more. */
-static gsv_options choose_options(slot *it, size_t rarity)
-{
-    gsv_options options = {0};
-
-    options.min_size = one_in(6 * rarity) ? choose(256) * KIB : 0;
-    options.max_size = one_in(6 * rarity) ? 256 * KIB + choose(4) * 50 * KIB : 0;
-    options.align = one_in(2 * rarity) ? (size_t)1 << choose(one_in(8) ? 14 : 7) : 0;
-    options.growth = one_in(3 * rarity) ? GSV_LINEAR : GSV_BOOST;
-    options.limit = choose_limit();
-    options.pool = one_in(2 * rarity) ? ledger.pools[choose(POOLS)] : NULL;
-    options.secret = one_in(4 * rarity);
-    options.recycle = one_in(3 * rarity);
-    if (one_in(3 * rarity)) {
-        options.on_failure = fail_step;
-        options.context = it;
-    }
-    return options;
-}
-
 static void choose_start(slot *it, bool may_have_buffer)
 {
     gsv_options *options = &it->options;
@@ -89,7 +69,7 @@ static void open_child(slot *it, slot *parent)
 
     it->above = parent;
     if (has_options) {
-        it->options = choose_options(it, 2);
+        it->options = choose_options(it);
         choose_start(it, true);
     }
     trace_opening(it, "child");
@@ -108,7 +88,7 @@ static void open_alone(slot *it, size_t way)
     gsv_options *options = &it->options;
     enum { INIT, CREATE, SHARE };
 
-    *options = choose_options(it, 1);
+    *options = choose_options(it);
     choose_start(it, way != SHARE);
     trace_opening(it, way == INIT ? "init" : way == CREATE ? "create" : "shared");
     ledger_ask(it, options->start_size, 1);
@@ -183,10 +163,10 @@ static void reset(slot *it)
     REQUIRE(stats_of(it).used == 0);
 }
 
-/* With no room for another, the latest mark is never used again. */
 static void mark(slot *it)
 {
-    it->mark_count -= it->mark_count == MOST_MARKS;
+    if (it->mark_count == most_marks())
+        return;
     trace("   mark %zu", it->mark_count);
     ledger_marked(it, gsv_arena_mark(it->arena));
 }
@@ -207,7 +187,7 @@ static void go_back(slot *it, bool unmarks)
         gsv_arena_rewind(it->arena, chosen.mark);
     ledger_finish_cleanups();
     ledger_rewound(it, index);
-    it->mark_count -= unmarks || one_in(3);
+    it->mark_count -= unmarks;
 }
 
 static void rewind_to_mark(slot *it)
@@ -218,6 +198,12 @@ static void rewind_to_mark(slot *it)
 static void unmark(slot *it)
 {
     go_back(it, true);
+}
+
+/* It stays valid, but is never used again. */
+static void forget_mark(slot *it)
+{
+    it->mark_count -= it->mark_count != 0;
 }
 
 static void set_limit(slot *it)
@@ -313,6 +299,7 @@ const operation arena_operations[] = {
     ARENA_OPERATION(mark, 24),
     ARENA_OPERATION(rewind_to_mark, 16),
     ARENA_OPERATION(unmark, 12),
+    ARENA_OPERATION(forget_mark, 2),
     OPERATION(set_limit, 3),
     OPERATION(add_cleanup, 12),
     OPERATION(cancel_or_remove, 8),

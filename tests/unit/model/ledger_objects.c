@@ -41,10 +41,11 @@ static void check_wiped(const slot *it, const char *data, size_t size)
 
 static void check_contents(const object_record *object)
 {
-    if (!all_bytes_are(object->now.data, object->now.size, object->fill)) {
+    bool is_intact = all_bytes_are(object->now.data, object->now.size, object->fill);
+
+    if (!is_intact)
         trace("   object %zu is damaged", object->serial);
-        REQUIRE(!"an object keeps its contents");
-    }
+    REQUIRE(is_intact);
 }
 
 void ledger_check_contents(const slot *it)
@@ -78,12 +79,12 @@ static void check_place(const object_record *object)
     EACH_OBJECT(other)
     {
         place its = extent_of(other);
+        bool overlaps = other != object && its.size && its.data < own.data + own.size &&
+                        own.data < its.data + its.size;
 
-        if (other != object && its.size && its.data < own.data + own.size &&
-            own.data < its.data + its.size) {
+        if (overlaps)
             trace("   it overlaps object %zu", other->serial);
-            REQUIRE(!"objects are disjoint");
-        }
+        REQUIRE(!overlaps);
     }
 }
 

@@ -7,12 +7,17 @@
 
 static const uint8_t *input, *input_end;
 
-/* Faults hide in long runs of a few kinds of call, so each program leaves some things out. */
+/* Faults hide in long runs of a few kinds of call, so each program leaves some things out, and
+ * does others much more often. */
 static struct {
-    const operation *operations[64];
+    operation operations[64];
     size_t operation_count;
     size_t total_weight;
     size_t slots;
+    size_t marks;
+    size_t option_rarity;
+    bool always_recycles;
+    bool always_secret;
     size_t size_classes;
     size_t size_mask; /* with few distinct sizes, addresses coincide more often */
 } habits;
@@ -52,6 +57,32 @@ size_t choose_limit(void)
     return one_in(3) ? 256 * KIB + choose(256) * 9001 : 0;
 }
 
+gsv_options choose_options(slot *it)
+{
+    /* A child has fewer, so that it inherits more. */
+    size_t rarity = habits.option_rarity * (it->above ? 2 : 1);
+    gsv_options options = {0};
+
+    options.min_size = one_in(6 * rarity) ? choose(256) * KIB : 0;
+    options.max_size = one_in(6 * rarity) ? 256 * KIB + choose(4) * 50 * KIB : 0;
+    options.align = one_in(2 * rarity) ? (size_t)1 << choose(one_in(8) ? 14 : 7) : 0;
+    options.growth = one_in(3 * rarity) ? GSV_LINEAR : GSV_BOOST;
+    options.limit = one_in(rarity) ? choose_limit() : 0;
+    options.pool = one_in(2 * rarity) ? ledger.pools[choose(POOLS)] : NULL;
+    options.secret = one_in(4 * rarity) || (habits.always_secret && !it->above);
+    options.recycle = one_in(3 * rarity) || (habits.always_recycles && !it->above);
+    if (one_in(3 * rarity)) {
+        options.on_failure = fail_step;
+        options.context = it;
+    }
+    return options;
+}
+
+size_t most_marks(void)
+{
+    return habits.marks;
+}
+
 slot *choose_slot(void)
 {
     return &ledger.slots[choose(habits.slots)];
@@ -60,32 +91,39 @@ slot *choose_slot(void)
 static void choose_habits(void)
 {
     const operation *const lists[] = {arena_operations, object_operations, pool_operations};
-    size_t bits = 0, seen = 0;
+    size_t bits = 0;
 
     habits.operation_count = habits.total_weight = 0;
-    habits.slots = 1 + choose(SLOTS);
+    habits.slots = one_in(4) ? 1 : 1 + choose(SLOTS);
+    habits.marks = 1 + choose(MOST_MARKS);
     habits.size_classes = one_in(3) ? 140 + choose(116) : 256;
     habits.size_mask = one_in(3) ? 0xc0 : 0xff;
+    habits.option_rarity = one_in(2) ? 8 : 1;
+    habits.always_recycles = one_in(3);
+    habits.always_secret = one_in(8);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const operation *next = lists[i]; next->name; next++) {
-            bits = seen++ % 4 ? bits / 4 : choose(256);
-            if (bits % 4 == 3 && habits.operation_count)
-                continue;
-            REQUIRE(habits.operation_count < COUNT_OF(habits.operations));
-            habits.operations[habits.operation_count++] = next;
-            habits.total_weight += next->weight;
+            static const size_t emphases[] = {1, 1, 5, 0};
+            operation *own = &habits.operations[habits.operation_count];
+
+            bits = habits.operation_count % 4 ? bits / 4 : choose(256);
+            REQUIRE(habits.operation_count++ < COUNT_OF(habits.operations));
+            *own = *next;
+            own->weight *= emphases[bits % 4];
+            habits.total_weight += own->weight;
         }
     }
 }
 
 static const operation *choose_operation(void)
 {
-    const operation *const *next = habits.operations;
+    const operation *next = habits.operations, *last = next + habits.operation_count - 1;
     size_t ticket = choose(256) * 256;
 
-    for (ticket = (ticket + choose(256)) * habits.total_weight >> 16; ticket >= (*next)->weight;)
-        ticket -= (*next++)->weight;
-    return *next;
+    ticket = (ticket + choose(256)) * habits.total_weight >> 16;
+    for (; ticket >= next->weight && next < last; next++)
+        ticket -= next->weight;
+    return next;
 }
 
 void fail_step(gsv_failure why, void *context)
