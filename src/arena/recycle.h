@@ -129,7 +129,9 @@ static ALWAYS_INLINE void *resize_quickly(gsv_single *arena, void *object, size_
         return NULL;
     if (bin_for(new_size) == bin_for(old_size))
         return object;
-    void *moved = new_size > old_size ? reuse_quickly(arena, new_size, 1) : NULL;
+    /* Under a mark, a rewind may bring the object back. */
+    void *moved =
+        new_size > old_size && !arena->head.depth ? reuse_quickly(arena, new_size, 1) : NULL;
     if (moved) {
         memcpy(moved, object, old_size);
         recycle_quickly(arena, object, old_size);
