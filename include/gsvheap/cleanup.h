@@ -38,7 +38,8 @@ GSV_API int gsv_shared_retain(gsv_shared *holder, gsv_shared *kept);
 /* A new single-threaded arena that is destroyed as a cleanup of its parent, or sooner by
  * gsv_arena_destroy, after which its memory serves a later child. It may be used and destroyed on
  * another thread than its parent. Each option left at zero is the parent's, but for the buffer. Its
- * blocks count in the total size, limit and failure of its ancestors. Returns NULL with errno on
+ * blocks count in the total size, limit and failure of its ancestors: of the first 32 generations,
+ * and of any later one that had a limit when its child was made. Returns NULL with errno on
  * failure. */
 GSV_API gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options);
 GSV_API gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options);

@@ -14,7 +14,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     add_relaxed(&shared->holders, ONE_LANE + 1);
     start_blank(single, LANE, &shared->owner.rules);
     single->owner.next = &shared->owner;
-    single->owner.level = 1;
+    single->owner.ancestors = 1;
     /* Its pieces are small, and never a pool's first block; its children inherit the rest. */
     single->owner.rules.small_steps = single->owner.rules.unusual = true;
     single->user = start_user(shared, add_relaxed(&shared->users, 1));
@@ -46,7 +46,10 @@ static gsv_block *take_piece(gsv_single *lane, const gsv_need *need, gsv_failure
         return NULL;
 
     /* A reservation insists on its room to spare first, as it gives most of its piece back. */
-    gsv_request want = {need->as_current ? most : least, most, &lane->user, taken, false, false};
+    gsv_request want = {.least = need->as_current ? most : least,
+                        .most = most,
+                        .user = &lane->user,
+                        .taken = taken};
     gsv_span span = gsv_shared_claim(shared, &want, why);
     if (!span.start && want.least > least) {
         want.least = least;
@@ -66,12 +69,12 @@ static gsv_block *take_piece(gsv_single *lane, const gsv_need *need, gsv_failure
 
 static bool prepare(gsv_single *lane, gsv_entry **token)
 {
-    return (*token = gsv_shared_spare_entry(shared_of(lane))) != NULL;
+    return (*token = gsv_shared_spare_entry(shared_of(lane), &(gsv_failure){0})) != NULL;
 }
 
-static bool announce(gsv_single *lane, gsv_entry *token, const gsv_entry *entry)
+static bool announce(gsv_single *lane, gsv_entry *token, const gsv_entry *entry, gsv_failure *why)
 {
-    return gsv_shared_enter(shared_of(lane), token, entry->object, entry->block, true);
+    return gsv_shared_enter(shared_of(lane), token, entry->object, entry->block, true, why);
 }
 
 static void withdraw(gsv_single *lane, const gsv_entry *entry)

@@ -87,8 +87,7 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
     char *start = align_up((char *)(block + 1) + sizeof(gsv_entry), mask);
     block->fill = (size_t)(start - (char *)block);
     gsv_entry *entry = describe(arena, block, block->fill, object->depth);
-    if (supplier->announce && !supplier->announce(arena, NULL, entry)) {
-        *why = gsv_room(owner, false) < GSV_BLOCK_SIZE ? GSV_ARENA_LIMIT : GSV_POOL_LIMIT;
+    if (supplier->announce && !supplier->announce(arena, NULL, entry, why)) {
         discharge_block(owner, block);
         return NULL;
     }
@@ -113,7 +112,7 @@ static gsv_entry *remap(gsv_single *arena, gsv_entry *entry, size_t needs)
     gsv_block *moved = gsv_block_remap(&arena->owner, block, offset + needs);
     entry = describe(arena, moved ? moved : block, offset, depth);
     if (supplier->announce)
-        supplier->announce(arena, token, entry);
+        supplier->announce(arena, token, entry, NULL);
     gsv_entry_add(arena, entry);
     return moved ? entry : NULL;
 }

@@ -1,5 +1,5 @@
 /* A rewind that has more to do than move the free pointer. */
-#include "rewind.h"
+#include "reset.h"
 
 #include "recycle.h"
 

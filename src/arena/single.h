@@ -38,7 +38,7 @@ typedef struct gsv_supplier {
     /* Own blocks are always the pool's, and the supplier only hears of them. `announce` cannot fail
      * if it is given what `prepare` returned. */
     bool (*prepare)(gsv_single *arena, gsv_entry **token);
-    bool (*announce)(gsv_single *arena, gsv_entry *token, const gsv_entry *entry);
+    bool (*announce)(gsv_single *arena, gsv_entry *token, const gsv_entry *entry, gsv_failure *why);
     void (*withdraw)(gsv_single *arena, const gsv_entry *entry);
 } gsv_supplier;
 
@@ -187,7 +187,7 @@ static inline void mark_destroyed(gsv_single *arena)
     arena->owner.rules.pool = NULL;
     arena->owner.type = EMBEDDED_ARENA;
     clear_small(&arena->owner, offsetof(gsv_owner, cycle_peak)); /* a limit of 0, too */
-    clear_small(&arena->grown, offsetof(gsv_single, withdrawn) - offsetof(gsv_single, grown));
+    clear_small(&arena->grown, offsetof(gsv_single, user) - offsetof(gsv_single, grown));
     store_relaxed(&arena->owner.failure, GSV_OK);
 }
 
@@ -241,7 +241,7 @@ static inline gsv_entry *find_entry(gsv_single *arena, const void *object)
     return arena->head.index ? gsv_index_find(&arena->head.index, object) : NULL;
 }
 
-/* This follows the cleanups, as do those in rewind.h. */
+/* This follows the cleanups, as do those in reset.h. */
 void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_good);
 
 /* Hands a lane's memory to its shared arena, and returns that. The caller drops the reference. */

@@ -41,21 +41,4 @@ static inline size_t capacity_for(size_t old_size, size_t new_size)
     return new_size > 64 && new_size < old_size + old_size / 2 ? 2 * old_size : new_size;
 }
 
-/* Ends a cycle in which `used` bytes were handed out, and after which `total` are kept. */
-static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t total)
-{
-    bool had_large = load_relaxed(&owner->large_requests);
-
-    owner->history[1] = owner->history[0];
-    owner->history[0] =
-        had_large ? (unsigned char)block_class(min_size(used, (size_t)1 << 32) + SMALL_PAGE) : 0;
-    peak = max_size(peak, load_relaxed(&owner->cycle_peak));
-    owner->earlier_peak = max_size(owner->earlier_peak, peak);
-    store_relaxed(&owner->large_requests, 0);
-    store_relaxed(&owner->cycle_peak, 0);
-    store_relaxed(&owner->total, total);
-    store_relaxed(&owner->used, 0);
-    store_relaxed(&owner->failure, GSV_OK);
-}
-
 #endif

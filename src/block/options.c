@@ -2,8 +2,6 @@
 
 #include "../pool/accounts.h"
 
-#include <gsvheap/version.h>
-
 static size_t rounded_min_size(const gsv_options *options)
 {
     return round_up(max_size(options->min_size, 1), GSV_BLOCK_SIZE - 1);
@@ -97,28 +95,4 @@ const char *gsv_arena_options_error(const gsv_options *options)
 const char *gsv_shared_options_error(const gsv_options *options)
 {
     return gsv_options_error(options, SHARED_ARENA);
-}
-
-const char *gsv_failure_text(gsv_failure failure)
-{
-    switch (failure) {
-    case GSV_OK:
-        return "no failure";
-    case GSV_ARENA_LIMIT:
-        return "the arena's limit was reached";
-    case GSV_TOO_LARGE:
-        return "the size is too large";
-    case GSV_POOL_LIMIT:
-        return "the pool's limit was reached";
-    case GSV_NO_MEMORY:
-        return "out of memory";
-    case GSV_INVALID:
-        return "invalid argument";
-    }
-    return "unknown failure";
-}
-
-const char *gsv_version(void)
-{
-    return GSV_VERSION_STRING;
 }

@@ -52,8 +52,8 @@ typedef struct gsv_owner {
     _Atomic bool any_withdrawn;
     _Atomic unsigned char failure;
     unsigned char type;
-    unsigned char level; /* how many owners are above, as far as that is counted */
-    bool contended;      /* other threads may change the accounts */
+    unsigned char ancestors; /* how many owners are above, as far as that is counted */
+    bool contended;          /* other threads may change the accounts */
 
     /* What growth.c has learnt. */
     _Atomic unsigned char large_requests; /* that needed a block in this cycle; it saturates */
@@ -102,6 +102,24 @@ static inline bool add_total(gsv_owner *owner, size_t size)
         return false;
     store_relaxed(&owner->total, load_relaxed(&owner->total) + size);
     return true;
+}
+
+/* Ends a cycle in which `used` bytes were handed out, whose total came to `peak`, and after which
+ * `total` are kept. */
+static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t total)
+{
+    bool had_large = load_relaxed(&owner->large_requests);
+
+    owner->history[1] = owner->history[0];
+    owner->history[0] =
+        had_large ? (unsigned char)block_class(min_size(used, (size_t)1 << 32) + SMALL_PAGE) : 0;
+    peak = max_size(peak, load_relaxed(&owner->cycle_peak));
+    owner->earlier_peak = max_size(owner->earlier_peak, peak);
+    store_relaxed(&owner->large_requests, 0);
+    store_relaxed(&owner->cycle_peak, 0);
+    store_relaxed(&owner->total, total);
+    store_relaxed(&owner->used, 0);
+    store_relaxed(&owner->failure, GSV_OK);
 }
 
 /* Adds to the totals of an owner and of those above it, or to none. */

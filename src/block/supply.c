@@ -59,11 +59,10 @@ gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gs
 static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
 {
     size_t more = excess(size, block->size), less = excess(block->size, size);
-    gsv_failure why;
 
     if (!gsv_owner_charge(owner, more))
         return NULL;
-    gsv_block *moved = gsv_pool_remap(owner->rules.pool, block, size, &why);
+    gsv_block *moved = gsv_pool_remap(owner->rules.pool, block, size);
     gsv_owner_uncharge(owner, moved ? less : more);
     note_total(owner, 0);
     return moved;

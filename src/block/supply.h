@@ -44,8 +44,7 @@ static inline void reveal(const gsv_rules *rules, const void *memory, size_t siz
 static inline void release_block(const gsv_rules *rules, gsv_block *block)
 {
     scrub(rules, (char *)(block + 1), (char *)block + block->fill);
-    if (unlikely(!give_front_block(rules->pool, block)))
-        gsv_pool_give(rules->pool, block);
+    give_block(rules->pool, block);
 }
 
 /* The reverse of gsv_block_acquire. */
@@ -55,10 +54,12 @@ static inline void discharge_block(gsv_owner *owner, gsv_block *block)
     release_block(&owner->rules, block);
 }
 
+/* The usual block from behind the front, with no planning; or NULL. */
 gsv_block *gsv_block_obtain_usual(gsv_owner *owner);
 
 /* Most cycles need one plain block of 64 KiB, and most find it in the thread's front. These two are
- * the short way there and back. If they return NULL or false, the caller goes the long way. */
+ * the short way there and back. If they return NULL or false, the caller goes the long way. So
+ * does an `unusual` arena: one with a mode, a name, a min_size, or a start or buffer. */
 
 static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner)
 {
@@ -73,10 +74,9 @@ static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner)
 static ALWAYS_INLINE bool give_usual_block(gsv_owner *owner, gsv_block *block)
 {
     if (unlikely(owner->rules.unusual || load_relaxed(&owner->total) != GSV_BLOCK_SIZE ||
-                 load_relaxed(&owner->large_requests) || !block))
+                 load_relaxed(&owner->large_requests) || !block || block->size != GSV_BLOCK_SIZE))
         return false;
-    if (unlikely(!give_front_block(owner->rules.pool, block)))
-        gsv_pool_give(owner->rules.pool, block);
+    give_block(owner->rules.pool, block);
     return true;
 }
 

@@ -2,12 +2,13 @@
 #include "cleanup.h"
 
 /* Every block is charged to each owner above, which would take quadratic time in a long chain. So
- * from this level down, an arena without a limit leaves its children to the owner above it. */
-#define COUNTED_LEVELS 32
+ * from this far down, an arena without a limit leaves its children to the owner above it. */
+#define COUNTED_ANCESTORS 32
 
 static inline gsv_owner *answerable(gsv_owner *parent)
 {
-    if (unlikely(parent->level >= COUNTED_LEVELS) && load_relaxed(&parent->limit) == NO_LIMIT)
+    if (unlikely(parent->ancestors >= COUNTED_ANCESTORS) &&
+        load_relaxed(&parent->limit) == NO_LIMIT)
         return parent->next;
     /* Only before the first child, and so before any other thread can read it. */
     if (unlikely(!parent->contended))
@@ -30,7 +31,8 @@ static ALWAYS_INLINE gsv_arena *start_child(gsv_cleanup *node, gsv_owner *parent
     rules->small_steps = rules->unusual = true;
     rules->keeps_first = false;
     arena->owner.next = answerable(parent);
-    arena->owner.level = (unsigned char)(parent->level + (parent->level < COUNTED_LEVELS));
+    arena->owner.ancestors =
+        (unsigned char)(parent->ancestors + (parent->ancestors < COUNTED_ANCESTORS));
     if (options)
         take_options(&arena->owner, &mask, options);
     set_alignment(arena, mask);

@@ -4,7 +4,7 @@
  * later back up. A callback that ends another arena does recurse, since it may count on that being
  * done when the call returns; but only a few times. Deeper than that, the arena is put off until
  * the callback has returned, and is then gone down to like a child. */
-#include "../arena/rewind.h"
+#include "../arena/reset.h"
 #include "cleanup.h"
 
 #include <stdlib.h>
@@ -12,34 +12,40 @@
 #define MAX_NESTING 8
 
 /* A callback's frames are within this of its caller's. What is further off is another fiber's. */
-#define NEARBY ((uintptr_t)64 * 1024)
+#define NEARBY ((uintptr_t)16 * 1024)
 
+/* The innermost call that is running cleanups; or zeroes, once fibers have interleaved theirs. */
 typedef struct nesting {
-    size_t depth;       /* of the calls that are running cleanups */
-    uintptr_t frame;    /* of the innermost one */
-    gsv_owner *put_off; /* by its callback; linked through `next` */
+    size_t depth;
+    uintptr_t frame;
 } nesting;
 
-static THREAD_LOCAL nesting running;
+typedef struct thread_state {
+    nesting innermost;
+    gsv_owner *put_off; /* linked through `next` */
+} thread_state;
+
+static THREAD_LOCAL thread_state running;
 
 /* Out of line, as a fiber may be on another thread after a callback. */
-static OUT_OF_LINE nesting *this_thread(void)
+static OUT_OF_LINE thread_state *this_thread(void)
 {
     __asm__ __volatile__("");
     return &running;
 }
 
-static size_t nesting_depth(void)
+/* The call that the caller is inside of, if any. */
+static ALWAYS_INLINE nesting enclosing_call(void)
 {
-    const nesting *now = this_thread();
+    nesting call = this_thread()->innermost;
 
-    return now->frame - (uintptr_t)__builtin_frame_address(0) < NEARBY ? now->depth : 0;
+    return call.frame - (uintptr_t)__builtin_frame_address(0) - 1 < NEARBY ? call : (nesting){0};
 }
 
 /* For an arena with cleanups and no owner above, whose memory is the library's to free. */
 static bool put_off(gsv_owner *owner)
 {
-    if (nesting_depth() < MAX_NESTING)
+    if (enclosing_call().depth < MAX_NESTING)
         return false;
     owner->next = this_thread()->put_off;
     this_thread()->put_off = owner;
@@ -56,7 +62,7 @@ static gsv_owner *run_callback(gsv_owner *owner, gsv_cleanup *node)
     /* Nothing else may overlap with a rewind, reset or destroy, so this needs no exchange. */
     store_relaxed(&node->callback, NULL);
     callback(node->data);
-    for (nesting *now = this_thread(); unlikely(now->put_off);) {
+    for (thread_state *now = this_thread(); unlikely(now->put_off);) {
         gsv_owner *later = now->put_off;
 
         now->put_off = later->next;
@@ -71,8 +77,8 @@ static inline bool has_nothing_to_free(const gsv_single *arena)
 {
     const gsv_block *block = current_of(arena);
 
-    return !GSV_CHECKED && !arena->owner.rules.mode && block && block->origin == BORROWED &&
-           block->size == load_relaxed(&arena->owner.total);
+    return !GSV_CHECKED && !arena->owner.rules.mode && !arena->entries && block &&
+           block->origin == BORROWED && block->size == load_relaxed(&arena->owner.total);
 }
 
 static OUT_OF_LINE void free_blocks_of(gsv_single *arena)
@@ -120,14 +126,18 @@ static gsv_owner *go_back(gsv_owner *owner)
 static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
 {
     gsv_cleanup *ran = NULL;
-    nesting outer = *this_thread();
+    nesting outer = enclosing_call(),
+            call = {outer.depth + 1, (uintptr_t)__builtin_frame_address(0)};
 
-    *this_thread() = (nesting){nesting_depth() + 1, (uintptr_t)__builtin_frame_address(0), NULL};
+    this_thread()->innermost = call;
     for (gsv_owner *owner = first;;) {
         gsv_cleanup *node = load_relaxed(&owner->cleanups);
 
         if (owner == first && (!node || node->order < depth)) {
-            *this_thread() = outer;
+            nesting *innermost = &this_thread()->innermost;
+
+            /* If another fiber has been here, `outer` may be that one's, and over. */
+            *innermost = innermost->frame == call.frame ? outer : (nesting){0};
             return ran;
         }
         if (!node) {

@@ -1,5 +1,5 @@
-/* The library's only calls to the OS. Tests link a substitute for os.c. All are async-signal-safe
- * and leave errno alone. */
+/* The library's calls to the OS for memory, time and fences. Tests link a substitute for os.c. All
+ * are async-signal-safe and leave errno alone. */
 #ifndef GSV_OS_H
 #define GSV_OS_H
 

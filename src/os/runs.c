@@ -4,12 +4,10 @@
 #include "watch.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #define UNITS 64
 
-/* An odd number of pages. Exactly 64 KiB apart, the first pages of many arenas would all compete
- * for a sixteenth of the TLB. */
-#define LARGE_UNIT (GSV_BLOCK_SIZE + SMALL_PAGE)
 #define ALL_FREE UINT64_MAX
 
 static bool has_large_units(const gsv_units *units)
@@ -17,15 +15,22 @@ static bool has_large_units(const gsv_units *units)
     return units->size > MAX_IN_SMALL_UNITS;
 }
 
+/* A large unit is whole pages, so that a purge zeroes all of it; and an odd number of them, or the
+ * first pages of many arenas would all compete for a few sets of the TLB. */
 static size_t unit_size(bool large)
 {
-    return large ? LARGE_UNIT : SMALL_UNIT;
+    if (!large)
+        return SMALL_UNIT;
+    size_t page = getauxval(AT_PAGESZ);
+
+    return (GSV_BLOCK_SIZE / page | 1) * page;
 }
 
 static size_t count_units(const gsv_units *units)
 {
-    return has_large_units(units) ? (units->size + LARGE_UNIT - 1) / LARGE_UNIT
-                                  : (units->size + SMALL_UNIT - 1) / SMALL_UNIT;
+    size_t unit = unit_size(has_large_units(units));
+
+    return (units->size + unit - 1) / unit;
 }
 
 static uint64_t low_bits(size_t count)
@@ -115,10 +120,11 @@ bool gsv_runs_take(gsv_runs *runs, gsv_units *units)
     bool large = has_large_units(units);
     gsv_run_table *table = &runs->tables[large][units->secret];
     size_t count = load_relaxed(&table->count), hint = load_relaxed(&table->hint);
+    size_t wanted = count_units(units), unit = unit_size(large);
 
     for (size_t tried = 0, i = hint; tried < count; tried++, i++) {
         i = i < count ? i : 0;
-        units->start = take_from(&table->runs[i], count_units(units), unit_size(large));
+        units->start = take_from(&table->runs[i], wanted, unit);
         if (!units->start)
             continue;
         if (i != hint)
@@ -148,8 +154,7 @@ static uint64_t bits_of(const gsv_run *run, const gsv_units *units)
 {
     size_t offset = (size_t)(units->start - load_relaxed(&run->start));
 
-    return low_bits(count_units(units))
-           << (has_large_units(units) ? offset / LARGE_UNIT : offset / SMALL_UNIT);
+    return low_bits(count_units(units)) << offset / unit_size(has_large_units(units));
 }
 
 bool gsv_runs_give(gsv_runs *runs, gsv_units *units)

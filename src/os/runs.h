@@ -8,7 +8,8 @@
 
 #define SMALL_UNIT ((size_t)1024)
 
-/* Up to here a block is made of small units. Above, it is made of 64 KiB ones, and starts zeroed.
+/* Up to here a block is made of small units. Above, it is made of ones that hold 64 KiB, and starts
+ * zeroed.
  */
 #define MAX_IN_SMALL_UNITS (16 * SMALL_UNIT)
 

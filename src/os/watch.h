@@ -62,11 +62,9 @@ static inline void tell_tsan_release(void *address)
 /* For the library's own atomics. When it is instrumented these say nothing, so that they cannot
  * cover for an ordering that is too weak. */
 #if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
-#define NEEDS_ECHO false
 #define echo_acquire(address) ((void)0)
 #define echo_release(address) ((void)0)
 #else
-#define NEEDS_ECHO (__tsan_acquire != NULL)
 #define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
 #define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
 #endif

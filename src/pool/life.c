@@ -129,7 +129,7 @@ static void hand_on_stuck_blocks(gsv_pool *pool)
         }
         add_relaxed(&heir->maps, 1);
         add_relaxed(&heir->held, block->size);
-        gsv_pool_strand(heir, block);
+        gsv_pool_add_stuck(heir, block);
     }
 }
 

@@ -200,18 +200,14 @@ bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block)
     return true;
 }
 
-gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size, gsv_failure *why)
+gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
 {
     gsv_pool *root = root_pool(pool);
     size_t more = excess(size, block->size), less = excess(block->size, size);
 
-    *why = GSV_POOL_LIMIT;
     if (!charge_up_to(pool, NULL, more))
         return NULL;
-    *why = GSV_NO_MEMORY;
     gsv_block *moved = gsv_mapping_resize(root, block, size);
-    if (!moved && more && trim_for_the_os(root))
-        moved = gsv_mapping_resize(root, block, size);
     uncharge_up_to(pool, NULL, moved ? less : more, 0);
     count_up_to(pool, NULL, 0);
     return moved;

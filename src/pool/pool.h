@@ -61,17 +61,21 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure
 /* Counts an EMBEDDED block, until it is given. Returns false if a limit refuses. */
 bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block);
 
-/* Resizes a block that is FROM_OS, without copying. Returns NULL, and the reason, on failure. */
-gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size, gsv_failure *why);
+/* Resizes a block that is FROM_OS, without copying. Returns NULL on failure, which need not
+ * mean that memory is short. */
+gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size);
 
 /* Gives the OS the pages of memory that is part of a block and no longer needed. */
 void gsv_pool_purge(gsv_pool *pool, void *memory, size_t size);
 
 /* The rest is in upkeep.c. */
 
-/* Unmaps a free block. If that is refused, it stays counted and is tried again later. */
-void gsv_pool_unmap(gsv_pool *pool, gsv_block *block);
-void gsv_pool_strand(gsv_pool *pool, gsv_block *block);
+/* Unmaps a free block, and returns its size; or 0 if that is refused, when it stays counted and is
+ * tried again later. */
+size_t gsv_pool_unmap(gsv_pool *pool, gsv_block *block);
+
+/* Puts a free block on the list of those that are stuck. */
+void gsv_pool_add_stuck(gsv_pool *pool, gsv_block *block);
 
 /* Unmaps about the least recently used block in the cache. Returns false if there is none. */
 bool gsv_pool_evict(gsv_pool *pool);
@@ -150,6 +154,12 @@ static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, gsv_block *block)
 {
     return fits_front(pool, block) && !load_relaxed(&pool->purges) &&
            put_in_front(&pool->fronts, FRONT_BLOCK, block);
+}
+
+static ALWAYS_INLINE void give_block(gsv_pool *pool, gsv_block *block)
+{
+    if (unlikely(!give_front_block(pool, block)))
+        gsv_pool_give(pool, block);
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 /* Blocks leave this list only all at once, so ABA is harmless. A retry means that another thread
  * pushed, or took the list. */
-void gsv_pool_strand(gsv_pool *pool, gsv_block *block)
+void gsv_pool_add_stuck(gsv_pool *pool, gsv_block *block)
 {
     add_relaxed(&pool->stuck_size, block->size);
     block->older = load_relaxed(&pool->stuck);
@@ -16,23 +16,17 @@ void gsv_pool_strand(gsv_pool *pool, gsv_block *block)
     }
 }
 
-/* Returns the bytes given back. */
-static size_t unmap(gsv_pool *pool, gsv_block *block)
+size_t gsv_pool_unmap(gsv_pool *pool, gsv_block *block)
 {
     size_t size = block->size;
 
     if (!gsv_mapping_destroy(pool, block)) {
-        gsv_pool_strand(pool, block);
+        gsv_pool_add_stuck(pool, block);
         return 0;
     }
     add_relaxed(&pool->unmaps, 1);
     sub_relaxed(&pool->held, size);
     return size;
-}
-
-void gsv_pool_unmap(gsv_pool *pool, gsv_block *block)
-{
-    unmap(pool, block);
 }
 
 static size_t retry_stuck(gsv_pool *pool)
@@ -41,13 +35,13 @@ static size_t retry_stuck(gsv_pool *pool)
 
     if (!load_relaxed(&pool->stuck))
         return 0;
-    /* Acquire: pairs with the release in gsv_pool_strand. */
+    /* Acquire: pairs with the release in gsv_pool_add_stuck. */
     gsv_block *block = atomic_exchange_explicit(&pool->stuck, NULL, memory_order_acquire);
     echo_acquire(&pool->stuck);
     for (gsv_block *older; block; block = older) {
         older = block->older;
         sub_relaxed(&pool->stuck_size, block->size);
-        released += unmap(pool, block);
+        released += gsv_pool_unmap(pool, block);
     }
     return released;
 }
@@ -62,7 +56,7 @@ static void dispose(void *context, void *const items[FRONT_PLACES])
     disposal *so_far = context;
 
     if (items[FRONT_BLOCK])
-        so_far->released += unmap(so_far->pool, items[FRONT_BLOCK]);
+        so_far->released += gsv_pool_unmap(so_far->pool, items[FRONT_BLOCK]);
     if (items[FRONT_RECORD])
         gsv_record_discard(so_far->pool, items[FRONT_RECORD]);
 }
@@ -80,7 +74,7 @@ bool gsv_pool_evict(gsv_pool *pool)
     gsv_block *victim = gsv_cache_take_any(&pool->cache);
 
     if (victim)
-        unmap(pool, victim);
+        gsv_pool_unmap(pool, victim);
     return victim != NULL;
 }
 
@@ -111,7 +105,7 @@ size_t gsv_pool_trim(gsv_pool *pool, size_t keep)
     /* Counted down, so that threads that keep refilling the cache cannot hold this one here. */
     while (kept > keep && (victim = gsv_cache_take_any(&pool->cache))) {
         kept = excess(kept, victim->size);
-        released += unmap(pool, victim);
+        released += gsv_pool_unmap(pool, victim);
     }
     if (kept > keep || !keep)
         released += empty_fronts(pool, true);
@@ -124,7 +118,7 @@ size_t gsv_pool_trim(gsv_pool *pool, size_t keep)
 static void unmap_old(gsv_pool *pool)
 {
     for (gsv_block *block; (block = gsv_cache_take_old(&pool->cache));)
-        unmap(pool, block);
+        gsv_pool_unmap(pool, block);
 }
 
 void gsv_pool_sweep_if_due(gsv_pool *pool)

@@ -190,13 +190,35 @@ static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t 
     return install(shared, header, NULL, want, &(plan){.aside = true, .grows = true});
 }
 
+/* Goes round the chain for a closed block with room. Two hints, which last until the chain grows,
+ * keep an arena that is at its limit from taking that walk for every request. */
+static gsv_span claim_remainder(gsv_shared *shared, gsv_shared_block *newest,
+                                const gsv_request *want)
+{
+    gsv_shared_block *first = load_relaxed(&newest->last_served), *block = first;
+    gsv_span span = claim_rest(shared, newest->current, want);
+
+    if (span.start || want->least >= load_relaxed(&newest->least_refused))
+        return span;
+    do {
+        if ((span = claim_rest(shared, block, want)).start) {
+            store_relaxed(&newest->last_served, block);
+            return span;
+        }
+        block = block->header.older ? as_shared(block->header.older) : newest;
+    } while (block != first);
+    store_relaxed(&newest->least_refused, want->least);
+    return span;
+}
+
 /* Blocks aside stay warm in their user's cache from cycle to cycle, but only while the pool can
- * keep them all. */
+ * keep them all, and a limit afford their unused ends. */
 static void reconsider_blocks_aside(const gsv_shared *shared, gsv_user *user)
 {
     size_t keep = root_pool(shared->owner.rules.pool)->cache.keep;
+    size_t next = 2 * user->block->header.size;
 
-    if (load_relaxed(&shared->owner.total) >= keep / 2)
+    if (load_relaxed(&shared->owner.total) >= keep / 2 || within_limit(shared, next) < next)
         user->first_block = 0;
 }
 
@@ -228,8 +250,8 @@ static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *
             continue;
 
         span = claim_open(shared, current, want);
-        for (gsv_block *block = &newest->header; block && !span.start; block = block->older)
-            span = claim_rest(shared, as_shared(block), want);
+        if (!span.start)
+            span = claim_remainder(shared, newest, want);
         /* Pairs with the release in publish: a total that was seen comes with its block. */
         ck_pr_fence_acquire();
         if (span.start || load_newest(shared) == newest)

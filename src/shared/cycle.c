@@ -34,10 +34,8 @@ static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *firs
         store_relaxed(&shared->spare_entry, NULL);
         store_relaxed(&shared->elected, 0);
     }
-    if (load_relaxed(&base->cursor)) {
-        store_relaxed(&base->cursor, 0);
-        store_relaxed(&base->rest, base->capacity);
-    }
+    if (load_relaxed(&base->cursor) || load_relaxed(&base->least_refused) != SIZE_MAX)
+        reopen_block(base);
     if (first) {
         open_block(shared, first);
         link_after(first, base, false, true);

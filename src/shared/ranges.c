@@ -114,11 +114,11 @@ void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
         near_range(shared, thread)->user = start_user(shared, 0);
 }
 
-void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align)
+void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align,
+                             gsv_failure *why)
 {
     gsv_request want = {.user = user};
-    gsv_failure why;
-    void *memory = gsv_shared_try_direct(shared, &want, size, align, &why);
+    void *memory = gsv_shared_try_direct(shared, &want, size, align, why);
 
     if (memory)
         sub_relaxed(&shared->owner.used, want.least);
@@ -130,14 +130,15 @@ void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, si
 static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
 {
     gsv_table *table;
+    gsv_failure why;
 
     while (!(table = newest_table(shared))->head.mask || range_at(table, thread)) {
         size_t count = max_size((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
         size_t size = sizeof *table + count * sizeof(void *);
         gsv_detail_table *expected = &table->head;
-        gsv_table *larger = count <= MAX_THREADS
-                                ? gsv_shared_bookkeeping(shared, NULL, size, alignof(gsv_table))
-                                : NULL;
+        gsv_table *larger = count <= MAX_THREADS ? gsv_shared_bookkeeping(shared, NULL, size,
+                                                                          alignof(gsv_table), &why)
+                                                 : NULL;
 
         if (!larger)
             return NULL;
@@ -193,6 +194,7 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
 {
     gsv_thread_range *own = near_range(shared, thread);
     size_t none = NO_THREAD;
+    gsv_failure why;
     /* Relaxed, pairs with nothing: the winner writes all of the range before it reads any. */
     bool is_near = gsv_detail_is_own(head_of(own), NO_THREAD) &&
                    __atomic_compare_exchange_n(&own->thread, &none, THREAD_TO_BE, false,
@@ -202,7 +204,7 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
         return NULL;
     gsv_user user = start_user(shared, add_relaxed(&shared->users, 1));
     /* On a cache line that no other thread's objects share. */
-    if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE))) {
+    if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why))) {
         sub_relaxed(&shared->users, 1);
         return NULL;
     }
@@ -218,7 +220,8 @@ static ALWAYS_INLINE bool refill(gsv_shared *shared, gsv_thread_range *own, size
 {
     size_t remainder = (size_t)(own->range.end - own->range.next);
     size_t extra = extra_for(shared, &own->user, own->taken - remainder);
-    gsv_request want = {least, least + extra, &own->user, own->taken, false, false};
+    gsv_request want = {
+        .least = least, .most = least + extra, .user = &own->user, .taken = own->taken};
     gsv_failure why;
 
     if (remainder > extra / REMAINDER_SHARE)

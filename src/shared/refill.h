@@ -19,6 +19,12 @@
 /* Under a limit, all ranges together strand about this part of it. */
 #define PARTS_OF_LIMIT 32
 
+/* The most that each of so many users may hold unused. */
+static inline size_t share_of_limit(const gsv_shared *shared, size_t users)
+{
+    return gsv_tightest_limit(&shared->owner) / PARTS_OF_LIMIT / users;
+}
+
 /* The state of the user that came `rank`th in this cycle, from 0. */
 static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
 {
@@ -28,6 +34,8 @@ static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
     if (share >= BUSY_SHARE && shared->last_users > 1)
         first = shared->owner.rules.keeps_first ? share - share / 8
                                                 : power_ceiling(min_size(share, MAX_FIRST));
+    if (first && max_size(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
+        first = 0;
     return (gsv_user){NULL, (uint32_t)max_size(allowance, share / 2), (uint32_t)first};
 }
 
@@ -42,8 +50,7 @@ static inline size_t within_limit(const gsv_shared *shared, size_t size)
 {
     size_t others = load_relaxed(&shared->users) - 1U;
 
-    return others ? min_size(size, gsv_tightest_limit(&shared->owner) / PARTS_OF_LIMIT / others)
-                  : size;
+    return others ? min_size(size, share_of_limit(shared, others)) : size;
 }
 
 /* How much a user that has taken `taken` bytes may reserve beyond its next object. */
@@ -53,9 +60,9 @@ static inline size_t extra_for(const gsv_shared *shared, const gsv_user *user, s
            ~shared->mask;
 }
 
-/* Where the blocks' sizes are given, a block aside is a piece of the current one. Returns its size,
- * or 0. That is so in a block of min_size; and in a large new arena, where threads that shared huge
- * pages would wait for each other's faults. */
+/* The size of the piece of the current block that a user should have as its block aside, or 0. A
+ * busy user gets one in a block of min_size; and in a large new arena, where threads that shared
+ * huge pages would wait for each other's faults. */
 static inline size_t piece_for(const gsv_shared *shared, const gsv_user *user, size_t taken)
 {
     if (user->first_block)

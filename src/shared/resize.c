@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* As an entry's depth: the object is a lane's to resize and free. */
-#define LENT 1
+#define A_LANES 1
 
 /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA. */
 static void add_entry(gsv_shared *shared, gsv_entry *entry)
@@ -19,22 +19,23 @@ static void add_entry(gsv_shared *shared, gsv_entry *entry)
     }
 }
 
-gsv_entry *gsv_shared_spare_entry(gsv_shared *shared)
+gsv_entry *gsv_shared_spare_entry(gsv_shared *shared, gsv_failure *why)
 {
     /* Acquire: pairs with the release in gsv_shared_enter. */
     gsv_entry *spare = atomic_exchange_explicit(&shared->spare_entry, NULL, memory_order_acquire);
 
-    return spare ? spare : gsv_shared_bookkeeping(shared, NULL, sizeof *spare, alignof(gsv_entry));
+    return spare ? spare
+                 : gsv_shared_bookkeeping(shared, NULL, sizeof *spare, alignof(gsv_entry), why);
 }
 
 bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
-                      bool lent)
+                      bool lent, gsv_failure *why)
 {
     gsv_entry *entry = gsv_index_find(&shared->index, object);
     size_t capacity = (size_t)(block_end(block) - object);
 
     if (!entry) {
-        if (!spare && !(spare = gsv_shared_spare_entry(shared)))
+        if (!spare && !(spare = gsv_shared_spare_entry(shared, why)))
             return false;
         *spare = (gsv_entry){.object = object, .capacity = capacity, .block = block, .depth = lent};
         add_entry(shared, spare);
@@ -66,7 +67,7 @@ static gsv_entry *find_entry(gsv_shared *shared, const char *object)
 
     /* Acquire: pairs with the release in gsv_shared_strike. */
     return entry && atomic_load_explicit(&entry->capacity, memory_order_acquire) &&
-                   entry->depth != LENT
+                   entry->depth != A_LANES
                ? entry
                : NULL;
 }
@@ -84,14 +85,14 @@ static char *remap(gsv_shared *shared, const gsv_entry *entry, size_t needs)
 {
     gsv_block *block = entry->block;
     size_t offset = (size_t)(entry->object - (char *)block);
-    gsv_entry *spare = gsv_shared_spare_entry(shared);
+    gsv_entry *spare = gsv_shared_spare_entry(shared, &(gsv_failure){0});
 
     if (!spare)
         return NULL;
     gsv_shared_strike(shared, entry->object);
     gsv_block *moved = gsv_block_remap(&shared->owner, block, offset + needs);
     block = moved ? moved : block;
-    gsv_shared_enter(shared, spare, (char *)block + offset, block, false);
+    gsv_shared_enter(shared, spare, (char *)block + offset, block, false, NULL);
     if (!moved)
         return NULL;
     raise_fill(shared, block, (char *)block + offset, needs);
@@ -109,7 +110,7 @@ static char *alloc_own(gsv_shared *shared, size_t needs, size_t capacity)
     if (!block)
         return NULL;
     char *object = align_up(block + 1, shared->mask);
-    if (!gsv_shared_enter(shared, NULL, object, block, false)) {
+    if (!gsv_shared_enter(shared, NULL, object, block, false, &why)) {
         discharge_block(owner, block);
         return NULL;
     }

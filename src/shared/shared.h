@@ -28,16 +28,19 @@ typedef struct gsv_shared_block {
     /* These are written often, so they have the second cache line. */
     _Atomic size_t cursor;
     _Atomic size_t rest;
+    _Atomic(struct gsv_shared_block *) last_served; /* these two: see claim_remainder */
+    _Atomic size_t least_refused;
     size_t before;   /* the capacity of the blocks that were current earlier */
     bool is_a_users; /* aside, for one thread or lane to refill from */
-    char rest_of_line[CACHE_LINE - 3 * sizeof(size_t) - sizeof(bool)];
+    char rest_of_line[CACHE_LINE - 5 * sizeof(size_t) - sizeof(bool)];
 } gsv_shared_block;
 
 /* A thread or a lane, as the refill rule knows it. */
 typedef struct gsv_user {
     gsv_shared_block *block; /* where it refills from, instead of the current block; or NULL */
     uint32_t allowance;      /* what it may reserve ahead before it has used anything */
-    uint32_t first_block;    /* the size of its first block aside; 0 if it is to take none */
+    uint32_t
+        first_block; /* the size of its first block aside, or piece; 0 once it is to take no more */
 } gsv_user;
 
 /* What a gsv_detail_thread_range really is. Only its thread writes it, but the statistics read it.
@@ -118,7 +121,8 @@ void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, 
 void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why);
 
 /* Memory for the arena's own use, which does not count as used. */
-void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align);
+void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align,
+                             gsv_failure *why);
 
 /* gsv_shared_resize, for an object that must keep an alignment of up to alignof(max_align_t). */
 void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_size, size_t new_size,
@@ -139,9 +143,9 @@ void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats);
 /* A lane's own blocks are entered in the index, so that the shared arena can tell that it owns
  * them, and free them in the end. Entering can fail, unless the caller got a spare entry
  * beforehand. */
-gsv_entry *gsv_shared_spare_entry(gsv_shared *shared);
+gsv_entry *gsv_shared_spare_entry(gsv_shared *shared, gsv_failure *why);
 bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
-                      bool lent);
+                      bool lent, gsv_failure *why);
 void gsv_shared_strike(gsv_shared *shared, const char *object);
 
 /* These follow the cleanups. */
@@ -167,6 +171,14 @@ static inline gsv_shared_block *newest_block(const gsv_shared *shared)
     return newest;
 }
 
+static inline void reopen_block(gsv_shared_block *block)
+{
+    store_relaxed(&block->cursor, 0);
+    store_relaxed(&block->rest, block->capacity);
+    store_relaxed(&block->last_served, block);
+    store_relaxed(&block->least_refused, SIZE_MAX);
+}
+
 /* Sets up an open block that nobody else can see yet. */
 static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block *block)
 {
@@ -177,8 +189,7 @@ static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block 
     block->start = start;
     block->capacity = excess((uintptr_t)end, (uintptr_t)start) & ~shared->mask;
     block->is_a_users = false;
-    store_relaxed(&block->cursor, 0);
-    store_relaxed(&block->rest, block->capacity);
+    reopen_block(block);
 }
 
 /* Describes the chain as it will be if `block` follows `older`. */

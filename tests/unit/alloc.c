@@ -212,3 +212,19 @@ TEST(success_leaves_errno_alone, ON_ALL)
         filled(arena, size, 0);
     assert_int_equal(errno, EDOM);
 }
+
+/* The blocks on either side stay, so pages that they share with this one are not given back. */
+TEST(memory_that_the_os_took_back_is_zero_to_its_edges, ON_ARENAS | ON_SHARED)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
+    subject *arena = OPEN(.pool = pool);
+
+    filled(arena, 1, 0);
+    for (size_t size = 130 * KIB; size < MIB; size += 33 * KIB) {
+        gsv_arena *dirty = subject_child(arena, NULL);
+        memset(gsv_alloc(dirty, size), 7, size);
+        filled(arena, 100 * KIB, 7);
+        gsv_arena_destroy(dirty);
+        assert_filled(CALL(arena, alloc_zero, 1, size), size, 0);
+    }
+}

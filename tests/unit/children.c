@@ -239,3 +239,21 @@ TEST(arenas_may_release_one_another_to_any_depth, ONCE)
     on_a_small_stack(release_first, &first);
     assert_int_equal(links_ended, 150001);
 }
+
+TEST(a_destroyed_child_leaves_the_report, ON_ARENAS)
+{
+    subject *parent = OPEN(.name = "tree");
+    gsv_name_report row;
+
+    for (int i = 0; i < 10; i++) {
+        gsv_arena *child = subject_child(parent, NULL);
+        char *one = gsv_alloc(child, 64), *other = gsv_alloc(child, 64);
+        assert_non_null(one = gsv_resize(child, one, 64, 80));
+        assert_non_null(gsv_resize(child, other, 64, 80));
+        gsv_free(child, one, 80);
+        gsv_arena_destroy(child);
+    }
+    close_arena();
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
+        assert_int_equal(row.arenas, 0);
+}

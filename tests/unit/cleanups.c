@@ -226,3 +226,17 @@ TEST(a_holder_keeps_a_shared_arena_alive, ON_ARENAS | ON_SHARED)
     reset();
     assert_string_equal(ran, "d");
 }
+
+TEST(a_destroyed_arena_has_no_cleanup_to_use_again, ON_ARENAS)
+{
+    static char name[] = "x";
+
+    start((gsv_options){0});
+    gsv_cleanup *first = add(note, "a"), *second = add(note, "b");
+    add(note, "c");
+    remove_cleanup(first);
+    remove_cleanup(second);
+    add(note, "d");
+    gsv_arena_destroy(&arena->arena);
+    assert_refused(gsv_add_cleanup(&arena->arena, note, name), EINVAL);
+}

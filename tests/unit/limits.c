@@ -314,3 +314,36 @@ TEST(on_failure_may_leave_by_longjmp, ON_ALL)
     assert_int_equal(told, GSV_INVALID);
     filled(arena, 500 * KIB, 0);
 }
+
+TEST(small_blocks_that_add_up_to_a_whole_one_are_all_given_back, ON_ALL)
+{
+    gsv_pool *pool = OPEN_POOL(.limit = 96 * KIB);
+    gsv_arena neighbour;
+
+    gsv_arena_init(&neighbour, &(gsv_options){.pool = pool});
+    assert_non_null(gsv_alloc(&neighbour, 1));
+    subject *arena = OPEN(.pool = pool, .limit = 64 * KIB);
+    filled(arena, 1, 0);
+    gsv_arena_destroy(&neighbour);
+    exhaust(arena, 100);
+    assert_int_equal(subject_total(arena), 64 * KIB);
+    close_arena();
+    assert_int_equal(gsv_pool_stats(pool).used, 0);
+}
+
+TEST(busy_lanes_leave_as_much_of_a_limit_in_later_cycles, ON_SHARED)
+{
+    gsv_shared *shared = OPEN(.limit = MIB)->shared;
+    gsv_arena lanes[16];
+
+    for (int cycle = 0; cycle < 3; cycle++) {
+        for (size_t i = 0; i < COUNT_OF(lanes); i++)
+            gsv_arena_attach(&lanes[i], shared);
+        for (size_t i = 0; i < 200 * COUNT_OF(lanes); i++)
+            assert_non_null(gsv_alloc(&lanes[i % COUNT_OF(lanes)], 96));
+        assert_non_null(gsv_shared_alloc(shared, 400 * KIB));
+        for (size_t i = 0; i < COUNT_OF(lanes); i++)
+            gsv_arena_destroy(&lanes[i]);
+        assert_int_equal(gsv_shared_reset(shared), 0);
+    }
+}

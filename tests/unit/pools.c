@@ -276,3 +276,16 @@ TEST(the_default_pool_cannot_be_destroyed, ONCE)
     gsv_pool_destroy(gsv_pool_default());
     assert_int_equal(kept(NULL), 256 * KIB);
 }
+
+TEST(a_refused_remap_costs_the_pool_nothing, ON_SINGLE | ON_SHARED)
+{
+    skip_if_watched();
+    use_blocks(NULL, 32);
+    subject *arena = OPEN(0);
+    char *object = CALL(arena, resize, filled(arena, 3 * MIB, 7), 3 * MIB, 4 * MIB);
+    size_t before = kept(NULL);
+
+    fake_os_fail(FAKE_REMAP, 0, FAKE_FOR_GOOD);
+    assert_filled(CALL(arena, resize, object, 4 * MIB, 16 * MIB), 3 * MIB, 7);
+    assert_at_least(kept(NULL), before);
+}

@@ -1,7 +1,7 @@
 /* Freeing all of a single-threaded arena's objects. Inline, because for a small request this and
  * the first allocation are most of the cost. */
-#ifndef GSV_REWIND_H
-#define GSV_REWIND_H
+#ifndef GSV_RESET_H
+#define GSV_RESET_H
 
 #include "checked.h"
 
