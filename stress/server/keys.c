@@ -33,7 +33,7 @@ static int build_table(gsv_shared *generation, void **root, void *context)
 gsv_rolling *keys_create(void)
 {
     gsv_rolling_options options = {
-        .arena = {.growth = GSV_LINEAR, .limit = LIMIT},
+        .arena = {.name = "keys", .growth = GSV_LINEAR, .limit = LIMIT},
         .build = build_table,
     };
     return gsv_rolling_create_with(&options);

@@ -1,6 +1,7 @@
 /* An HTTP server that takes JSON by POST and says what is in it. This file is libmicrohttpd and the
- * command line; gsvheap is used in request.c and keys.c. */
+ * command line; gsvheap is used in request.c, keys.c and metrics.c. */
 #include "keys.h"
+#include "metrics.h"
 #include "request.h"
 
 #include <arpa/inet.h>
@@ -39,6 +40,22 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct repl
     return result;
 }
 
+static enum MHD_Result send_metrics(struct MHD_Connection *connection)
+{
+    char *text = metrics_text();
+    struct MHD_Response *response =
+        text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : NULL;
+
+    free(text);
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                            "text/plain; version=0.0.4; charset=utf-8");
+    enum MHD_Result result = MHD_queue_response(connection, MHD_HTTP_OK, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
 /* A refusal here is sent at once, in place of "100 Continue", and the body is never read. */
 static enum MHD_Result on_headers(struct MHD_Connection *connection, const char *method,
                                   void **state)
@@ -59,7 +76,9 @@ static enum MHD_Result on_request(void *keys, struct MHD_Connection *connection,
                                   const char *method, const char *version, const char *bytes,
                                   size_t *size, void **request)
 {
-    (void)url, (void)version;
+    (void)version;
+    if (strcmp(method, MHD_HTTP_METHOD_GET) == 0 && strcmp(url, "/metrics") == 0)
+        return send_metrics(connection);
     if (!*request)
         return on_headers(connection, method, request);
     if (*size == 0)

@@ -1,6 +1,6 @@
 assert(gsvheap_rcu_dep.found(), 'The server needs the rolling arena, and so liburcu')
 
-gsv_server = executable('gsv-server', 'keys.c', 'main.c', 'request.c',
+gsv_server = executable('gsv-server', 'keys.c', 'main.c', 'metrics.c', 'request.c',
   dependencies: [
     gsvheap_rcu_dep, dependency('jansson'), dependency('libmicrohttpd'), dependency('popt'),
   ],

@@ -42,7 +42,7 @@ static void *allocate_or_jump(size_t size)
 bool requests_use_arenas(size_t total)
 {
     json_set_alloc_funcs(allocate_or_jump, gsv_hook_free);
-    budget = gsv_pool_create(&(gsv_pool_options){.limit = total});
+    budget = gsv_pool_create(&(gsv_pool_options){.name = "requests", .limit = total});
     return budget;
 }
 
@@ -81,7 +81,8 @@ const struct reply *request_begin(struct request **result, size_t announced)
     if (!request)
         return &no_memory;
     if (budget)
-        gsv_arena_init(&request->arena, &(gsv_options){.limit = MEMORY_LIMIT, .pool = budget});
+        gsv_arena_init(&request->arena,
+                       &(gsv_options){.name = "request", .limit = MEMORY_LIMIT, .pool = budget});
     make_room(request, announced);
     return request->refusal;
 }
