@@ -52,5 +52,7 @@ pkgconfig.generate(
   libraries_private: [nodelete, threads],
 )
 
+install_data('gdb/gsvheap_gdb.py', install_dir: get_option('datadir') / 'gsvheap')
+
 subdir('cmake')
 subdir('rcu')

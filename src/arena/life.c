@@ -1,7 +1,6 @@
 /* The single-threaded arena's start, its limit and its statistics. */
+#include "../os/heap.h"
 #include "recycle.h"
-
-#include <stdlib.h>
 
 void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
 {
@@ -59,7 +58,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
     size_t own_size = round_up(offsetof(gsv_single, user), DEFAULT_MASK),
            size = embedded_size(options);
     /* Without a block to follow it, it is as long as the public type, which may be dereferenced. */
-    gsv_single *arena = malloc(max_size(own_size + size, sizeof(gsv_arena)));
+    gsv_single *arena = heap_alloc(max_size(own_size + size, sizeof(gsv_arena)));
 
     if (!arena)
         return fail_with(GSV_NO_MEMORY);

@@ -79,6 +79,12 @@ static inline gsv_owner *owner_above(const gsv_owner *owner)
     return owner->type >= CHILD_ARENA ? owner->next : NULL;
 }
 
+/* Before its memory is freed, so that the gdb script does not take the remains for an arena. */
+static inline void mark_dead(gsv_owner *owner)
+{
+    ((volatile gsv_rules *)&owner->rules)->pool = NULL;
+}
+
 /* `change` may be negative, modulo 2^64. */
 static inline void add_used(gsv_owner *owner, size_t change)
 {

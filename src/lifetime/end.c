@@ -96,6 +96,7 @@ static ALWAYS_INLINE void free_single(gsv_single *arena)
     else
         free_blocks_of(arena);
     if (type == CREATED_ARENA) {
+        mark_dead(&arena->owner);
         free(arena);
     } else if (type == CHILD_ARENA) {
         gsv_cleanup *node = &CONTAINER_OF(arena, gsv_child, arena)->node;

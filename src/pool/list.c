@@ -13,7 +13,7 @@
 #define READER ((uintptr_t)1 << 56)
 #define LIVE ((uintptr_t)1 << 63)
 
-static _Atomic uintptr_t listings[LISTED_POOLS]; /* [0] is the default pool's id */
+static _Atomic uintptr_t gsv_pool_listings[LISTED_POOLS]; /* [0] is the default pool's id */
 
 static gsv_pool *pool_in(uintptr_t listing)
 {
@@ -45,7 +45,7 @@ void gsv_pool_list(gsv_pool *pool)
     for (pool->id = 1; pool->id < LISTED_POOLS && (uintptr_t)pool < READER; pool->id++) {
         uintptr_t none = 0;
 
-        pool->listing = &listings[pool->id];
+        pool->listing = &gsv_pool_listings[pool->id];
         free_if_unread(pool->listing);
         if (*pool->listing)
             continue;
@@ -85,7 +85,7 @@ bool gsv_report_next_pool(size_t *cursor, gsv_pool_report *row)
 {
     gsv_pool *pool = *cursor ? NULL : &gsv_the_default_pool;
 
-    while (!pool && *cursor < LISTED_POOLS && !(pool = start_reading(&listings[*cursor])))
+    while (!pool && *cursor < LISTED_POOLS && !(pool = start_reading(&gsv_pool_listings[*cursor])))
         ++*cursor;
     if (!pool)
         return false;
@@ -97,8 +97,8 @@ bool gsv_report_next_pool(size_t *cursor, gsv_pool_report *row)
                              .stats = gsv_pool_stats(pool)};
     memcpy(row->name, pool->name, sizeof row->name);
     if (id) {
-        echo_release(&listings[id]);
-        listings[id] -= READER;
+        echo_release(&gsv_pool_listings[id]);
+        gsv_pool_listings[id] -= READER;
     }
     return true;
 }

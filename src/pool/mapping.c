@@ -1,11 +1,11 @@
 #include "mapping.h"
 
+#include "../os/heap.h"
 #include "../os/os.h"
 #include "accounts.h"
 #include "guard.h"
 #include "record.h"
 
-#include <stdlib.h>
 #include <sys/auxv.h>
 
 static bool advise(gsv_pool *pool, void *memory, size_t size, gsv_advice advice)
@@ -36,7 +36,7 @@ static void *allocate_pages(size_t size)
 {
     size_t page = getauxval(AT_PAGESZ);
 
-    return aligned_alloc(page, round_up(size, page - 1));
+    return heap_alloc_aligned(page, round_up(size, page - 1));
 }
 
 /* Sets the origin in `header`, and what goes with it. */
@@ -59,7 +59,7 @@ static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
     if (order->from_malloc || (to_malloc && !order->reentrant)) {
         header->origin = FROM_MALLOC;
         header->fresh = false;
-        return order->kind & SECRET_BLOCK ? allocate_pages(order->size) : malloc(order->size);
+        return order->kind & SECRET_BLOCK ? allocate_pages(order->size) : heap_alloc(order->size);
     }
     if (source->acquire) {
         header->origin = FROM_SOURCE;
@@ -106,7 +106,7 @@ static bool release(gsv_pool *pool, gsv_block *block)
     case FROM_MALLOC:
         if (unlikely(block->anchored))
             gsv_watch_end_block(block + 1);
-        free(block);
+        heap_free(block);
         return true;
     default:
         return true;
@@ -208,7 +208,7 @@ void *gsv_record_create(gsv_pool *pool)
     unsigned char origin = takes_from_malloc(pool)             ? FROM_MALLOC
                            : gsv_runs_take(pool->runs, &units) ? FROM_RUN
                                                                : FROM_OS;
-    char *record = origin == FROM_MALLOC ? aligned_alloc(CACHE_LINE, SMALL_UNIT)
+    char *record = origin == FROM_MALLOC ? heap_alloc_aligned(CACHE_LINE, SMALL_UNIT)
                    : origin == FROM_RUN  ? units.start
                                          : gsv_os_map(SMALL_UNIT, false);
 
@@ -224,7 +224,7 @@ void gsv_record_discard(gsv_pool *pool, void *record)
     const gsv_block *block = header_after(record);
 
     if (block->origin == FROM_MALLOC) {
-        free(record);
+        heap_free(record);
         return;
     }
     gsv_watch_remove_root(record, SMALL_UNIT);

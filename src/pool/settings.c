@@ -11,6 +11,7 @@
 
 #define BLANKS " \t\r\"'" /* an environment file may leave its quotes in */
 #define SEPARATORS ",;:\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DIGITS "0123456789"
 #define MAX_SETTING 64
 
@@ -155,6 +156,8 @@ static int configure(const char *origin, const char *text)
 {
     int error = 0;
 
+    if (text && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
     while (text && *(text += strspn(text, BLANKS SEPARATORS))) {
         size_t length = setting_length(text);
 

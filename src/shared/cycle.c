@@ -1,4 +1,5 @@
 /* A shared arena's creation, its reset and its end, and its statistics. */
+#include "../os/heap.h"
 #include "../pool/record.h"
 #include "shared.h"
 
@@ -94,10 +95,13 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
 
 static ALWAYS_INLINE void free_record(gsv_shared *shared)
 {
+    gsv_pool *origin = shared->owner.rules.pool->origin;
+
+    mark_dead(&shared->owner);
     if (unlikely(shared->allocation))
         free(shared->allocation);
     else
-        give_record(shared->owner.rules.pool->origin, shared);
+        give_record(origin, shared);
 }
 
 /* What a small start is to hold, for options that may not be valid. */
@@ -116,7 +120,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_pool *origin = options && options->pool ? options->pool->origin : &gsv_the_default_pool;
     bool small = unlikely(options && options->small_start);
     size_t start = small ? small_start_size(options) : 0, mask = DEFAULT_MASK;
-    gsv_shared *shared = small ? malloc(sizeof *shared + start) : take_record(origin);
+    gsv_shared *shared = small ? heap_alloc(sizeof *shared + start) : take_record(origin);
 
     if (unlikely(!shared))
         return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);

@@ -6,4 +6,9 @@ if cc.get_id() == 'clang'
     link_args: '-fsanitize=fuzzer',
     build_by_default: false,
   )
+  executable('fuzz-settings', 'settings.c',
+    dependencies: fake_core_dep,
+    link_args: '-fsanitize=fuzzer',
+    build_by_default: false,
+  )
 endif

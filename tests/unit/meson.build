@@ -13,8 +13,8 @@ subject_source = files('subject.c')
 subdir('model')
 
 on_fake_os = [
-  'alloc', 'children', 'cleanups', 'free', 'growth', 'limits', 'marks', 'options', 'pools', 'property', 'races',
-  'report', 'resize', 'secrets', 'shared', 'start', 'text',
+  'alloc', 'children', 'cleanups', 'free', 'growth', 'guard', 'limits', 'marks', 'options', 'pools', 'property', 'races',
+  'report', 'resize', 'secrets', 'settings', 'shared', 'start', 'text',
 ]
 on_real_os = ['threads']
 # Sanitizers and emulators have memory of their own, and sanitizers do not follow swapcontext.
@@ -79,6 +79,8 @@ static_dep = declare_dependency(link_with: libgsvheap.get_static_lib())
 probes = {
   'asan': [gsvheap_dep, ['-fsanitize=address']],
   'asan-static': [static_dep, ['-fsanitize=address']],
+  'lsan': [gsvheap_dep, ['-fsanitize=leak']],
+  'plain': [static_dep, []],
   'tsan': [gsvheap_dep, ['-fsanitize=thread']],
   'valgrind': [gsvheap_dep, []],
   'checked': [checked_dep, []],
@@ -95,3 +97,10 @@ foreach name, recipe : probes
     args: [name.split('-')[0], probe],
   )
 endforeach
+
+debuggee = executable('debuggee', 'debuggee.c', dependencies: [gsvheap_dep, support_dep])
+if get_option('debug') and not get_option('checked')
+  test('gdb', find_program('gdb.sh'), suite: 'unit', timeout: 180,
+    args: [files('../../src/gdb/gsvheap_gdb.py'), debuggee],
+  )
+endif

@@ -1,10 +1,14 @@
 /* Right and wrong uses of the library, for reports.sh to run under the debugging tools.
- * Usage: probe CASE KIND */
+ * Usage: probe CASE KIND[+OPTION] */
 #include "subject.h"
+
+#include <gsvheap/hooks.h>
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 /* Exported, so that main can find it by name. */
 #define CASE(name)                                                                                 \
@@ -13,6 +17,7 @@
 
 static subject arena;
 static arena_kind kind;
+static gsv_options chosen;
 
 static volatile char *take(size_t size)
 {
@@ -69,6 +74,139 @@ CASE(use_after_destroy)
     printf("%d\n", object[0]);
 }
 
+/* Without a tool, it would print the second user's data. */
+CASE(use_in_next_cycle)
+{
+    subject_reset(&arena);
+    volatile char *object = take(32);
+    subject_reset(&arena);
+    take(32);
+    printf("%d\n", object[0]);
+}
+
+CASE(use_in_next_arena)
+{
+    volatile char *object = take(32);
+    subject_close(&arena);
+    REQUIRE(subject_open(&arena, kind, &chosen));
+    take(32);
+    printf("%d\n", object[0]);
+}
+
+CASE(use_in_next_cycle_of_created)
+{
+    gsv_arena *created = gsv_arena_create(&chosen);
+    volatile char *object = gsv_strdup(created, "first");
+    gsv_arena_reset(created);
+    gsv_strdup(created, "second");
+    printf("%d\n", object[0]);
+}
+
+CASE(use_in_next_child)
+{
+    gsv_arena *child = subject_child(&arena, NULL);
+    volatile char *object = gsv_strdup(child, "first");
+    gsv_arena_destroy(child);
+    gsv_strdup(subject_child(&arena, NULL), "second");
+    printf("%d\n", object[0]);
+}
+
+/* An object that is not the newest, so that freeing it does not just move the free pointer. */
+static volatile char *freed(size_t size, int times)
+{
+    void *object = subject_alloc(&arena, size);
+    take(size);
+    while (times--)
+        gsv_free(&arena.arena, object, size);
+    return object;
+}
+
+static volatile char *freed_by_hook(int times)
+{
+    void *context = has_arena(&arena) ? &arena.arena : gsv_hook_shared_context(arena.shared);
+    void *object = gsv_hook_malloc_with(context, 100);
+    take(100);
+    while (times--)
+        gsv_hook_free(object);
+    return object;
+}
+
+/* The checked build finds the write when the memory is next handed out. */
+CASE(use_after_free)
+{
+    freed(100, 1)[50] = 0;
+    take(100);
+}
+
+CASE(use_after_large_free)
+{
+    freed(MIB, 1)[50] = 0;
+}
+
+CASE(use_after_hook_free)
+{
+    freed_by_hook(1)[50] = 0;
+    gsv_hook_malloc_with(&arena.arena, 100);
+}
+
+CASE(double_free)
+{
+    freed(100, 2);
+}
+
+CASE(double_large_free)
+{
+    freed(MIB, 2);
+}
+
+CASE(double_hook_free)
+{
+    freed_by_hook(2);
+}
+
+static subject many[1000];
+
+__attribute__((noinline)) static void open_many(__attribute__((unused)) void *context,
+                                                __attribute__((unused)) size_t index)
+{
+    for (size_t i = 0; i < COUNT_OF(many); i++)
+        REQUIRE(subject_open(&many[i], kind, &chosen) && subject_alloc(&many[i], 100));
+}
+
+CASE(leak_arenas)
+{
+    run_threads(1, open_many, NULL);
+    explicit_bzero(many, sizeof many);
+}
+
+static void fill_every_kind_of_block(__attribute__((unused)) void *context, size_t index)
+{
+    open_many(NULL, index);
+    for (size_t size = 1; size < 4 * MIB; size *= 4) {
+        void *pointer = malloc(100);
+        memcpy(subject_alloc(&arena, sizeof pointer + size), &pointer, sizeof pointer);
+        REQUIRE(gsv_alloc(subject_child(&arena, NULL), size));
+    }
+}
+
+CASE(keep_arenas)
+{
+    run_threads(1, fill_every_kind_of_block, NULL);
+}
+
+CASE(print_padding)
+{
+    volatile char *first = take(16);
+    printf("%td bytes between objects\n", take(16) - first - 16);
+}
+
+CASE(print_report)
+{
+    take(1);
+    printf("secure %lu\n", getauxval(AT_SECURE));
+    REQUIRE(fflush(stdout) == 0 && gsv_report(STDOUT_FILENO) == 0);
+}
+
 CASE(use_uninitialised)
 {
     take(32);
@@ -109,7 +247,11 @@ static void use_correctly(subject *it)
     }
     REQUIRE(CALL(it, add_cleanup, free, malloc(10)));
     REQUIRE(gsv_strdup(subject_child(it, NULL), "child"));
+    void *context = has_arena(it) ? &it->arena : gsv_hook_shared_context(it->shared);
+    gsv_hook_free(memset(gsv_hook_realloc(gsv_hook_malloc_with(context, 13), 50), 4, 50));
+    gsv_hook_free(gsv_hook_malloc_with(context, 0));
     if (has_arena(it)) {
+        gsv_free(&it->arena, memset(subject_alloc(it, 100), 5, 100), 100);
         GSV_SCOPE(&it->arena);
         gsv_space space = gsv_reserve(&it->arena, 100 * KIB);
         memset(space.data, 3, space.size);
@@ -124,7 +266,7 @@ static void use_own_and_common_arenas(__attribute__((unused)) void *context, siz
 {
     for (size_t round = 0; round < 6; round++) {
         char buffer[500];
-        gsv_options options = {.align = 1, .secret = round == 1};
+        gsv_options options = {.align = 1, .secret = round == 1, .recycle = round == 2};
         subject own;
         if (kind == SINGLE && round >= 4)
             options = (gsv_options){.buffer = buffer, .buffer_size = 500, .small_start = index % 2};
@@ -237,9 +379,14 @@ int main(int argc, char **argv)
     REQUIRE(argc == 3);
     void (*run)(void) = __extension__(void (*)(void)) dlsym(RTLD_DEFAULT, argv[1]);
     REQUIRE(run);
-    while (strcmp(argv[2], kinds[kind]) != 0)
+    while (strncmp(argv[2], kinds[kind], strlen(kinds[kind])) != 0)
         REQUIRE(++kind < COUNT_OF(kinds));
-    REQUIRE(subject_open(&arena, kind, NULL));
+    chosen = (gsv_options){.small_start = strstr(argv[2], "+small"),
+                           .min_size = strstr(argv[2], "+min_size") ? GSV_BLOCK_SIZE : 0,
+                           .secret = strstr(argv[2], "+secret"),
+                           .recycle = strstr(argv[2], "+recycle"),
+                           .pool = strstr(argv[2], "+pool") ? gsv_pool_create(NULL) : NULL};
+    REQUIRE(subject_open(&arena, kind, &chosen));
     run();
     return 0;
 }
