@@ -33,6 +33,9 @@ foreach file, source : programs
   endif
 endforeach
 
+growing = executable('growing', 'examples/faulty/growing.c', dependencies: gsvheap_dep)
+test('observing', find_program('checks/observing.sh'), args: growing, suite: 'examples')
+
 test('excerpts', blocks, args: 'excerpts', suite: 'examples')
 test('names-in-manual-page', names_check, args: files('man/gsvheap.3'), suite: 'examples')
 if fs.exists('reference.md')

@@ -110,7 +110,7 @@ static const char *apply(const char *key, const char *value)
 static size_t setting_length(const char *text)
 {
     for (const char *at = text;; at++) {
-        if (!*at || (strchr(SEPARATORS, *at) && !strspn(at + 1, DIGITS)) || *at == '\n')
+        if (!*at || (strchr(SEPARATORS, *at) && !strspn(at + 1, DIGITS)) || strchr("\n#", *at))
             return (size_t)(at - text);
         size_t blanks = strspn(at, BLANKS);
         if (!blanks)
@@ -159,9 +159,10 @@ static int configure(const char *origin, const char *text)
     if (text && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text += strlen(BYTE_ORDER_MARK);
     while (text && *(text += strspn(text, BLANKS SEPARATORS))) {
-        size_t length = setting_length(text);
+        size_t length = *text == '#' ? strcspn(text, "\n") : setting_length(text);
 
-        error = take_setting(origin, text, length) ? error : EINVAL;
+        if (*text != '#' && !take_setting(origin, text, length))
+            error = EINVAL;
         text += length;
     }
     return error;

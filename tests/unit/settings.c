@@ -40,6 +40,7 @@ static size_t limit(void)
 TEST(sizes_are_read_as_people_type_them, ONCE)
 {
     static const char *const ways[] = {"limit=64M",
+                                       "limit=64M  # was limit=1G\n# limit=2G",
                                        "limit=64MiB",
                                        "limit=64m",
                                        "limit=64MB",
@@ -120,7 +121,7 @@ TEST(any_text_gives_only_lines_of_text, ONCE)
 {
     static const char *const pieces[] = {"keep", "limit", "idle_ms", "guard",       "=", "=", ",",
                                          " ",    "1",     "0",       "99999999999", ".", "M", "iB",
-                                         "\n",   "\"",    "\xff",    "\x1b"};
+                                         "\n",   "\"",    "\xff",    "\x1b",        "#"};
     uint64_t random = test_seed();
 
     for (size_t round = 0; round < 2000; round++) {
