@@ -38,7 +38,7 @@ foreach name, sources : {'explore': ['explore.c', 'races.c'], 'relacy': ['relacy
     dependencies: [support_dep, dependency('dl')],
     export_dynamic: true,
   )
-  test(name, engine, suite: 'interleave', timeout: 3600, priority: 1)
+  test(name, engine, suite: 'interleave', timeout: 3600, priority: 1) # the longest, so first
   engines += {name: engine}
 endforeach
 

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #define HEAP_SIZE (32 * MIB)
+#define HEAP_ADDRESS                                                                               \
+    ((void *)0x2000000000) /* the library hashes addresses, and a run must replay */
 #define STATIC_SIZE MIB
 #define PAGE (4 * KIB) /* of this file's tables; mappings keep to the host's page size */
 #define PAGES (HEAP_SIZE / PAGE)
@@ -70,11 +72,9 @@ void memory_start(const struct scenario *scenario)
     REQUIRE(dl_iterate_phdr(find_variables, (void *)(uintptr_t)scenario->verify));
     REQUIRE(static_size <= STATIC_SIZE);
     host_page = (size_t)sysconf(_SC_PAGESIZE);
-    /* Aligned beyond anything that the library asks for, so that every run is the same. */
-    char *space =
-        mmap(NULL, 2 * HEAP_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(space != MAP_FAILED);
-    now.heap = space + -(uintptr_t)space % HEAP_SIZE;
+    now.heap =
+        mmap(HEAP_ADDRESS, HEAP_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(now.heap == HEAP_ADDRESS);
 }
 
 void memory_save(void)

@@ -150,15 +150,32 @@ static void take_id(size_t index)
 }
 
 /* Two threads were busy in the last cycle, so in this one each gets blocks aside. */
-static void prepare_blocks_aside(void)
+static void prepare_busy(gsv_options options)
 {
-    prepare_empty_arena();
+    create_shared(options);
     for (size_t i = 0; i < 16; i++) {
         take_id(2 + i % 2);
         REQUIRE(gsv_shared_alloc(shared, 4 * KIB));
     }
     REQUIRE(gsv_shared_reset(shared) == 0);
+}
+
+static void prepare_blocks_aside(void)
+{
+    prepare_busy((gsv_options){0});
     stock_pool(BLOCK, 2);
+}
+
+/* Here they are pieces of the one block. */
+static void prepare_pieces(void)
+{
+    prepare_busy((gsv_options){.min_size = 2 * BLOCK});
+}
+
+static void verify_no_install(void)
+{
+    REQUIRE(gsv_shared_total_size(shared) == 2 * BLOCK && gsv_shared_stats(shared).blocks == 1);
+    verify_exact_use();
 }
 
 static void busy_again(void)
@@ -170,6 +187,20 @@ static void busy_again(void)
 static void verify_block_each(void)
 {
     REQUIRE(gsv_shared_stats(shared).blocks == 3);
+    verify_exact_use();
+}
+
+/* After a reset there is no block, and one thread's front has one. */
+static void prepare_first_blocks(void)
+{
+    prepare_empty_arena();
+    REQUIRE(gsv_shared_reset(shared) == 0);
+    thread_exit();
+}
+
+static void verify_one_block(void)
+{
+    REQUIRE(gsv_shared_total_size(shared) == BLOCK);
     verify_exact_use();
 }
 
@@ -241,6 +272,8 @@ const struct scenario claim_scenarios[] = {
      verify_boosted_once},
     {"install/aside", prepare_blocks_aside, {busy_again, busy_again, use_direct},
      verify_block_each},
+    {"install/pieces", prepare_pieces, {busy_again, busy_again, use_direct}, verify_no_install},
+    {"install/first", prepare_first_blocks, {use_range, use_lane}, verify_one_block},
     {"install/guarded", prepare_guarded, {use_direct, use_direct}, verify_guarded},
     {"install/stats", prepare_nearly_full, {range_and_refill, monitor_arena}, verify_exact_use},
     {"table/near", prepare_empty_arena, {collide_near, collide_near, collide_near},

@@ -1,6 +1,7 @@
 #include "common.h"
 
 #include <os/os.h>
+#include <pool/pool.h>
 
 extern const char __start_concurrency_kit[], __stop_concurrency_kit[];
 const char *const concurrency_kit_start = __start_concurrency_kit;
@@ -113,6 +114,19 @@ void use_lane(void)
     gsv_arena_destroy(&lane);
 }
 
+void use_lane_and_leave_nothing(void)
+{
+    gsv_arena lane;
+
+    gsv_arena_attach(&lane, shared);
+    REQUIRE(gsv_arena_set_limit(&lane, 128) == 0); /* so that it leaves the block open */
+    void *object = gsv_alloc(&lane, 64);
+    if (object)
+        object_remove(object_add(object, 64));
+    gsv_free(&lane, object, 64);
+    gsv_arena_destroy(&lane);
+}
+
 void *open_arena(gsv_arena *arena, size_t size)
 {
     size_t most = size - 256;
@@ -179,7 +193,8 @@ void verify_pool(void)
     REQUIRE(!pool_options.keep || stats.kept <= pool_options.keep);
     REQUIRE(!pool_options.limit || stats.peak <= pool_options.limit);
     REQUIRE(gsv_pool_trim(pool, 0) == stats.held);
-    REQUIRE(gsv_pool_stats(pool).blocks == 0);
+    REQUIRE(gsv_pool_stats(pool).blocks == 0 &&
+            gsv_pool_kept(pool ? pool : gsv_pool_default()) == 0);
     gsv_pool_destroy(pool);
     verify_all_returned();
 }

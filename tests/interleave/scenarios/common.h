@@ -40,6 +40,9 @@ void use_direct(void);
 void use_range(void);
 void use_lane(void);
 
+/* The lane gives back bytes that it has written to, and another thread may claim them at once. */
+void use_lane_and_leave_nothing(void);
+
 /* Makes a single-threaded arena in `pool` with one block of `size`. Returns the object that fills
  * it, or NULL if that was refused. */
 void *open_arena(gsv_arena *arena, size_t size);

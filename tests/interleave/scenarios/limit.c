@@ -83,17 +83,34 @@ static void direct_twice(void)
     use_direct();
 }
 
-/* The lane gives back bytes that it has written to, and another thread may claim them at once. */
-static void use_lane_and_leave_nothing(void)
+/* Gets the bytes that a lane gave back only from the rest, as a lane looks before it adds. */
+static void try_in_lane(void)
 {
     gsv_arena lane;
 
     gsv_arena_attach(&lane, shared);
-    void *object = gsv_alloc(&lane, 64);
+    void *object = gsv_alloc(&lane, 128);
     if (object)
-        object_remove(object_add(object, 64));
-    gsv_free(&lane, object, 64);
+        object_add(object, 128);
     gsv_arena_destroy(&lane);
+}
+
+/* Only the two older blocks have room: for three objects each. */
+static void prepare_remainders(void)
+{
+    create_shared((gsv_options){.limit = 3 * BLOCK, .growth = GSV_LINEAR});
+    for (int i = 0; i < 2; i++) {
+        leave_room(3 * 64);
+        take_direct(512);
+    }
+    leave_room(0);
+}
+
+static void use_remainders(void)
+{
+    direct_twice();
+    close_block();
+    use_direct();
 }
 
 static void verify_rest_served(void)
@@ -137,6 +154,7 @@ static void prepare_children(void)
 static void verify_parent(void)
 {
     REQUIRE(count_served() == 1 && gsv_arena_failure(&parent) == GSV_ARENA_LIMIT);
+    REQUIRE((gsv_arena_total_size(children[0]) >= BLOCK) == served[0]);
     REQUIRE(gsv_arena_total_size(&parent) == gsv_pool_stats(pool).used);
     objects_remove_all();
     gsv_arena_destroy(&parent);
@@ -275,8 +293,11 @@ const struct scenario limit_scenarios[] = {
     {"limit/oversize", prepare_one_oversize, {try_oversize, try_oversize},
      verify_one_served},
     {"limit/rest", prepare_closed_block, {direct_twice, direct_twice}, verify_exact_use},
+    {"limit/remainders", prepare_remainders, {use_remainders, use_remainders}, verify_exact_use},
     {"limit/closing", prepare_last_bytes, {close_block, try_small, try_small}, verify_rest_served},
     {"limit/unclaim", prepare_last_bytes, {use_lane_and_leave_nothing, close_block, try_small},
+     verify_exact_use},
+    {"limit/unclaim-rest", prepare_last_bytes, {use_lane_and_leave_nothing, close_block, try_in_lane},
      verify_exact_use},
     {"limit/children", prepare_children, {try_in_child, try_in_child}, verify_parent},
     {"limit/child-and-parent", prepare_children, {try_in_child, try_in_parent}, verify_parent},

@@ -80,6 +80,13 @@ static void prepare_warm_front(void)
     thread_exit();
 }
 
+/* Nothing in this front is unmapped, so the kernel orders nothing between its visitors. */
+static void prepare_lent_front(void)
+{
+    request(BLOCK);
+    open_arenas(1, BLOCK);
+}
+
 static void prepare_refused_fence(void)
 {
     prepare_warm_front();
@@ -173,6 +180,8 @@ static void prepare_sweep(void)
 /* This sweep finds the pool idle, and empties it while blocks arrive. */
 static void prepare_late_sweep(void)
 {
+    request(BLOCK);
+    thread_abandon();
     prepare_warm_front();
     stock_pool(3 * BLOCK, 1);
     os_advance_clock(2 * IDLE_MS);
@@ -280,6 +289,7 @@ static void verify_pools_freed(void)
 const struct scenario pool_scenarios[] = {
     {"front/trim", prepare_warm_front, {two_requests, trim}, verify_pool},
     {"front/two-visitors", prepare_warm_front, {one_request, trim, trim}, verify_pool},
+    {"front/lent", prepare_lent_front, {trim, trim}, verify_kept_blocks},
     {"front/cold", prepare_nothing, {two_requests, request_and_trim}, verify_pool},
     {"front/records", prepare_warm_front, {shared_requests, trim}, verify_pool},
     {"front/no-fence", prepare_refused_fence, {two_requests, trim}, verify_pool},

@@ -2,10 +2,8 @@
  */
 #include "common.h"
 
-#include <string.h>
-
-static gsv_arena lanes[2];
-static void *objects[2];
+static gsv_arena old_lane;
+static void *mapping;
 
 /* Only the first bytes are said to be in use, since the machine watches each one that is copied. */
 static void *resize(void *object, size_t old_size, size_t new_size)
@@ -48,7 +46,8 @@ static void outgrow_mapping(void)
     resize(resize(take_direct(64), 64, MIB), MIB, MIB + MIB / 2);
 }
 
-static void verify_mappings(void)
+/* Each thread's first block has gone. */
+static void verify_own_blocks(void)
 {
     REQUIRE(gsv_shared_stats(shared).blocks == 3);
     verify_arena();
@@ -63,34 +62,25 @@ static void large_in_lane(void)
     void *object = take_from_lane(&lane, 40 * KIB);
     object_remove(object);
     gsv_free(&lane, object, 40 * KIB);
-    object = take_from_lane(&lane, 40 * KIB);
+    object = take_from_lane(&lane, 80 * KIB);
     gsv_arena_destroy(&lane);
     REQUIRE(gsv_shared_owns(shared, object));
 }
 
-static void prepare_lanes_mappings(void)
+static void prepare_lanes_mapping(void)
 {
     prepare_empty_arena();
-    for (size_t i = 0; i < 2; i++) {
-        gsv_arena_attach(&lanes[i], shared);
-        REQUIRE((objects[i] = gsv_alloc(&lanes[i], 3 * MIB)));
-    }
-    leave_room(0);
+    gsv_arena_attach(&old_lane, shared);
+    REQUIRE((mapping = gsv_alloc(&old_lane, 3 * MIB)));
 }
 
 /* A mapping that shrinks stays where it is, so the entry that was got ready for it is left spare.
- * That lies in a new block, which this thread has just written to. */
+ * It lies in bytes that this thread has just written to. */
 static void shrink_mapping(void)
 {
-    gsv_arena *lane = &lanes[thread_number()], earlier;
-    void *object = objects[thread_number()];
-
-    REQUIRE(gsv_arena_init(&earlier, NULL) == 0);
-    memset(gsv_alloc(&earlier, 256), 1, 256);
-    gsv_arena_destroy(&earlier);
-    gsv_pool_trim(NULL, BLOCK);
-    REQUIRE(object_add(gsv_resize(lane, object, 3 * MIB, KIB), KIB) == object);
-    gsv_arena_destroy(lane);
+    use_lane_and_leave_nothing();
+    REQUIRE(object_add(gsv_resize(&old_lane, mapping, 3 * MIB, KIB), KIB) == mapping);
+    gsv_arena_destroy(&old_lane);
 }
 
 // clang-format off
@@ -98,10 +88,10 @@ const struct scenario resize_scenarios[] = {
     {"resize/in-range", prepare_empty_arena, {grow_in_range, grow_in_range}, verify_exact_use},
     {"resize/headroom", prepare_empty_arena, {grow_in_steps, grow_in_steps}, verify_arena},
     {"resize/own-blocks", prepare_empty_arena, {outgrow_own_block, outgrow_own_block},
-     verify_arena},
-    {"resize/remap", prepare_empty_arena, {outgrow_mapping, outgrow_mapping}, verify_mappings},
-    {"resize/lanes", prepare_empty_arena, {large_in_lane, large_in_lane}, verify_arena},
-    {"resize/spare-entry", prepare_lanes_mappings, {shrink_mapping, shrink_mapping}, verify_arena},
+     verify_own_blocks},
+    {"resize/remap", prepare_empty_arena, {outgrow_mapping, outgrow_mapping}, verify_own_blocks},
+    {"resize/lanes", prepare_empty_arena, {large_in_lane, large_in_lane}, verify_own_blocks},
+    {"resize/spare-entry", prepare_lanes_mapping, {shrink_mapping, large_in_lane}, verify_arena},
     {"resize/stats", prepare_empty_arena, {outgrow_own_block, monitor_arena}, verify_arena},
     {0},
 };
