@@ -233,6 +233,20 @@ void tour_shared(const gsv_options *options)
     gsv_shared_unref(shared);
 }
 
+/* The second time, its memory may be what the first left dirty. */
+static void zero_twice(const gsv_options *options)
+{
+    for (int i = 0; i < 2; i++) {
+        gsv_arena arena;
+
+        REQUIRE(gsv_arena_init(&arena, options) == 0);
+        char *object = TRY(gsv_alloc_zero(&arena, BIG, 3));
+        REQUIRE(!object || object[BIG]++ == 0);
+        gsv_arena_destroy(&arena);
+        gsv_pool_trim(options->pool, 0);
+    }
+}
+
 /* A report needs no memory. */
 static void report(const gsv_pool *pool)
 {
@@ -266,6 +280,7 @@ void tour_pool(const gsv_options *options)
         else
             fake_os_advance(1500); /* so that the next arena to go sweeps the pool */
     }
+    zero_twice(options);
     report(pool);
     REQUIRE(gsv_pool_set_limit(pool, gsv_pool_stats(pool).used) == 0);
     REQUIRE(gsv_pool_set_limit(pool, 0) == 0);
