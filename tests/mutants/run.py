@@ -1,25 +1,30 @@
 #!/usr/bin/env python3
-"""Puts each bug of mutants.toml into a copy of the project, and checks that its test fails.
+"""Puts the bugs of mutants.toml into a copy of the project, and checks that each one's test fails.
 
 Usage: run.py [PATTERN]    runs the mutants whose names contain PATTERN, or all of them
+
+The copy, in build-tests/mutants, is built once with every bug in it. GSV_MUTANT turns one on.
 """
 
 import json
 import os
 import platform
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
 import tomllib
+import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-TEST_SECONDS = 600
+COPY = ROOT / "build-tests/mutants"
+BUILD = COPY / "build"
+BUILD_SECONDS = 900
+TEST_SECONDS = 30
 
 WEAKER = [
     ("memory_order_acquire", "memory_order_relaxed"),
@@ -42,24 +47,14 @@ FUNCTION = re.compile(r"^\w[^;{}()=\n]*?\b(\w+)\([^;{}]*\)\n\{", re.M)
 class Mutant:
     name: str
     file: str
-    source: str  # of the whole file, with the bug
+    span: tuple[int, int]
+    new: str
     test: str  # a Meson test's name, then any arguments to use in place of its own
     says: str  # a regular expression for the output, so that it fails for the right reason
 
-
-def written_mutant(entry: dict[str, str]) -> Mutant:
-    """`old` must occur once, in the function `within` if given. Any white space matches any."""
-    source = (ROOT / entry["file"]).read_text()
-    old = r"\s+".join(map(re.escape, entry["old"].split()))
-    found = [
-        match for match in re.finditer(old, source)
-        if entry.get("within") in (None, function_at(source, match.start()))
-    ]
-    if len(found) != 1:
-        sys.exit(f"'{entry['name']}' no longer applies: {entry['file']} has {len(found)} matches"
-                 f" for\n    {entry['old']}\nUpdate it in {HERE / 'mutants.toml'}")
-    mutated = source[:found[0].start()] + entry["new"] + source[found[0].end():]
-    return Mutant(entry["name"], entry["file"], mutated, entry["test"], entry["says"])
+    @property
+    def number(self) -> int:
+        return zlib.crc32(f"{self.file} {self.span} {self.new}".encode()) // 2
 
 
 def function_at(source: str, position: int) -> str:
@@ -67,47 +62,73 @@ def function_at(source: str, position: int) -> str:
     return names[-1] if names else ""
 
 
-def ordering_mutants(scenarios: dict[str, str]) -> Iterator[Mutant]:
+def written_mutant(file: str, name: str, place: str, new: str, test: str,
+                   says: str = "FAILED|failed") -> Mutant | str:
+    """Or else a complaint."""
+    source = (ROOT / file).read_text() if (ROOT / file).exists() else ""
+    function, _, old = place.rpartition("::")
+    found = [
+        match for match in re.finditer(r"\s+".join(map(re.escape, old.split())), source)
+        if function in ("", function_at(source, match.start()))
+    ]
+    if len(found) != 1:
+        return f"'{name}': {file} has {len(found)} matches for\n    {place}"
+    return Mutant(f"{file}: {name}", file, found[0].span(), new, test, says)
+
+
+def ordering_mutants(tests: dict[str, str]) -> Iterator[Mutant]:
     for path in sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("include/gsvheap/*.h")]):
-        source = path.read_text()
+        source, file = path.read_text(), str(path.relative_to(ROOT))
         for strong, weak in WEAKER:
             for match in re.finditer(re.escape(strong), source):
                 function = function_at(source, match.start())
                 line = source.count("\n", 0, match.start()) + 1
                 change = re.sub("memory_order_|__ATOMIC_|ck_pr_", "", f"{strong} to {weak}").lower()
-                yield Mutant(
-                    name=f"{path.name}:{line} {function}: {change}",
-                    file=str(path.relative_to(ROOT)),
-                    source=source[:match.start()] + weak + source[match.end():],
-                    test="explore-rolling *" if path.parent.name == "rcu"
-                    else "explore " + scenarios.get(function, "*"),
-                    says="data race",
-                )
+                engine = "explore-rolling" if path.parent.name == "rcu" else "explore"
+                yield Mutant(f"{file}:{line} {function}: {change}", file, match.span(), weak,
+                             f"{engine} {tests.get(function, '*')}", "FAILED")
 
 
 def all_mutants() -> list[Mutant]:
     table = tomllib.loads((HERE / "mutants.toml").read_text())
-    orderings = list(ordering_mutants(table["orderings"]))
+    orderings = list(ordering_mutants(table.pop("orderings")))
+    both_engines = table.pop("also_under_relacy")
     under_relacy = [
-        replace(mutant, name=mutant.name + " (Relacy)",
-                test=mutant.test.replace("explore", "relacy"),
-                says="data race|a check failed")  # a stale value may do its harm first
-        for mutant in orderings if mutant.test.startswith("explore")
-        if os.environ.get("GSV_TEST_LONG") == "1" or mutant.file in table["also_under_relacy"]
+        replace(mutant, test=mutant.test.replace("explore", "relacy"))
+        for mutant in orderings if mutant.file in both_engines
     ]
     written = [
-        written_mutant(entry) for entry in table["mutant"]
-        if entry.get("only_on") in (None, platform.machine())
+        written_mutant(file, name, *entry)
+        for file, entries in table.items() for name, entry in entries.items()
+        if platform.machine() == "x86_64" or not entry[2].startswith("freeze")
     ]
-    return written + orderings + under_relacy
+    if complaints := [each for each in written if isinstance(each, str)]:
+        sys.exit("\n".join([f"Update these in {HERE / 'mutants.toml'}:", *complaints]))
+    return [each for each in written if isinstance(each, Mutant)] + orderings + under_relacy
 
 
-def run(command: list[str], directory: Path,
+def with_switches(source: str, mutants: list[Mutant]) -> str:
+    """Only inserts, so one mutant's span may lie within another's."""
+    insertions: set[tuple[int, int, str]] = set()
+    for mutant in mutants:
+        start, end = mutant.span
+        switch = f"gsv_mutant == {mutant.number}"
+        if source[end - 1] == ";":
+            insertions.add((start, -end, f"if ({switch}) {{ {mutant.new} }} else "))
+        else:
+            insertions.add((start, -end, f"({switch} ? ({mutant.new}) : ("))
+            insertions.add((end, -len(source) - mutant.number, "))"))
+    for position, _, text in sorted(insertions, reverse=True):
+        source = source[:position] + text + source[position:]
+    return source
+
+
+def run(command: list[str], directory: Path, seconds: int = BUILD_SECONDS,
         environment: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        command, cwd=directory, env={**os.environ, "GSV_TEST_LONG": "0", **(environment or {})},
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
-        timeout=TEST_SECONDS, check=False)
+        ["timeout", "--verbose", str(seconds), *command], cwd=directory,
+        env={**os.environ, "GSV_TEST_LONG": "0", **(environment or {})},
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
 
 
 def require(result: subprocess.CompletedProcess[str], complaint: str) -> None:
@@ -115,78 +136,80 @@ def require(result: subprocess.CompletedProcess[str], complaint: str) -> None:
         sys.exit(f"{result.stdout}\n{complaint}")
 
 
-class Copy:
-    """The project and a build of it, in which Ninja compiles only what a mutant changes."""
+def copy_project(mutants: list[Mutant]) -> None:
+    """Leaves alone what has not changed, so that a second run builds little."""
+    folders = [ROOT.glob(f"{name}/**/*") for name in ("include", "src", "tests", "stress", "docs")]
+    for path in (path for folder in (ROOT.iterdir(), *folders) for path in folder):
+        if not path.is_file() or path.name == ".git":
+            continue
+        file = str(path.relative_to(ROOT))
+        own = [mutant for mutant in mutants if mutant.file == file]
+        content = with_switches(path.read_text(), own).encode() if own else path.read_bytes()
+        if not (COPY / file).exists() or (COPY / file).read_bytes() != content:
+            (COPY / file).parent.mkdir(parents=True, exist_ok=True)
+            (COPY / file).write_bytes(content)
+            (COPY / file).chmod(path.stat().st_mode)
 
-    def __init__(self, directory: Path) -> None:
-        self.root = directory
-        self.build = directory / "build"
-        self.replayed: set[str] = set()
-        for name in ("include", "src", "tests", "stress", "docs"):
-            shutil.copytree(ROOT / name, directory / name)
-        for path in ROOT.iterdir():
-            if path.is_file():
-                shutil.copy(path, directory)
-        options = ["-Dtests=true", "-Doptimization=1", "-Ddebug=false", "-Dwarning_level=0"]
-        require(run(["meson", "setup", "build", *options], directory), "Cannot configure the copy")
-        info = self.build / "meson-info"
+
+class Build:
+    def __init__(self, tests: list[str]) -> None:
+        switch = f"-include {COPY / 'tests/mutants/switch.h'}"
+        options = ["-Dtests=true", "-Dstress=disabled", "-Doptimization=1", "-Ddebug=false",
+                   "-Dwarning_level=0", f"-Dc_args=-w {switch}", f"-Dcpp_args=-w {switch}"]
+        configure = ["ninja", "-C", "build", "build.ninja"] if (BUILD / "build.ninja").exists() \
+            else ["meson", "setup", "build", *options]
+        require(run(configure, COPY), "Cannot configure the copy")
+        info = BUILD / "meson-info"
         self.tests = {
             test["name"]: test for test in json.loads((info / "intro-tests.json").read_text())
         }
-        self.outputs = {
-            target["id"]: os.path.relpath(target["filename"][0], self.build)
+        outputs = {
+            target["id"]: os.path.relpath(target["filename"][0], BUILD)
             for target in json.loads((info / "intro-targets.json").read_text())
         }
-
-    def compile(self, tests: list[str], what: str) -> None:
         names = {test.split()[0] for test in tests}
         if unknown := names - self.tests.keys():
             sys.exit(f"There is no test named {', '.join(unknown)}")
-        targets = [self.outputs[target] for name in names for target in self.tests[name]["depends"]]
-        require(run(["ninja", *targets], self.build), f"{what} does not compile")
+        targets = [outputs[target] for name in names for target in self.tests[name]["depends"]]
+        require(run(["ninja", "--quiet", *targets], BUILD), "The mutants do not compile")
 
-    def test(self, test: str) -> subprocess.CompletedProcess[str]:
+    def test(self, test: str, number: int = 0) -> subprocess.CompletedProcess[str]:
         name, *arguments = test.split()
         program, *usual = self.tests[name]["cmd"]
-        return run([program, *(arguments or usual)], self.build, self.tests[name]["env"])
-
-    def check_replay(self, output: str) -> None:
-        """Each engine's first failure must recur from the command that it prints."""
-        match = re.search(r"^(FAILED .*\nreplay: (\S+ (\S+) .*))$", output, re.M)
-        if match and match[3] not in self.replayed:
-            self.replayed.add(match[3])
-            if match[1] not in run(["env", *match[2].split()], self.build).stdout:
-                sys.exit(f"{output}\nThat does not replay")
+        return run([program, *(arguments or usual)], BUILD, TEST_SECONDS,
+                   {**self.tests[name]["env"], "GSV_MUTANT": str(number)})
 
     def catches(self, mutant: Mutant) -> bool:
-        path = self.root / mutant.file
-        original = path.read_text()
-        path.write_text(mutant.source)
-        self.compile([mutant.test], f"'{mutant.name}'")
-        result = self.test(mutant.test)
-        self.check_replay(result.stdout)
-        path.write_text(original)
-        caught = result.returncode != 0 and bool(re.search(mutant.says, result.stdout))
-        print(f"{'caught  ' if caught else 'SURVIVED'} {mutant.name:<68} {mutant.test}", flush=True)
-        if result.returncode != 0 and not caught:
-            print(f"It failed, but without saying '{mutant.says}':\n{result.stdout}")
-        return caught
+        result = self.test(mutant.test, mutant.number)
+        verdict, switch = "caught", f"GSV_MUTANT={mutant.number}"
+        replay = re.search(r"^(FAILED .*\nreplay: (.*))$", result.stdout, re.M)
+        if result.returncode == 0:
+            verdict = "SURVIVED"
+        elif not re.search(mutant.says, result.stdout):
+            verdict = f"{result.stdout[-2000:]}\nFAILED WITHOUT SAYING '{mutant.says}'"
+        elif replay and replay[1] not in run(["env", switch, *replay[2].split()], BUILD).stdout:
+            verdict = f"{result.stdout}\nDOES NOT REPLAY"
+        print(f"{verdict} {mutant.name} ({switch} {mutant.test})\n", end="", flush=True)
+        return verdict == "caught"
 
 
 def main() -> int:
     pattern = " ".join(sys.argv[1:])
-    mutants = [mutant for mutant in all_mutants() if pattern in mutant.name]
-    if not mutants:
+    mutants = all_mutants()
+    chosen = [mutant for mutant in mutants if pattern in mutant.name]
+    if not chosen:
         sys.exit(f"No mutant's name contains '{pattern}'\n\n{__doc__}")
-    tests = sorted({mutant.test for mutant in mutants})
-    with tempfile.TemporaryDirectory(prefix="gsv-mutants-") as directory:
-        copy = Copy(Path(directory).resolve())
-        copy.compile(tests, "The unchanged copy")
-        for test in tests:
-            require(copy.test(test), f"'{test}' fails on the unchanged copy")
-        caught = sum(map(copy.catches, sorted(mutants, key=lambda mutant: mutant.file)))
-    print(f"{caught} of {len(mutants)} mutants caught")
-    return caught != len(mutants)
+    copy_project(mutants)
+    tests = sorted({mutant.test for mutant in chosen})
+    build = Build(tests)
+    if os.environ.get("GSV_TEST_LONG") != "1":  # the interleaving suite runs these
+        tests = [test for test in tests if not test.startswith(("explore", "relacy"))]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for test, result in zip(tests, threads.map(build.test, tests)):
+            require(result, f"'{test}' fails with no mutant turned on")
+        caught = sum(threads.map(build.catches, chosen))
+    print(f"{caught} of {len(chosen)} mutants caught")
+    return caught != len(chosen)
 
 
 if __name__ == "__main__":

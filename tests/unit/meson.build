@@ -13,7 +13,7 @@ subject_source = files('subject.c')
 subdir('model')
 
 on_fake_os = [
-  'alloc', 'children', 'cleanups', 'free', 'growth', 'guard', 'limits', 'marks', 'options', 'pools', 'property', 'races',
+  'alloc', 'children', 'cleanups', 'corners', 'free', 'growth', 'guard', 'limits', 'marks', 'options', 'pools', 'property', 'races',
   'report', 'resize', 'secrets', 'settings', 'shared', 'start', 'text',
 ]
 on_real_os = ['threads']
