@@ -1,7 +1,8 @@
-#include "common.h"
-
 #include <os/os.h>
 #include <pool/pool.h>
+
+/* After those, whose parameters would hide its variables. */
+#include "common.h"
 
 extern const char __start_concurrency_kit[], __stop_concurrency_kit[];
 const char *const concurrency_kit_start = __start_concurrency_kit;
