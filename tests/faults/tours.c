@@ -144,6 +144,7 @@ static void use_arena(gsv_arena *arena)
     REQUIRE(gsv_arena_used(arena) == gsv_arena_stats(arena).used);
     let_go(outside);
     gsv_arena_rewind(arena, mark);
+    gsv_arena_unmark(arena, mark);
 
     hold(TRY(gsv_alloc(filled(arena), 100)), 100);
     REQUIRE(!first || gsv_arena_owns(arena, first));
