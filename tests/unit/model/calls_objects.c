@@ -263,8 +263,8 @@ static void append_text(slot *it)
     bool formats = one_in(2);
 
     trace("   %s %zu%s", formats ? "formats" : "appends", size, is_own ? " of its own" : "");
-    /* What is formatted may need room of its own, beside the text's old and new places. */
-    ledger_ask(it, formats ? length + size : length, 1);
+    /* What is formatted may need a block of its own, beside the text's old and new places. */
+    ledger_ask(it, formats ? length + size + GSV_BLOCK_SIZE : length, 1);
     if (formats ? gsv_text_printf(text, "%.*s", (int)size, bytes)
                 : gsv_text_append(text, bytes, size)) {
         REQUIRE(!had_failed);

@@ -7,9 +7,10 @@
 #define SECRET 0xa5
 #define HOOK_HEADER (2 * sizeof(void *))
 
+/* From the last, so that the loop may forget the one that it is at. */
 #define EACH_OBJECT(object)                                                                        \
-    for (object_record *object = ledger.objects + ledger.object_count;                             \
-         object > ledger.objects && object--;)
+    for (object_record * (object) = ledger.objects + ledger.object_count;                          \
+         (object) > ledger.objects && (object)--;)
 
 static bool owns(const slot *it, const void *pointer)
 {
