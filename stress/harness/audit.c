@@ -61,7 +61,24 @@ void audit_refusal(struct worker *worker, gsv_failure recorded)
     worker->tally.refusals++;
 }
 
-/* Through /proc, where reading what is unmapped is an error and not a crash. */
+/* Small starts are, and so is every block under a debugging tool. The pool is empty. */
+static bool blocks_are_from_malloc(const struct run *run)
+{
+    gsv_pool *pool = run->settings.arena.pool;
+    size_t os_calls = gsv_pool_stats(pool).os_calls;
+    gsv_arena arena;
+
+    if (run->settings.arena.small_start)
+        return true;
+    gsv_arena_init(&arena, &run->settings.arena);
+    gsv_alloc(&arena, 1);
+    gsv_arena_destroy(&arena);
+    gsv_pool_trim(pool, 0);
+    return gsv_pool_stats(pool).os_calls == os_calls;
+}
+
+/* Through /proc, where reading what is unmapped is an error and not a crash. malloc keeps what it
+ * is given back. */
 static void require_witnesses_gone(const struct run *run)
 {
     int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
@@ -71,7 +88,7 @@ static void require_witnesses_gone(const struct run *run)
         struct witness witness = run->workers[i].witness;
         uint64_t found;
         REQUIRE(pread(memory, &found, sizeof found, (off_t)(uintptr_t)witness.address) <= 0 ||
-                    found != witness.number,
+                    found != witness.number || blocks_are_from_malloc(run),
                 "the mapping at %p was not returned", witness.address);
     }
     close(memory);
@@ -88,6 +105,5 @@ void audit_all_returned(struct run *run)
             "blocks were not returned: %zu bytes held after %zu maps and %zu unmaps", stats.held,
             stats.maps, stats.unmaps);
     REQUIRE(run->source.held == 0, "%zu bytes were not returned to the source", run->source.held);
-    if (!run->settings.arena.small_start) /* malloc keeps what it is given back */
-        require_witnesses_gone(run);
+    require_witnesses_gone(run);
 }
