@@ -72,7 +72,7 @@ GSV_API gsv_stats gsv_shared_stats(const gsv_shared *shared);
 /* Whether `pointer` is inside one of the arena's blocks. Looks at each block. */
 GSV_API bool gsv_shared_owns(const gsv_shared *shared, const void *pointer);
 
-/* Allocates with one fetch-add, reserves nothing and uses no thread-local state. The only
+/* Allocates with one fetch-add, reserves nothing and needs no set-up for the thread. The only
  * allocating call that is async-signal-safe. It sets errno only when it fails. */
 GSV_API void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size);
 

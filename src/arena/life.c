@@ -43,7 +43,7 @@ int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
 static size_t embedded_size(const gsv_options *options)
 {
     if (!options || !options->small_start || options->buffer || options->align > CACHE_LINE ||
-        !may_keep_start())
+        draw_fresh_start(OR_DEFAULT(options->pool)))
         return 0;
     size_t holds = options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE)
                                        : class_size(DEFAULT_START_CLASS, OBJECT_CLASS_SHIFT);
@@ -72,13 +72,12 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
 
         start_in(arena, block, size, EMBEDDED);
         scrub(&arena->owner.rules, (char *)(block + 1), block_end(block));
-        if (!gsv_pool_adopt(pool, block)) {
+        if (!adopt_start(&arena->owner.rules, block)) {
             count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
             drop_pool(pool);
             free(arena);
             return fail_with(GSV_POOL_LIMIT);
         }
-        book_start(&arena->owner, block);
     }
     return public_of(arena);
 }

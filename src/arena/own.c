@@ -48,11 +48,11 @@ static void set_fill(gsv_single *arena, const gsv_entry *entry, size_t size)
 void gsv_entry_drop(gsv_single *arena, gsv_entry *entry)
 {
     forget(arena, entry);
+    if (entry->block) {
+        set_fill(arena, entry, 0);
+        discharge_block(&arena->owner, entry->block);
+    }
     recount(arena);
-    if (!entry->block)
-        return;
-    set_fill(arena, entry, 0);
-    discharge_block(&arena->owner, entry->block);
 }
 
 /* Writes the entry of the object at `offset` in its block. */

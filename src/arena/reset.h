@@ -97,7 +97,7 @@ static ALWAYS_INLINE void free_blocks(gsv_single *arena)
     } else if (first) {
         if (owner_above(owner))
             gsv_owner_uncharge(owner, first->size);
-        gsv_pool_give(owner->rules.pool, first);
+        give_start(&owner->rules, first);
     }
     drop_pool(owner->rules.pool);
 }

@@ -144,7 +144,9 @@ static inline bool has_pool_block(const gsv_single *arena)
 static inline void recount(gsv_single *arena)
 {
     gsv_owner *owner = &arena->owner;
-    bool alone = arena->entries && !has_pool_block(arena) && !arena->spares && owner->type != LANE;
+    bool alone = arena->entries && !has_pool_block(arena) && !arena->spares &&
+                 owner->type != LANE &&
+                 load_relaxed(&owner->total) > (current_of(arena) ? current_of(arena)->size : 0);
 
     if (unlikely(alone != owner->counted_alone)) {
         owner->counted_alone = alone;

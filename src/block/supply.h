@@ -86,9 +86,9 @@ static inline bool is_kept(const gsv_rules *rules, const gsv_block *block)
     if (block->origin >= EMBEDDED)
         return true;
     if (rules->from_malloc && block->size == sizeof *block + start_size(rules))
-        return !block->guarded && may_keep_start();
+        return !block->guarded && !draw_fresh_start(rules->pool);
     return rules->keeps_first && block->size == smallest_block(rules) && !block->guarded &&
-           may_keep_start();
+           !draw_fresh_start(rules->pool);
 }
 
 /* The size of a block that surely holds `size` bytes at an alignment, wherever it is mapped. */

@@ -49,27 +49,31 @@ uint16_t gsv_account_find(gsv_accounts *accounts, const char *name)
     return OTHER_NAMES;
 }
 
-void gsv_account_post(gsv_account *account, gsv_front *front, size_t bytes, size_t arenas)
+/* One thread's giving back may be seen before another's taking. */
+static size_t at_least_zero(size_t sum)
 {
-    size_t held;
+    return sum <= MAX_REQUEST ? sum : 0;
+}
 
-    if (front) {
-        bytes = load_relaxed(&front->unposted);
-        front->high = bytes + MAX_UNPOSTED;
-    } else if (arenas) {
+void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas)
+{
+    if (arenas)
         add_relaxed(&account->arenas, arenas);
+    raise_to(&account->peak, at_least_zero(add_relaxed(&account->held, bytes) + bytes));
+}
+
+void gsv_account_review(gsv_account *account, gsv_front *front)
+{
+    size_t unposted = load_relaxed(&front->unposted);
+
+    front->highest = (ptrdiff_t)unposted;
+    if (front->highest >= 0 && front->highest <= MAX_UNPOSTED) {
+        raise_to(&account->peak, at_least_zero(load_relaxed(&account->held) + unposted));
+        return;
     }
-    if (front && front->high <= 2 * MAX_UNPOSTED) {
-        held = load_relaxed(&account->held) + bytes;
-    } else {
-        if (front) {
-            store_relaxed(&front->unposted, 0);
-            front->high = MAX_UNPOSTED;
-        }
-        held = add_relaxed(&account->held, bytes) + bytes;
-    }
-    if (held <= MAX_REQUEST)
-        raise_to(&account->peak, held);
+    front->highest = 0;
+    store_relaxed(&front->unposted, 0);
+    gsv_account_add(account, unposted, 0);
 }
 
 static bool is_open(gsv_accounts *accounts, size_t index)
@@ -109,9 +113,8 @@ bool gsv_report_next_name(size_t *cursor, gsv_name_report *row)
     gsv_copy_name(row->name, index == OTHER_NAMES ? "(other names)" : account->name);
     if (index == UNNAMED)
         add_fronts(row, &gsv_the_default_pool.fronts);
-    /* One thread's giving back may be seen before another's taking. */
-    row->arenas = row->arenas <= MAX_REQUEST ? row->arenas : 0;
-    row->held = row->held <= MAX_REQUEST ? row->held : 0;
+    row->arenas = at_least_zero(row->arenas);
+    row->held = at_least_zero(row->held);
     raise_to(&account->peak, row->held);
     row->peak = load_relaxed(&account->peak);
     for (size_t why = 0; why <= GSV_INVALID; why++)

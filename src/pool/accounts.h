@@ -15,7 +15,7 @@
 #endif
 
 /* All threads would meet on the unnamed account, so each posts to it only changes of this much. */
-#define MAX_UNPOSTED ((size_t)1 << 20)
+#define MAX_UNPOSTED ((ptrdiff_t)1 << 20)
 
 enum { UNNAMED, OTHER_NAMES, FIRST_NAMED };
 
@@ -40,25 +40,34 @@ uint16_t gsv_account_find(gsv_accounts *accounts, const char *name);
 /* `to` is zeroed. */
 void gsv_copy_name(char to[GSV_NAME_SIZE], const char *name);
 
-void gsv_account_post(gsv_account *account, gsv_front *front, size_t bytes, size_t arenas);
+/* Changes may be negative, modulo 2^64. */
+void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas);
 
-/* Adds changes, which may be negative modulo 2^64, to an account or to this thread's part of it. A
- * warm cycle stays below the part's earlier high, and makes no call. `by_thread` is false in what
- * may be a signal handler. */
+/* For a thread's part that has reached a new high, or fallen too far. */
+void gsv_account_review(gsv_account *account, gsv_front *front);
+
+/* Adds changes to an account, or to this thread's part of the unnamed one. `by_thread` is false in
+ * what may be a signal handler. */
 static ALWAYS_INLINE void post(gsv_pool *pool, size_t index, size_t bytes, size_t arenas,
                                bool by_thread)
 {
     gsv_front *front = index == UNNAMED && by_thread ? own_front(&pool->origin->fronts) : NULL;
 
-    if (likely(front)) {
-        size_t unposted = load_relaxed(&front->unposted) + bytes;
-
-        store_relaxed(&front->arenas, load_relaxed(&front->arenas) + arenas);
-        store_relaxed(&front->unposted, unposted);
-        if (likely(unposted + MAX_UNPOSTED <= front->high))
-            return;
+    if (unlikely(!front)) {
+        gsv_account_add(&pool->accounts->of[index], bytes, arenas);
+        return;
     }
-    gsv_account_post(&pool->accounts->of[index], front, bytes, arenas);
+    ptrdiff_t unposted = (ptrdiff_t)(load_relaxed(&front->unposted) + bytes);
+    store_relaxed(&front->arenas, load_relaxed(&front->arenas) + arenas);
+    store_relaxed(&front->unposted, (size_t)unposted);
+    if (unlikely(unposted > front->highest || unposted < -MAX_UNPOSTED))
+        gsv_account_review(&pool->accounts->of[UNNAMED], front);
+}
+
+/* A block that a signal handler may have taken has no home. */
+static inline bool has_home(const gsv_block *block)
+{
+    return block->home != 0;
 }
 
 static ALWAYS_INLINE void unbook(gsv_pool *pool, gsv_block *block, bool by_thread)
@@ -78,11 +87,11 @@ static ALWAYS_INLINE void book(gsv_pool *pool, gsv_block *block, uint16_t index,
     post(pool, index, block->size, first, by_thread);
 }
 
-/* For a booked block that no other thread can see yet. A signal handler's has no home. */
+/* For a booked block that no other thread can see yet. */
 static inline void set_first(gsv_pool *pool, gsv_block *block, bool first)
 {
     if (block->first != first) {
-        post(pool, block->account, 0, (size_t)first - block->first, block->home);
+        post(pool, block->account, 0, (size_t)first - block->first, has_home(block));
         block->first = first;
     }
 }

@@ -25,7 +25,7 @@ typedef struct gsv_front {
     _Atomic(void *) places[FRONT_PLACES];
     _Atomic size_t tally; /* bytes from malloc that this thread took, less those that it freed */
     _Atomic size_t arenas, unposted; /* its part of the unnamed account */
-    size_t high; /* MAX_UNPOSTED above the most that `unposted` has been since it was posted */
+    ptrdiff_t highest;               /* `unposted`, since it was last posted */
 } gsv_front;
 
 typedef struct gsv_fronts {

@@ -3,23 +3,34 @@
 #ifndef GSV_GUARD_H
 #define GSV_GUARD_H
 
-#include "pool.h"
 #include "settings.h"
 
-/* Draws whether this thread's next cycle is guarded. Once it is, it stays so until `starts`. */
-bool gsv_guard_draw(bool starts);
+/* Freed blocks hold addresses but no pages. */
+#define MAX_GUARDED_IN_USE 4096
+#define MAX_GUARDED_FREED 256
+#define MAX_GUARDED_FREED_SIZE ((size_t)1 << 30)
 
-/* Counts another guarded block in use, unless there are too many. */
-bool gsv_guard_admit(gsv_pool *pool);
+typedef struct gsv_guard {
+    _Atomic size_t in_use;
+    _Atomic size_t freed_count, freed_size;
+    _Atomic uint64_t freed[MAX_GUARDED_FREED]; /* a ring */
+} gsv_guard;
+
+/* Draws, with a chance of one in `odds`, whether this thread's next cycle is guarded. Once it is,
+ * it stays so until the draw for a cycle that `starts`. */
+bool gsv_guard_draw(size_t odds, bool starts);
 
 /* Instead of unmapping. Returns false, and leaves the block as it was, if the OS refuses. */
-bool gsv_guard_release(gsv_pool *pool, gsv_block *block);
+bool gsv_guard_release(gsv_guard *guard, gsv_block *block);
 
-/* Whether the next cycle may use the memory of the last, or memory that follows the arena itself.
- * Nothing would see a stale pointer there. Each call is a draw. */
-static inline bool may_keep_start(void)
+/* Draws whether the next cycle is to be checked, by a tool or a guard. If so it must not start in
+ * the last one's memory, or in memory that follows the arena: nothing sees stale pointers there. */
+static inline bool draw_fresh_start(const gsv_pool *pool)
 {
-    return likely(!gsv_settings.from_malloc) && !(gsv_settings.guard && gsv_guard_draw(false));
+    const struct gsv_settings *settings = settings_of(pool);
+
+    return unlikely(settings->from_malloc) ||
+           (unlikely(settings->guard) && gsv_guard_draw(settings->guard, false));
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* Making, filling, reading and ending pools. */
 #include "accounts.h"
+#include "guard.h"
 #include "list.h"
 #include "mapping.h"
 
@@ -16,6 +17,7 @@
 
 static gsv_runs runs;
 static gsv_accounts accounts;
+static gsv_guard guard;
 static gsv_front fronts[FRONTS];
 static gsv_cache_tables default_tables;
 static gsv_node default_nodes[NODES_FOR(DEFAULT_KEEP)];
@@ -29,6 +31,8 @@ gsv_pool gsv_the_default_pool = {
     .origin = &gsv_the_default_pool,
     .runs = &runs,
     .accounts = &accounts,
+    .settings = &gsv_settings,
+    .guard = &guard,
     .name = "default",
     .fronts = {.ids = gsv_thread_ids, .of = fronts},
     .limit = NO_LIMIT,
@@ -40,11 +44,26 @@ gsv_pool *gsv_pool_default(void)
     return &gsv_the_default_pool;
 }
 
+static size_t rounded_keep(size_t keep)
+{
+    return min_size(keep, MAX_KEEP) & -SMALL_UNIT;
+}
+
+/* For an empty cache. */
+static void set_keep(gsv_cache *cache, size_t keep, gsv_node *nodes)
+{
+    cache->keep = keep;
+    cache->nodes = nodes;
+    cache->node_count = NODES_FOR(keep);
+    cache->free_nodes = (gsv_stack){0};
+    store_relaxed(&cache->nodes_used, 0);
+}
+
 bool gsv_default_pool_set_keep(size_t keep)
 {
     gsv_cache *cache = &gsv_the_default_pool.cache;
 
-    keep = min_size(keep, MAX_KEEP) & -SMALL_UNIT;
+    keep = rounded_keep(keep);
     gsv_node *nodes = keep > DEFAULT_KEEP ? calloc(NODES_FOR(keep), sizeof *nodes) : default_nodes;
     if (!nodes)
         return false;
@@ -52,11 +71,7 @@ bool gsv_default_pool_set_keep(size_t keep)
     gsv_pool_trim(NULL, 0);
     if (cache->nodes != default_nodes)
         free(cache->nodes);
-    cache->keep = keep;
-    cache->nodes = nodes;
-    cache->node_count = NODES_FOR(keep);
-    cache->free_nodes = (gsv_stack){0};
-    store_relaxed(&cache->nodes_used, 0);
+    set_keep(cache, keep, nodes);
     return true;
 }
 
@@ -80,8 +95,7 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
         return fail_with(GSV_INVALID);
 
     gsv_pool_options chosen = options ? *options : (gsv_pool_options){0};
-    size_t keep = chosen.keep || chosen.parent ? min_size(chosen.keep, MAX_KEEP) : DEFAULT_KEEP;
-    keep -= keep % SMALL_UNIT;
+    size_t keep = chosen.keep || chosen.parent ? rounded_keep(chosen.keep) : DEFAULT_KEEP;
     /* So long a period never ends, and no deadline overflows. */
     chosen.idle_ms = chosen.idle_ms ? min_size(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;
 
@@ -104,10 +118,8 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
         .holders = 1,
     };
     if (keep) {
-        pool->cache.keep = keep;
         pool->cache.tables = (gsv_cache_tables *)(void *)(pool + 1);
-        pool->cache.nodes = (gsv_node *)(void *)(pool->cache.tables + 1);
-        pool->cache.node_count = NODES_FOR(keep);
+        set_keep(&pool->cache, keep, (gsv_node *)(void *)(pool->cache.tables + 1));
     }
     if (chosen.parent)
         hold_pool(chosen.parent);
@@ -154,7 +166,7 @@ void gsv_pool_destroy(gsv_pool *pool)
 
 int gsv_pool_set_limit(gsv_pool *pool, size_t limit)
 {
-    pool = pool ? pool : &gsv_the_default_pool;
+    pool = OR_DEFAULT(pool);
     size_t used = gsv_pool_stats(pool).used;
 
     if (limit && limit < used)
@@ -167,7 +179,7 @@ int gsv_pool_set_limit(gsv_pool *pool, size_t limit)
 
 int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
 {
-    pool = pool ? pool : &gsv_the_default_pool;
+    pool = OR_DEFAULT(pool);
     size_t room = min_size(pool->cache.keep, load_relaxed(&pool->limit));
     size_t size = round_up(min_size(max_size(block_size, 1), MAX_REQUEST), GSV_BLOCK_SIZE - 1);
     gsv_order order = {
@@ -190,7 +202,7 @@ int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
 
 gsv_pool_statistics gsv_pool_stats(const gsv_pool *pool)
 {
-    pool = pool ? pool : &gsv_the_default_pool;
+    pool = OR_DEFAULT(pool);
     size_t tally = is_default_pool(pool) ? gsv_fronts_tally(&pool->fronts) : 0;
     gsv_pool_statistics stats = {
         .held = load_relaxed(&pool->held) + tally,

@@ -4,7 +4,6 @@
 #include "../os/os.h"
 #include "accounts.h"
 #include "guard.h"
-#include "record.h"
 
 #include <sys/auxv.h>
 
@@ -47,14 +46,14 @@ static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
 
     /* A signal handler cannot call malloc, so its blocks get the next best check. */
     if (unlikely(order->guarded || (to_malloc && order->reentrant)) && !source->acquire &&
-        gsv_guard_admit(pool)) {
+        add_within(&pool->origin->guard->in_use, 1, MAX_GUARDED_IN_USE)) {
         void *memory = map_alone(pool, order);
 
         header->origin = FROM_OS;
         header->guarded = memory;
         if (memory)
             return memory;
-        sub_relaxed(&pool->origin->guarded, 1);
+        sub_relaxed(&pool->origin->guard->in_use, 1);
     }
     if (order->from_malloc || (to_malloc && !order->reentrant)) {
         header->origin = FROM_MALLOC;
@@ -99,7 +98,8 @@ static bool release(gsv_pool *pool, gsv_block *block)
     }
     case FROM_OS:
         add_relaxed(&pool->os_calls, 1);
-        return block->guarded ? gsv_guard_release(pool, block) : gsv_os_unmap(block, block->size);
+        return block->guarded ? gsv_guard_release(pool->origin->guard, block)
+                              : gsv_os_unmap(block, block->size);
     case FROM_SOURCE:
         add_relaxed(&pool->os_calls, 1);
         return source->release(source->context, block, block->size) == 0;
@@ -165,9 +165,7 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 
 bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block)
 {
-    unbook(pool, block, block->tallied); /* a signal handler may be emptying the fronts */
-    if (block->origin == EMBEDDED && !tool_is_watching())
-        return true;
+    unbook(pool, block, block->tallied); /* for any other, a signal handler may be making way */
     gsv_mapping_abandon(block);
     if (release(pool, block))
         return true;
@@ -193,43 +191,4 @@ void gsv_mapping_touch(gsv_block *block)
         bytes[offset] = 0;
     bytes[block->size - 1] = 0;
     gsv_watch_hide(block + 1, block->size - sizeof *block);
-}
-
-/* A record is in the smallest of blocks. The header follows it, so that a pointer to the record is
- * one to the start, as Memcheck wants. */
-static gsv_block *header_after(char *record)
-{
-    return (gsv_block *)(void *)(record + RECORD_SIZE);
-}
-
-void *gsv_record_create(gsv_pool *pool)
-{
-    gsv_units units = {.size = SMALL_UNIT};
-    unsigned char origin = takes_from_malloc(pool)             ? FROM_MALLOC
-                           : gsv_runs_take(pool->runs, &units) ? FROM_RUN
-                                                               : FROM_OS;
-    char *record = origin == FROM_MALLOC ? heap_alloc_aligned(CACHE_LINE, SMALL_UNIT)
-                   : origin == FROM_RUN  ? units.start
-                                         : gsv_os_map(SMALL_UNIT, false);
-
-    if (record)
-        *header_after(record) = (gsv_block){.run = units.run, .origin = origin};
-    if (record && origin != FROM_MALLOC)
-        gsv_watch_add_root(record, SMALL_UNIT);
-    return record;
-}
-
-void gsv_record_discard(gsv_pool *pool, void *record)
-{
-    const gsv_block *block = header_after(record);
-
-    if (block->origin == FROM_MALLOC) {
-        heap_free(record);
-        return;
-    }
-    gsv_watch_remove_root(record, SMALL_UNIT);
-    if (block->origin == FROM_RUN)
-        gsv_runs_put_by(pool->runs, &(gsv_units){record, SMALL_UNIT, block->run, false, 0});
-    else
-        gsv_os_unmap(record, SMALL_UNIT);
 }

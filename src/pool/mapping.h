@@ -8,7 +8,7 @@
 /* Whether a pool with no parent leaves its blocks to malloc, where tools can follow them. */
 static inline bool takes_from_malloc(const gsv_pool *pool)
 {
-    return unlikely(gsv_settings.from_malloc) && !pool->options.source.acquire;
+    return unlikely(settings_of(pool)->from_malloc) && !pool->options.source.acquire;
 }
 
 /* NULL on failure. The block's kind falls short of the order's if it could not be made secret. */

@@ -128,19 +128,6 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure
     return block;
 }
 
-/* Every thread's small starts would meet on the default pool's counters. */
-static bool only_tallies(const gsv_pool *pool)
-{
-    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
-}
-
-static void tally(gsv_pool *pool, gsv_block *block)
-{
-    thread_id();
-    block->tallied = true;
-    add_to_tally(&pool->fronts, block->size);
-}
-
 static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t most,
                                  gsv_failure *why)
 {
@@ -227,12 +214,12 @@ static bool keep(gsv_pool *pool, gsv_block *block)
     if (!has_blocks_to_spare(pool))
         store_relaxed(&pool->sweep_at, gsv_os_milliseconds() + pool->options.idle_ms);
     /* Cycles through a front are never guarded, so with `guard` the fronts stay closed. */
-    if (fits_front(pool, block) && !gsv_settings.guard && !gsv_settings.from_malloc) {
+    if (fits_front(pool, block) && !settings_of(pool)->guard && !takes_from_malloc(pool)) {
         gsv_fronts_charge(&pool->fronts, cache);
         if (put_in_front(&pool->fronts, FRONT_BLOCK, block))
             return true;
     }
-    unbook(pool, block, block->home); /* a signal handler's has none */
+    unbook(pool, block, has_home(block));
     while (!gsv_cache_put(cache, block))
         if (!gsv_pool_evict(pool))
             return gsv_cache_put(cache, block); /* the slots' loans have been taken back */

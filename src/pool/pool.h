@@ -15,15 +15,17 @@ struct gsv_pool {
     alignas(CACHE_LINE) gsv_pool *origin;
     gsv_runs *runs;
     struct gsv_accounts *accounts;
-    gsv_fronts fronts; /* in the default pool only */
+    const struct gsv_settings *settings; /* these three are in the default pool only */
+    struct gsv_guard *guard;
+    gsv_fronts fronts;
     _Atomic size_t limit;
     _Atomic uint64_t sweep_at; /* when to look for idle blocks next */
     _Atomic size_t purges;     /* how many returning 64 KiB blocks are to lose their pages */
     _Atomic size_t purge_batch;
     gsv_pool_options options;   /* with the defaults filled in */
     void *allocation;           /* from calloc */
-    _Atomic uintptr_t *listing; /* these four: see list.c */
-    size_t id, parent_id;
+    _Atomic uintptr_t *listing; /* its place in list.c, or NULL */
+    size_t id, parent_id;       /* for reports */
     char name[GSV_NAME_SIZE];
 
     alignas(CACHE_LINE) _Atomic size_t holders; /* its creator, its arenas and its tenants */
@@ -34,7 +36,6 @@ struct gsv_pool {
     _Atomic size_t os_calls;
     _Atomic(gsv_block *) stuck; /* free blocks that could not be unmapped */
     _Atomic size_t stuck_size;
-    _Atomic size_t guarded; /* in the default pool only: the guarded blocks of all pools */
 };
 
 extern INTERNAL gsv_pool gsv_the_default_pool;
@@ -91,6 +92,9 @@ static inline bool is_default_pool(const gsv_pool *pool)
     return pool->origin == pool;
 }
 
+/* Wherever a program names a pool, NULL stands for the default one. */
+#define OR_DEFAULT(pool) ((pool) ? (pool) : &gsv_the_default_pool)
+
 static inline gsv_pool *root_pool(gsv_pool *pool)
 {
     while (pool->options.parent)
@@ -130,6 +134,19 @@ static inline void drop_pool(gsv_pool *pool)
 {
     if (!is_default_pool(pool))
         gsv_pool_destroy(pool);
+}
+
+/* Every thread's small starts would meet on the default pool's counters. */
+static inline bool only_tallies(const gsv_pool *pool)
+{
+    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
+}
+
+static inline void tally(gsv_pool *pool, gsv_block *block)
+{
+    thread_id();
+    block->tallied = true;
+    add_to_tally(&pool->fronts, block->size);
 }
 
 /* The two ends of a warm cycle: gsv_pool_take and gsv_pool_give begin with these. */

@@ -76,14 +76,13 @@ static const char *apply(const char *key, const char *value)
         return "expected a size, such as 64M or 1.5GiB";
     if (is_one_of(key, " huge_pages malloc ") && !on && !off)
         return "expected 0 or 1";
+    if (number && number < GSV_BLOCK_SIZE)
+        return "it is below one block, 64K";
 
     if (!strcmp(key, "keep"))
         return gsv_default_pool_set_keep(number) ? NULL : "out of memory";
-    if (!strcmp(key, "limit")) {
-        if (number && number < GSV_BLOCK_SIZE)
-            return "it is below one block, 64K";
+    if (!strcmp(key, "limit"))
         return gsv_pool_set_limit(pool, number) ? "arenas already hold more" : NULL;
-    }
     if (!strcmp(key, "huge_pages")) {
         pool->options.no_huge_pages = off;
     } else if (!strcmp(key, "idle_ms")) {
@@ -138,7 +137,8 @@ static void normalise(char *to, const char *text, const char *end)
 static bool take_setting(const char *origin, const char *text, size_t length)
 {
     char key[MAX_SETTING], value[MAX_SETTING], quoted[QUOTED_SIZE(MAX_SETTING) + 1];
-    const char *equals = memchr(text, '=', length), *error = "expected NAME=VALUE";
+    const char *equals = memchr(text, '=', length);
+    const char *error = equals ? "it is too long" : "expected NAME=VALUE";
 
     if (equals && length < MAX_SETTING) {
         normalise(key, text, equals);

@@ -98,7 +98,7 @@ static void stop_purging(gsv_pool *pool)
 
 size_t gsv_pool_trim(gsv_pool *pool, size_t keep)
 {
-    pool = pool ? pool : &gsv_the_default_pool;
+    pool = OR_DEFAULT(pool);
     size_t released = retry_stuck(pool), kept = gsv_pool_kept(pool);
     gsv_block *victim;
 

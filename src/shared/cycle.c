@@ -59,10 +59,9 @@ static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
     gsv_shared_block *base = &shared->base;
 
     base->header.size = sizeof *base + size;
-    if (!gsv_pool_adopt(shared->owner.rules.pool, &base->header))
+    if (!adopt_start(&shared->owner.rules, &base->header))
         return GSV_POOL_LIMIT;
     store_relaxed(&shared->owner.total, base->header.size);
-    book_start(&shared->owner, &base->header);
     open_block(shared, base);
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
@@ -111,8 +110,9 @@ static size_t small_start_size(const gsv_options *options)
         options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE) : DEFAULT_START;
     size_t room = options->limit ? excess(options->limit, sizeof(gsv_shared_block)) : NO_LIMIT;
 
-    return room < GSV_BLOCK_SIZE || may_keep_start() ? min_size(round_up(holds, DEFAULT_MASK), room)
-                                                     : 0;
+    return room < GSV_BLOCK_SIZE || !draw_fresh_start(OR_DEFAULT(options->pool))
+               ? min_size(round_up(holds, DEFAULT_MASK), room)
+               : 0;
 }
 
 gsv_shared *gsv_shared_create(const gsv_options *options)
@@ -211,7 +211,7 @@ void gsv_shared_free(gsv_shared *shared)
 
     release_blocks(shared, false);
     if (unlikely(shared->base.header.size))
-        gsv_pool_give(pool, &shared->base.header);
+        give_start(&shared->owner.rules, &shared->base.header);
     free_record(shared);
     drop_pool(pool);
 }

@@ -210,7 +210,7 @@ TEST(the_rows_follow_any_calls, ONCE)
 
     for (size_t step = 0; step < 20000; step++) {
         player *one = &players[random_below(&random, COUNT_OF(players))];
-        size_t held[2] = {0}, least[2] = {0}, most[2] = {0};
+        size_t held[2] = {0}, arenas[2] = {0};
 
         if (step % 2500 == 0)
             assert_int_equal(gsv_configure(settings[step / 2500 % COUNT_OF(settings)]), 0);
@@ -222,14 +222,13 @@ TEST(the_rows_follow_any_calls, ONCE)
             size_t total = one->is_open ? subject_total(&one->it) : 0;
 
             held[one->is_named] += total ? total - one->borrowed : 0;
-            least[one->is_named] += total > one->borrowed;
-            most[one->is_named] += total > 0;
+            arenas[one->is_named] += total > one->borrowed;
         }
         for (size_t is_named = 0; is_named < 2; is_named++) {
             gsv_name_report row = row_of(is_named ? "random" : "");
 
             assert_int_equal(row.held, held[is_named]);
-            assert_in_range(row.arenas, least[is_named], most[is_named]);
+            assert_int_equal(row.arenas, arenas[is_named]);
         }
     }
     for (size_t i = 0; i < COUNT_OF(players); i++)

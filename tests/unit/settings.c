@@ -95,6 +95,7 @@ TEST(a_bad_setting_is_named_in_one_line_and_the_rest_apply, ONCE)
                                       "idle_ms=1h",
                                       "malloc=2",
                                       "keep=M",
+                                      "keep=64",
                                       "keep=1MM",
                                       "%s%n=1",
                                       "keep limit"};
