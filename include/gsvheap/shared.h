@@ -14,7 +14,7 @@ GSV_DETAIL_BEGIN
 /* A thread's range in a shared arena. It fills a cache line. */
 typedef struct gsv_detail_thread_range {
     gsv_detail_range range;
-    size_t thread;
+    size_t thread; /* in the table */
     unsigned char opaque[32];
 } gsv_detail_thread_range;
 
@@ -29,6 +29,8 @@ typedef struct gsv_detail_table {
  * another thread came there first; it is then in the table. */
 typedef struct gsv_detail_shared {
     gsv_detail_thread_range near[GSV_DETAIL_NEAR_RANGES];
+    /* Whose they are. Every thread reads this, so it is on no line that one keeps writing. */
+    size_t near_threads[GSV_DETAIL_NEAR_RANGES];
     gsv_detail_table *table;
     void *generation;  /* the rolling arena's record of it, if it is a generation */
     void *resource[3]; /* the C++ header's; zero at first, and left alone by a reset */
@@ -106,10 +108,10 @@ GSV_DETAIL_INLINE gsv_detail_thread_range *gsv_detail_load_range(gsv_detail_tabl
     return __atomic_load_n(gsv_detail_entry(table, thread), __ATOMIC_ACQUIRE);
 }
 
-GSV_DETAIL_INLINE bool gsv_detail_is_own(const gsv_detail_thread_range *range, size_t thread)
+GSV_DETAIL_INLINE bool gsv_detail_is_near(const gsv_detail_shared *head, size_t thread)
 {
     /* Relaxed, pairs with nothing: only this thread ever stores its own id there. */
-    return __atomic_load_n(&range->thread, __ATOMIC_RELAXED) == thread;
+    return __atomic_load_n(&head->near_threads[thread % GSV_DETAIL_NEAR_RANGES], __ATOMIC_RELAXED) == thread;
 }
 
 GSV_DETAIL_INLINE bool gsv_detail_cut_own(gsv_detail_thread_range *own, size_t size, size_t align,
@@ -127,13 +129,13 @@ GSV_DETAIL_INLINE bool gsv_detail_cut_own(gsv_detail_thread_range *own, size_t s
 GSV_INLINE void *gsv_shared_alloc_aligned(gsv_shared *shared, size_t size, size_t align)
 {
     size_t thread = gsv_detail_thread_id();
-    gsv_detail_thread_range *own =
-        ((gsv_detail_shared *)(void *)shared)->near + thread % GSV_DETAIL_NEAR_RANGES;
+    gsv_detail_shared *head = (gsv_detail_shared *)(void *)shared;
+    gsv_detail_thread_range *own = &head->near[thread % GSV_DETAIL_NEAR_RANGES];
     char *object;
 
-    if (!GSV_DETAIL_LIKELY(gsv_detail_is_own(own, thread))) {
+    if (!GSV_DETAIL_LIKELY(gsv_detail_is_near(head, thread))) {
         own = gsv_detail_load_range(gsv_detail_load_table(shared), thread);
-        if (!GSV_DETAIL_LIKELY(own && gsv_detail_is_own(own, thread)))
+        if (!GSV_DETAIL_LIKELY(own && own->thread == thread))
             return gsv_detail_shared_alloc(shared, size, align);
     }
     if (!gsv_detail_cut_own(own, size, align, &object))

@@ -86,14 +86,19 @@ static inline size_t room_left(const gsv_single *arena)
     return room_from(arena, next_of(arena));
 }
 
-/* Moves the free pointer within the current block. Where every allocation must reach the library,
- * the range stays empty. */
-static inline void move_next(gsv_single *arena, char *next)
+/* Where every allocation must reach the library, the range stays empty. */
+static inline void set_range(gsv_single *arena, char *next, size_t room)
 {
     bool is_inline = !GSV_CHECKED && !(arena->owner.rules.mode & (WATCHED | RECYCLE));
 
     arena->head.range.next = next;
-    arena->head.range.end = next + (is_inline ? room_from(arena, next) : 0);
+    arena->head.range.end = next + (is_inline ? room : 0);
+}
+
+/* Moves the free pointer within the current block. */
+static inline void move_next(gsv_single *arena, char *next)
+{
+    set_range(arena, next, room_from(arena, next));
 }
 
 static inline char *first_object(const gsv_single *arena, gsv_block *block)
@@ -198,10 +203,16 @@ static inline void mark_destroyed(gsv_single *arena)
 static ALWAYS_INLINE void start_in(gsv_single *arena, gsv_block *block, size_t size,
                                    enum gsv_origin origin)
 {
-    *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
+    char *first = first_object(arena, block);
+    size_t room = (size - (size_t)(first - (char *)block)) & ~mask_of(arena);
+
+    set_range(arena, first, room);
     store_relaxed(&arena->owner.total, size);
     store_relaxed(&arena->owner.newest, block);
-    move_next(arena, first_object(arena, block));
+    block->older = NULL;
+    block->size = size;
+    clear_small(&block->fill, sizeof *block - offsetof(gsv_block, fill));
+    block->origin = (unsigned char)origin;
 }
 
 void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);

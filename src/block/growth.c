@@ -73,7 +73,9 @@ static size_t small_step(const gsv_rules *rules, const gsv_need *need, size_t ro
 
     if (rules->from_malloc && !need->has_current && need->size <= first)
         return first;
-    size = max_size(power_ceiling(max_size(need->grown + 1, need->size)), SMALL_UNIT);
+    /* A call to malloc costs more than a block from the pool. */
+    size = max_size(rules->from_malloc ? 2 * max_size(need->grown, first) : need->grown + 1, need->size);
+    size = max_size(power_ceiling(size), SMALL_UNIT);
     /* Many arenas that are all doubling would leave much of a limit unused. */
     if (size > room / MANY_ARENAS || rules->mode & RECYCLE) {
         size = max_size(need->grown / 4, 2 * STRETCH * need->size);
@@ -97,28 +99,27 @@ static size_t keep_of(const gsv_owner *owner)
     return root_pool(owner->rules.pool)->cache.keep;
 }
 
-/* A block for the smaller of the last two cycles, if the pool can keep it; or 0. A power
- * of two is the quicker to get. */
-static size_t recent_size(const gsv_owner *owner)
+/* A block for the rest of a cycle like the smaller of the last two, so that a single spike changes
+ * nothing; or 0 if the pool could not keep that. A power of two is the quicker to get. */
+static size_t rest_of_cycle(const gsv_owner *owner)
 {
     size_t class = min_size(owner->history[0], owner->history[1]), keep = keep_of(owner);
-    size_t size = class ? class_size(class, BLOCK_CLASS_SHIFT) : 0;
+    size_t cycle = class ? class_size(class, BLOCK_CLASS_SHIFT) : 0;
+    size_t rest = excess(cycle, load_relaxed(&owner->total));
 
-    if (size && power_ceiling(size) <= keep / 2)
-        return power_ceiling(size);
-    return size <= keep - keep / 8 ? size : 0;
+    if (!rest || cycle > keep - keep / 8)
+        return 0;
+    return power_ceiling(cycle) <= keep / 2 ? power_ceiling(rest) : round_to_class(rest);
 }
 
-/* The size of an ordinary block for large requests to share, or 0. One as large as the last two
- * cycles both were lets them all be served inline; a single spike changes nothing. */
-static size_t size_for_large(gsv_owner *owner, const gsv_need *need)
+/* The size of an ordinary block for large requests to share, or 0. */
+static size_t size_for_large(gsv_owner *owner, const gsv_need *need, size_t rest)
 {
     unsigned earlier = load_relaxed(&owner->large_requests);
-    size_t recent = recent_size(owner);
 
     store_relaxed(&owner->large_requests, (unsigned char)min_size(earlier + 1, MANY_LARGE));
-    if (recent >= need->size && (earlier || !need->has_current))
-        return recent;
+    if (rest >= need->size && (earlier || !need->has_current))
+        return rest;
     return earlier >= MANY_LARGE ? power_ceiling(STRETCH * need->size) : 0;
 }
 
@@ -145,6 +146,11 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
     }
     order.size = min_size(max_size(boosted(rules, need->grown), smallest_block(rules)), largest);
     order.size = within_keep(owner, order.size);
+    size_t rest = need->for_one_user ? 0 : min_size(rest_of_cycle(owner), largest);
+
+    /* Not the first block, so that a small cycle after large ones stays small. */
+    if (need->has_current && need->size <= LARGE && !(rules->mode & RECYCLE))
+        order.size = max_size(order.size, rest);
     if (need->size <= SMALL_PAGE) {
         /* Small objects fill their pages. A first block may never get far, though. */
         order.huge_if_filled = true;
@@ -156,7 +162,7 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
     } else if (packs_badly(owner, need, room) || (need->size > LARGE && owner->frees_large)) {
         order.size = 0;
     } else if (need->size > LARGE) {
-        order.size = max_size(order.size, min_size(size_for_large(owner, need), largest));
+        order.size = max_size(order.size, min_size(size_for_large(owner, need, rest), largest));
     }
     if (order.size < need->size)
         order.size = 0;

@@ -6,8 +6,6 @@
 
 #include "options.h"
 
-#define LARGE GSV_DETAIL_LARGE
-
 /* A zeroed object of this size gets a block of its own, in the hope that it is newly mapped. */
 #define LAZY_ZERO ((size_t)128 * 1024)
 
@@ -16,6 +14,7 @@ typedef struct gsv_need {
     size_t size;  /* the least that serves, headers included */
     size_t grown; /* the sum of the ordinary blocks so far */
     bool has_current;
+    bool for_one_user; /* a shared arena's block aside */
     bool as_current; /* however large, because most of it may be given back */
 } gsv_need;
 

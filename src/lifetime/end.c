@@ -188,7 +188,7 @@ static OUT_OF_LINE void reset(gsv_single *arena)
         owner->contended = false;
         store_relaxed(&owner->any_withdrawn, false);
     }
-    size_t used = load_relaxed(&owner->large_requests) ? bytes_bumped(arena) : 0;
+    size_t used = bytes_bumped(arena);
     size_t peak = free_objects(arena);
     end_cycle(owner, used, peak, load_relaxed(&owner->total));
     start_over(arena, current_of(arena));

@@ -75,9 +75,8 @@ const char *gsv_rolling_options_error(const gsv_rolling_options *options)
 
     if (error)
         return error;
-    for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++)
-        if (options->reserved[i])
-            return "the reserved options must be zero";
+    if (any_set(options->reserved))
+        return FROM_A_LATER_VERSION;
     if ((all || each) && !holds_a_block(options->arena, each))
         return "generation_limit, by default half of limit, is smaller than the first block";
     if (all && (each > all || !holds_a_block(options->arena, all - each)))

@@ -2,7 +2,10 @@
  * section and one builder at a time replaces. */
 #include "release.h"
 
+#include <gsvheap/report.h>
+
 #include <stdlib.h>
+#include <string.h>
 
 /* A generation that doubles during a build, and grows by this much, slows its writers. */
 #define MAX_OVERSHOOT ((size_t)16 << 20)
@@ -10,6 +13,7 @@
 struct gsv_rolling {
     alignas(CACHE_LINE) _Atomic(gsv_shared *) current; /* holds a reference */
     gsv_rolling_options options;
+    char name[2 * GSV_NAME_SIZE]; /* enough for a generation to cut it as any arena would */
 
     char apart[CACHE_LINE]; /* swaps write what follows; every enter reads what precedes */
 
@@ -47,6 +51,10 @@ gsv_rolling *gsv_rolling_create_with(const gsv_rolling_options *options)
     if (!rolling)
         return NULL;
     *rolling = (gsv_rolling){.options = options ? *options : defaults};
+    if (rolling->options.arena.name) {
+        strncat(rolling->name, rolling->options.arena.name, sizeof rolling->name - 1);
+        rolling->options.arena.name = rolling->name;
+    }
 
     gsv_shared *first = NULL;
     int error = ENOMEM;

@@ -105,6 +105,7 @@ static plan make_plan(gsv_shared *shared, const gsv_shared_block *full, const gs
     plan how = {.aside = want->user && want->user->first_block, .grows = true};
 
     /* A user's blocks all differ in size, because its thread has one slot for each. */
+    need.for_one_user = how.aside;
     if (how.aside)
         need.grown =
             want->user->block ? 2 * want->user->block->header.size : want->user->first_block;
@@ -218,7 +219,7 @@ static void reconsider_blocks_aside(const gsv_shared *shared, gsv_user *user)
     size_t keep = root_pool(shared->owner.rules.pool)->cache.keep;
     size_t next = 2 * user->block->header.size;
 
-    if (load_relaxed(&shared->owner.total) >= keep / 2 || within_limit(shared, next) < next)
+    if (load_relaxed(&shared->owner.total) >= keep || within_limit(shared, next) < next)
         user->first_block = 0;
 }
 
@@ -318,6 +319,15 @@ void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, 
     if (want->zeroed && (!span.zeroed || rules->mode & WATCHED))
         memset(object, 0, size);
     return object;
+}
+
+void *gsv_shared_try_current(gsv_shared *shared, size_t size)
+{
+    size_t taken = round_up(size, shared->mask);
+
+    if (size > MAX_REQUEST || shared->owner.rules.mode & WATCHED)
+        return NULL;
+    return claim_open(shared, newest_block(shared)->current, &(gsv_request){.least = taken, .most = taken}).start;
 }
 
 static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)

@@ -24,7 +24,7 @@ static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *firs
 {
     gsv_shared_block *base = &shared->base;
     /* ThreadSanitizer has to be told of the CAS behind the block too. */
-    size_t add_up_to = shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
+    uint32_t add_up_to = shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
 
     /* Other threads' caches hold these lines, and a store would take them away. */
     if (load_relaxed(&shared->add_up_to) != add_up_to)
@@ -97,8 +97,8 @@ static ALWAYS_INLINE void free_record(gsv_shared *shared)
     gsv_pool *origin = shared->owner.rules.pool->origin;
 
     mark_dead(&shared->owner);
-    if (unlikely(shared->allocation))
-        free(shared->allocation);
+    if (unlikely(shared->from_malloc))
+        free(shared);
     else
         give_record(origin, shared);
 }
@@ -127,10 +127,10 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     clear_small(&shared->head.table,
                 offsetof(gsv_shared, owner) - offsetof(gsv_shared, head.table));
     start_owner(&shared->owner, SHARED_ARENA, default_rules());
-    clear_small(shared->withdrawn,
-                offsetof(gsv_shared, base.rest_of_line) - offsetof(gsv_shared, withdrawn));
+    clear_small(&shared->serial,
+                offsetof(gsv_shared, base.rest_of_line) - offsetof(gsv_shared, serial));
     shared->owner.rules.pool = origin;
-    shared->allocation = small ? shared : NULL;
+    shared->from_malloc = small;
     if (unlikely(!take_options(&shared->owner, &mask, options))) {
         free_record(shared);
         return fail_with(GSV_INVALID);

@@ -14,6 +14,9 @@
 /* A remainder is given up only if it is this small a part of the new range. */
 #define REMAINDER_SHARE 8
 
+/* In near_threads: the range is free; or taken, and being set up. Neither is an id, nor is 0. */
+enum { NO_THREAD = 1, THREAD_TO_BE = 2 };
+
 #define FIRST_TABLE 64
 #define TABLE_GROWTH 8
 
@@ -66,13 +69,13 @@ gsv_thread_range *gsv_ranges_start(gsv_shared *shared)
     gsv_thread_range *own = near_range(shared, thread);
 
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
-        near_range(shared, i)->thread = NO_THREAD;
+        shared->head.near_threads[i] = NO_THREAD;
     shared->head.table = &empty.table.head;
     store_relaxed(&shared->users, thread != 0);
     if (unlikely(!thread))
         return NULL;
     start_range(shared, own, start_user(shared, 0));
-    own->thread = thread;
+    shared->head.near_threads[thread % GSV_DETAIL_NEAR_RANGES] = thread;
     return own;
 }
 
@@ -86,18 +89,18 @@ void gsv_ranges_start_over(gsv_shared *shared, size_t used)
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++) {
         gsv_thread_range *near = near_range(shared, i);
 
-        if (near->thread == NO_THREAD)
+        if (shared->head.near_threads[i] == NO_THREAD)
             continue;
         size_t left = (size_t)(near->range.end - near->range.next);
         used -= left;
         if (near->taken == left) {
-            near->thread = NO_THREAD;
+            shared->head.near_threads[i] = NO_THREAD;
             users--;
         }
     }
     learn_shares(shared, users, used);
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
-        if (near_range(shared, i)->thread != NO_THREAD)
+        if (shared->head.near_threads[i] != NO_THREAD)
             start_range(shared, near_range(shared, i), start_user(shared, rank++));
     store_relaxed(&shared->users, rank);
     store_relaxed(&shared->most_users, 0);
@@ -110,7 +113,7 @@ void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
     size_t thread = gsv_detail_thread_id();
 
     learn_shares(shared, load_relaxed(&previous->users), gsv_shared_used(previous));
-    if (near_range(shared, thread)->thread == thread)
+    if (gsv_detail_is_near(&shared->head, thread))
         near_range(shared, thread)->user = start_user(shared, 0);
 }
 
@@ -185,19 +188,17 @@ static OUT_OF_LINE gsv_thread_range *find_in_tables(gsv_shared *shared, size_t t
 
 static inline gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
 {
-    gsv_thread_range *near = near_range(shared, thread);
-
-    return gsv_detail_is_own(head_of(near), thread) ? near : find_in_tables(shared, thread);
+    return gsv_detail_is_near(&shared->head, thread) ? near_range(shared, thread) : find_in_tables(shared, thread);
 }
 
 static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread)
 {
     gsv_thread_range *own = near_range(shared, thread);
-    size_t none = NO_THREAD;
+    size_t none = NO_THREAD, *holder = &shared->head.near_threads[thread % GSV_DETAIL_NEAR_RANGES];
     gsv_failure why;
     /* Relaxed, pairs with nothing: the winner writes all of the range before it reads any. */
-    bool is_near = gsv_detail_is_own(head_of(own), NO_THREAD) &&
-                   __atomic_compare_exchange_n(&own->thread, &none, THREAD_TO_BE, false,
+    bool is_near = __atomic_load_n(holder, __ATOMIC_RELAXED) == NO_THREAD &&
+                   __atomic_compare_exchange_n(holder, &none, THREAD_TO_BE, false,
                                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 
     if (!is_near && !table_with_room(shared, thread))
@@ -209,9 +210,12 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
         return NULL;
     }
     start_range(shared, own, user);
-    /* Release: pairs with the acquire in count_range. */
-    __atomic_store_n(&own->thread, thread, __ATOMIC_RELEASE);
-    return is_near || enter_range(shared, own) ? own : NULL;
+    own->thread = thread;
+    if (!is_near)
+        return enter_range(shared, own) ? own : NULL;
+    /* Release: pairs with the acquire in gsv_ranges_count. */
+    __atomic_store_n(holder, thread, __ATOMIC_RELEASE);
+    return own;
 }
 
 /* Gives the range at least `least` more bytes. Returns false if the object had better be allocated
@@ -274,7 +278,7 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
     return try_range(shared, size, align, why);
 }
 
-void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
+static OUT_OF_LINE void *take_or_refuse(gsv_shared *shared, size_t size, size_t align)
 {
     gsv_failure why;
     /* The usual alignment gets a copy without the arithmetic for padding. */
@@ -282,6 +286,13 @@ void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
         align == 1 ? try_range(shared, size, 1, &why) : gsv_shared_try(shared, size, align, &why);
 
     return likely(object) ? object : gsv_detail_shared_refuse(shared, why);
+}
+
+void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
+{
+    void *large = size > MAX_FROM_RANGE && align == 1 ? gsv_shared_try_current(shared, size) : NULL;
+
+    return large ? large : take_or_refuse(shared, size, align);
 }
 
 void *gsv_detail_shared_alloc_zero(gsv_shared *shared, size_t size, size_t align)
@@ -308,8 +319,7 @@ bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more)
 
 static void count_range(const gsv_thread_range *other, gsv_stats *stats)
 {
-    /* Acquire: pairs with the release in add_range. */
-    if (!other || __atomic_load_n(&other->thread, __ATOMIC_ACQUIRE) <= THREAD_TO_BE)
+    if (!other)
         return;
     uintptr_t next = (uintptr_t)__atomic_load_n(&other->range.next, __ATOMIC_RELAXED);
     size_t left = (uintptr_t)__atomic_load_n(&other->range.end, __ATOMIC_RELAXED) - next;
@@ -322,7 +332,9 @@ static void count_range(const gsv_thread_range *other, gsv_stats *stats)
 void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats)
 {
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
-        count_range(near_range(shared, i), stats);
+        /* Acquire: pairs with the release in add_range. */
+        if (__atomic_load_n(&shared->head.near_threads[i], __ATOMIC_ACQUIRE) > THREAD_TO_BE)
+            count_range(near_range(shared, i), stats);
     for (gsv_table *table = newest_table(shared); table; table = table->older)
         for (size_t i = 0; i <= table->head.mask; i++)
             count_range(range_at(table, i), stats);

@@ -34,6 +34,10 @@ static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
     if (share >= BUSY_SHARE && shared->last_users > 1)
         first = shared->owner.rules.keeps_first ? share - share / 8
                                                 : power_ceiling(min_size(share, MAX_FIRST));
+    /* A block aside may be half empty. */
+    if (first && !shared->owner.rules.keeps_first &&
+        2 * share * shared->last_users > root_pool(shared->owner.rules.pool)->cache.keep)
+        first = 0;
     if (first && max_size(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
         first = 0;
     return (gsv_user){NULL, (uint32_t)max_size(allowance, share / 2), (uint32_t)first};

@@ -47,13 +47,11 @@ typedef struct gsv_user {
  */
 typedef struct gsv_thread_range {
     gsv_detail_range range;
-    size_t thread; /* its id, or one of the two below */
+    size_t thread; /* if it is not near */
     gsv_user user;
     size_t taken; /* everything that it claimed */
     _Atomic size_t abandoned;
 } gsv_thread_range;
-
-enum { NO_THREAD = 1, THREAD_TO_BE = 2 };
 
 _Static_assert(sizeof(gsv_thread_range) == sizeof(gsv_detail_thread_range), "it is the same");
 
@@ -70,22 +68,20 @@ typedef struct gsv_table {
 struct gsv_shared {
     gsv_detail_shared head;
     size_t mask;              /* the alignment, less one */
-    _Atomic size_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
+    bool from_malloc; /* this struct is */
+    _Atomic uint32_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
     uint32_t last_share;      /* what each user took in the last cycle */
     uint32_t last_users;
-
     void *index;
     _Atomic(gsv_entry *) entries;
     _Atomic(gsv_entry *) spare_entry;
     _Atomic size_t elected; /* the `grown` whose successor some thread is bringing */
-    _Atomic size_t serial;  /* see lifetime/cleanup.c */
-    void *allocation;       /* from malloc, or NULL */
-    char rest_of_line[2 * sizeof(void *)];
 
     _Atomic uint64_t holders;
     _Atomic uint32_t users;      /* but for lanes that left nothing behind */
     _Atomic uint32_t most_users; /* before such a lane left */
     gsv_owner owner;
+    _Atomic size_t serial; /* these two: see lifetime/cleanup.c */
     gsv_stack withdrawn[NODE_TYPES];
 
     gsv_shared_block base; /* ends the chain; a small start follows it, or else nothing */
@@ -116,6 +112,9 @@ bool gsv_shared_unclaim(gsv_shared *shared, const char *end, size_t size);
  */
 void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, size_t align,
                             gsv_failure *why);
+
+/* One object from the current block, or NULL if that has no room. */
+void *gsv_shared_try_current(gsv_shared *shared, size_t size);
 
 /* One object, from the calling thread's range if that is worth it. */
 void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why);

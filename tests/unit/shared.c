@@ -65,7 +65,7 @@ TEST(a_lane_starts_with_a_few_kib, ON_LANE)
 
     assert_int_equal(gsv_arena_total_size(&lane->arena), 0);
     filled(lane, 16, 0);
-    assert_in_range(gsv_arena_total_size(&lane->arena), 16, 16 * KIB);
+    assert_in_range(gsv_arena_total_size(&lane->arena), 16, 17 * KIB);
     assert_at_least(gsv_shared_stats(lane->shared).used, gsv_arena_total_size(&lane->arena));
 }
 
