@@ -18,14 +18,14 @@ typedef struct gsv_detail_thread_range {
     unsigned char opaque[32];
 } gsv_detail_thread_range;
 
-/* Followed by mask + 1 pointers to threads' ranges. A thread's is at its id, masked, or absent. */
+/* Followed by mask + 1 pointers to threads' ranges. A thread's is found by its id, or absent. */
 typedef struct gsv_detail_table {
     size_t mask;
 } gsv_detail_table;
 
 #define GSV_DETAIL_NEAR_RANGES 4
 
-/* The start of every gsv_shared. A thread's range is near, at its id modulo their number, unless
+/* The start of every gsv_shared. A thread's range is near, at a place that its id gives, unless
  * another thread came there first; it is then in the table. */
 typedef struct gsv_detail_shared {
     gsv_detail_thread_range near[GSV_DETAIL_NEAR_RANGES];
@@ -90,7 +90,7 @@ GSV_API void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *prev
 
 GSV_DETAIL_INLINE gsv_detail_thread_range **gsv_detail_entry(gsv_detail_table *table, size_t thread)
 {
-    return (gsv_detail_thread_range **)(void *)(table + 1) + (thread & table->mask);
+    return (gsv_detail_thread_range **)(void *)(table + 1) + (thread / sizeof thread & table->mask);
 }
 
 GSV_DETAIL_INLINE gsv_detail_table *gsv_detail_load_table(const gsv_shared *shared)
@@ -108,10 +108,30 @@ GSV_DETAIL_INLINE gsv_detail_thread_range *gsv_detail_load_range(gsv_detail_tabl
     return __atomic_load_n(gsv_detail_entry(table, thread), __ATOMIC_ACQUIRE);
 }
 
-GSV_DETAIL_INLINE bool gsv_detail_is_near(const gsv_detail_shared *head, size_t thread)
+/* Ids go up in steps of a word, so that masking one gives an offset that needs no scaling. */
+GSV_DETAIL_INLINE size_t gsv_detail_near_offset(size_t thread)
+{
+    return thread & (GSV_DETAIL_NEAR_RANGES - 1) * sizeof thread;
+}
+
+GSV_DETAIL_INLINE gsv_detail_thread_range *gsv_detail_near_range(gsv_detail_shared *head,
+                                                                 size_t thread)
+{
+    size_t words = sizeof head->near[0] / sizeof thread;
+
+    return (gsv_detail_thread_range *)(void *)((char *)head->near +
+                                               gsv_detail_near_offset(thread) * words);
+}
+
+GSV_DETAIL_INLINE size_t *gsv_detail_near_thread(gsv_detail_shared *head, size_t thread)
+{
+    return (size_t *)(void *)((char *)head->near_threads + gsv_detail_near_offset(thread));
+}
+
+GSV_DETAIL_INLINE bool gsv_detail_is_near(gsv_detail_shared *head, size_t thread)
 {
     /* Relaxed, pairs with nothing: only this thread ever stores its own id there. */
-    return __atomic_load_n(&head->near_threads[thread % GSV_DETAIL_NEAR_RANGES], __ATOMIC_RELAXED) == thread;
+    return __atomic_load_n(gsv_detail_near_thread(head, thread), __ATOMIC_RELAXED) == thread;
 }
 
 GSV_DETAIL_INLINE bool gsv_detail_cut_own(gsv_detail_thread_range *own, size_t size, size_t align,
@@ -130,7 +150,7 @@ GSV_INLINE void *gsv_shared_alloc_aligned(gsv_shared *shared, size_t size, size_
 {
     size_t thread = gsv_detail_thread_id();
     gsv_detail_shared *head = (gsv_detail_shared *)(void *)shared;
-    gsv_detail_thread_range *own = &head->near[thread % GSV_DETAIL_NEAR_RANGES];
+    gsv_detail_thread_range *own = gsv_detail_near_range(head, thread);
     char *object;
 
     if (!GSV_DETAIL_LIKELY(gsv_detail_is_near(head, thread))) {

@@ -11,8 +11,8 @@
 /* Objects' size classes start at 16 bytes. */
 #define OBJECT_CLASS_SHIFT 4
 
-/* A small start holds 640 bytes unless it is told otherwise. */
-#define DEFAULT_START_CLASS 25
+/* A small start holds 576 bytes unless it is told otherwise. */
+#define DEFAULT_START_CLASS 24
 
 static inline const gsv_rules *default_rules(void)
 {

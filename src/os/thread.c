@@ -6,8 +6,8 @@
 
 #define WORD_BITS 64
 
-/* Aligned, so that the low bits of an id are its index. */
-alignas(MAX_THREADS) char gsv_thread_ids[MAX_THREADS];
+/* Aligned, so that the first threads have the first near ranges and slots. */
+alignas(SMALL_PAGE) size_t gsv_thread_ids[MAX_THREADS];
 
 THREAD_LOCAL __attribute__((used, visibility("default"))) size_t gsv_detail_id;
 

@@ -1,7 +1,7 @@
 /* An id for each live thread, used again after the thread exits. Arenas and pools keep their
  * per-thread state by it, so a thread has nothing to hand back and nothing to go stale.
  *
- * An id is the address of a byte in gsv_thread_ids. Ids are thus consecutive, and differ from those
+ * An id is the address of a word in gsv_thread_ids. Ids are thus consecutive, and differ from those
  * of any other copy of the library in the process, whichever variables the copies share. */
 #ifndef GSV_THREAD_H
 #define GSV_THREAD_H
@@ -10,7 +10,7 @@
 
 #define MAX_THREADS 4096
 
-extern INTERNAL char gsv_thread_ids[MAX_THREADS];
+extern INTERNAL size_t gsv_thread_ids[MAX_THREADS];
 
 /* Gives the calling thread an id. 0 means none: the thread is exiting, or all are taken. Lock-free,
  * but not async-signal-safe. */
@@ -21,6 +21,11 @@ static inline size_t thread_id(void)
     size_t id = gsv_detail_thread_id();
 
     return likely(id) ? id : gsv_thread_claim();
+}
+
+static inline size_t index_of_thread(size_t id)
+{
+    return id / sizeof id % MAX_THREADS;
 }
 
 #endif

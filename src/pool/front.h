@@ -29,7 +29,7 @@ typedef struct gsv_front {
 } gsv_front;
 
 typedef struct gsv_fronts {
-    const char *ids;      /* the gsv_thread_ids of the copy of the library that these belong to */
+    const void *ids;      /* the gsv_thread_ids of the copy of the library that these belong to */
     gsv_front *of;        /* [0] belongs to no thread */
     _Atomic size_t count; /* no later one has been charged */
 } gsv_fronts;
@@ -40,7 +40,7 @@ typedef struct gsv_fronts {
 /* The calling thread's front, or NULL. Not for signal handlers. */
 static inline gsv_front *own_front(const gsv_fronts *fronts)
 {
-    size_t index = gsv_detail_thread_id() - (uintptr_t)fronts->ids;
+    size_t index = (gsv_detail_thread_id() - (uintptr_t)fronts->ids) / sizeof(size_t);
 
     return likely(index < FRONTS) ? &fronts->of[index] : NULL;
 }

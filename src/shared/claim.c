@@ -20,7 +20,7 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
     if (offset < capacity) {
         /* This add closed the block, so nobody else has what was left. */
         sub_relaxed(&shared->owner.used, capacity - offset);
-        /* Release: pairs with the acquire in claim_rest, and passes the other one on. */
+        /* Release: pairs with the fence in claim_slowly, and passes the other one on. */
         atomic_store_explicit(&block->rest, offset, memory_order_release);
     }
     return (gsv_span){0};
@@ -44,9 +44,7 @@ static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gs
     for (size_t offset = load_relaxed(&block->rest); offset + want->least <= block->capacity;) {
         size_t size = min_size(want->most, block->capacity - offset);
 
-        /* Acquire: pairs with the release in add. */
-        if (atomic_compare_exchange_strong_explicit(&block->rest, &offset, offset + size,
-                                                    memory_order_acquire, memory_order_relaxed)) {
+        if (cas_relaxed(&block->rest, &offset, offset + size)) {
             echo_acquire(&block->cursor);
             add_relaxed(&shared->owner.used, size);
             return (gsv_span){block->start + offset, size, false};
@@ -192,7 +190,8 @@ static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t 
 }
 
 /* Goes round the chain for a closed block with room. Two hints, which last until the chain grows,
- * keep an arena that is at its limit from taking that walk for every request. */
+ * keep an arena that is at its limit from taking that walk for every request. They can hide the
+ * remainder of a block that a stalled thread is closing. */
 static gsv_span claim_remainder(gsv_shared *shared, gsv_shared_block *newest,
                                 const gsv_request *want)
 {
@@ -253,7 +252,8 @@ static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *
         span = claim_open(shared, current, want);
         if (!span.start)
             span = claim_remainder(shared, newest, want);
-        /* Pairs with the release in publish: a total that was seen comes with its block. */
+        /* Pairs with the release in add, for the remainder's bytes; and with the one in publish, so
+         * that a total that was seen comes with its block. */
         ck_pr_fence_acquire();
         if (span.start || load_newest(shared) == newest)
             return span;
@@ -327,7 +327,9 @@ void *gsv_shared_try_current(gsv_shared *shared, size_t size)
 
     if (size > MAX_REQUEST || shared->owner.rules.mode & WATCHED)
         return NULL;
-    return claim_open(shared, newest_block(shared)->current, &(gsv_request){.least = taken, .most = taken}).start;
+    return claim_open(shared, newest_block(shared)->current,
+                      &(gsv_request){.least = taken, .most = taken})
+        .start;
 }
 
 static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)

@@ -36,9 +36,14 @@ static gsv_thread_range *range_at(gsv_table *table, size_t thread)
     return (gsv_thread_range *)gsv_detail_load_range(&table->head, thread);
 }
 
-static gsv_thread_range *near_range(const gsv_shared *shared, size_t thread)
+static gsv_thread_range *near_range(const gsv_shared *shared, size_t index)
 {
-    return (gsv_thread_range *)(uintptr_t)&shared->head.near[thread % GSV_DETAIL_NEAR_RANGES];
+    return (gsv_thread_range *)(uintptr_t)&shared->head.near[index];
+}
+
+static gsv_thread_range *near_range_of(gsv_shared *shared, size_t thread)
+{
+    return (gsv_thread_range *)gsv_detail_near_range(&shared->head, thread);
 }
 
 static gsv_detail_thread_range *head_of(gsv_thread_range *range)
@@ -66,7 +71,7 @@ static inline void start_range(const gsv_shared *shared, gsv_thread_range *own, 
 gsv_thread_range *gsv_ranges_start(gsv_shared *shared)
 {
     size_t thread = shared->owner.rules.mode & WATCHED ? 0 : thread_id();
-    gsv_thread_range *own = near_range(shared, thread);
+    gsv_thread_range *own = near_range_of(shared, thread);
 
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
         shared->head.near_threads[i] = NO_THREAD;
@@ -75,7 +80,7 @@ gsv_thread_range *gsv_ranges_start(gsv_shared *shared)
     if (unlikely(!thread))
         return NULL;
     start_range(shared, own, start_user(shared, 0));
-    shared->head.near_threads[thread % GSV_DETAIL_NEAR_RANGES] = thread;
+    *gsv_detail_near_thread(&shared->head, thread) = thread;
     return own;
 }
 
@@ -114,7 +119,7 @@ void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
 
     learn_shares(shared, load_relaxed(&previous->users), gsv_shared_used(previous));
     if (gsv_detail_is_near(&shared->head, thread))
-        near_range(shared, thread)->user = start_user(shared, 0);
+        near_range_of(shared, thread)->user = start_user(shared, 0);
 }
 
 void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align,
@@ -188,18 +193,19 @@ static OUT_OF_LINE gsv_thread_range *find_in_tables(gsv_shared *shared, size_t t
 
 static inline gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
 {
-    return gsv_detail_is_near(&shared->head, thread) ? near_range(shared, thread) : find_in_tables(shared, thread);
+    return gsv_detail_is_near(&shared->head, thread) ? near_range_of(shared, thread)
+                                                     : find_in_tables(shared, thread);
 }
 
 static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread)
 {
-    gsv_thread_range *own = near_range(shared, thread);
-    size_t none = NO_THREAD, *holder = &shared->head.near_threads[thread % GSV_DETAIL_NEAR_RANGES];
+    gsv_thread_range *own = near_range_of(shared, thread);
+    size_t none = NO_THREAD, *holder = gsv_detail_near_thread(&shared->head, thread);
     gsv_failure why;
     /* Relaxed, pairs with nothing: the winner writes all of the range before it reads any. */
     bool is_near = __atomic_load_n(holder, __ATOMIC_RELAXED) == NO_THREAD &&
-                   __atomic_compare_exchange_n(holder, &none, THREAD_TO_BE, false,
-                                               __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+                   __atomic_compare_exchange_n(holder, &none, THREAD_TO_BE, false, __ATOMIC_RELAXED,
+                                               __ATOMIC_RELAXED);
 
     if (!is_near && !table_with_room(shared, thread))
         return NULL;

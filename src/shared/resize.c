@@ -56,7 +56,7 @@ bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_bl
 /* Before the address is given up, as another thread may get it at once. */
 void gsv_shared_strike(gsv_shared *shared, const char *object)
 {
-    /* Release: pairs with the acquires in gsv_shared_enter and find_entry. */
+    /* Release: pairs with the acquire in gsv_shared_enter. */
     atomic_store_explicit(&gsv_index_find(&shared->index, object)->capacity, 0,
                           memory_order_release);
 }
@@ -65,11 +65,7 @@ static gsv_entry *find_entry(gsv_shared *shared, const char *object)
 {
     gsv_entry *entry = gsv_index_find(&shared->index, object);
 
-    /* Acquire: pairs with the release in gsv_shared_strike. */
-    return entry && atomic_load_explicit(&entry->capacity, memory_order_acquire) &&
-                   entry->depth != A_LANES
-               ? entry
-               : NULL;
+    return entry && load_relaxed(&entry->capacity) && entry->depth != A_LANES ? entry : NULL;
 }
 
 /* An own block's `fill` only grows, since shrinking gives nothing back. */

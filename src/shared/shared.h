@@ -67,10 +67,10 @@ typedef struct gsv_table {
 /* The groups begin on cache lines, so that what every allocation reads is seldom written. */
 struct gsv_shared {
     gsv_detail_shared head;
-    size_t mask;              /* the alignment, less one */
-    bool from_malloc; /* this struct is */
+    size_t mask;                /* the alignment, less one */
+    bool from_malloc;           /* this struct is */
     _Atomic uint32_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
-    uint32_t last_share;      /* what each user took in the last cycle */
+    uint32_t last_share;        /* what each user took in the last cycle */
     uint32_t last_users;
     void *index;
     _Atomic(gsv_entry *) entries;
@@ -183,7 +183,9 @@ static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block 
 {
     char *end = block_end(&block->header), *start = align_up(block + 1, shared->mask);
 
-    reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
+    /* `base` was never hidden, and Memcheck would forget that its fields are set. */
+    if (block != &shared->base)
+        reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
     block->header.fill = sizeof *block;
     block->start = start;
     block->capacity = excess((uintptr_t)end, (uintptr_t)start) & ~shared->mask;

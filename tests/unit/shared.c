@@ -178,11 +178,10 @@ TEST(waste_is_bounded_after_every_request_of_any_pattern, ON_SHARED)
 }
 
 /* What an adversary could only guess. */
-static size_t room_in_range(const gsv_shared *shared)
+static size_t room_in_range(gsv_shared *shared)
 {
-    const gsv_detail_shared *head = (const void *)shared;
     const gsv_detail_range *own =
-        &head->near[gsv_detail_thread_id() % GSV_DETAIL_NEAR_RANGES].range;
+        &gsv_detail_near_range((void *)shared, gsv_detail_thread_id())->range;
 
     return (size_t)(own->end - own->next);
 }
