@@ -4,12 +4,15 @@ They only read memory, so they work on a core file too. They need the library's 
 information. The library keeps no list of its arenas; they are found by their pointers to a pool.
 """
 
+import importlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import gdb  # type: ignore[import]
+# Untyped on purpose: the published stubs lack parts of this API.
+gdb: Any = importlib.import_module("gdb")
+GdbCommand: Any = gdb.Command
 
 KINDS = ["arena", "arena", "shared arena", "child arena", "lane"]
 ORIGINS = ["a run", "its own mapping", "the source", "malloc", "the arena itself", "borrowed"]
@@ -200,7 +203,7 @@ def show_owner(argument: str) -> None:
         print(f"{address:#x} is in no arena")
 
 
-class Command(gdb.Command):  # type: ignore[misc]
+class Command(GdbCommand):  # type: ignore[misc]
     """Look at gsvheap's arenas."""
 
     def __init__(self, name: str, action: Any = None) -> None:

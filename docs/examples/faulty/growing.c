@@ -9,7 +9,7 @@
 static void on_usr1(int signal)
 {
     (void)signal;
-    gsv_report(STDERR_FILENO);
+    gsv_report(STDERR_FILENO); // NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe
 }
 
 static void search(void)
