@@ -231,7 +231,7 @@ static void drop_pages(size_t first, size_t count, enum page_state state, const 
     for (size_t page = first; page < first + count; page++)
         if (now.pages[page] == WRITTEN)
             memset(now.heap + page * PAGE, 0, PAGE);
-    memset(now.pages + first, state, count);
+    memset(now.pages + first, (int)state, count);
 }
 
 static void unmap(void *memory, size_t count, const void *code)
