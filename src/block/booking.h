@@ -23,29 +23,40 @@ static inline void note_total(const gsv_owner *owner, size_t more)
         raise_to(&account_of(&owner->rules)->largest_cycle, load_relaxed(&owner->total) + more);
 }
 
-/* Counts an EMBEDDED block, which is all that its arena holds. Returns false if a limit refuses. */
-static ALWAYS_INLINE bool adopt_start(const gsv_rules *rules, gsv_block *block)
+/* Most EMBEDDED blocks are unnamed and the default pool's, and are counted in a front alone. */
+static ALWAYS_INLINE bool count_start_quickly(const gsv_rules *rules, size_t bytes, size_t arenas)
 {
-    if (likely(only_tallies(rules->pool)))
-        tally(rules->pool, block);
-    else if (!gsv_pool_adopt(rules->pool, block))
+    gsv_front *front = likely(!rules->account) ? own_front(&rules->pool->fronts) : NULL;
+
+    if (unlikely(!front))
         return false;
-    book(rules->pool, block, rules->account, true, true);
-    raise_to(&account_of(rules)->largest_cycle, block->size);
+    store_relaxed(&front->tally, load_relaxed(&front->tally) + bytes);
+    post_to_part(rules->pool, front, bytes, arenas);
     return true;
 }
 
-/* As gsv_pool_give, but with no call for most EMBEDDED blocks. */
-static ALWAYS_INLINE void give_start(const gsv_rules *rules, gsv_block *block)
+/* Counts an EMBEDDED block, which is all that its arena holds. Returns false if a limit refuses. */
+static ALWAYS_INLINE bool adopt_start(const gsv_rules *rules, gsv_block *block)
 {
     gsv_pool *pool = rules->pool;
 
-    if (block->origin != EMBEDDED || !block->tallied || !is_default_pool(pool)) {
-        gsv_pool_give(pool, block);
-        return;
-    }
-    add_to_tally(&pool->fronts, -block->size);
-    unbook(pool, block, true);
+    if (likely(load_relaxed(&pool->limit) == NO_LIMIT &&
+               count_start_quickly(rules, block->size, 1)))
+        block->tallied = block->booked = block->first = true;
+    else if (gsv_pool_adopt(pool, block))
+        book(pool, block, rules->account, true, true);
+    else
+        return false;
+    raise_to(&pool->accounts->of[rules->account].largest_cycle, block->size);
+    return true;
+}
+
+/* As gsv_pool_give, for a first block that a reset kept. */
+static ALWAYS_INLINE void give_start(const gsv_rules *rules, gsv_block *block)
+{
+    if (block->origin != EMBEDDED || !block->tallied ||
+        !count_start_quickly(rules, -block->size, SIZE_MAX))
+        gsv_pool_give(rules->pool, block);
 }
 
 /* A cycle's first block is guarded by a draw, and the later ones go by that. */

@@ -46,22 +46,28 @@ void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas);
 /* For a thread's part that has reached a new high, or fallen too far. */
 void gsv_account_review(gsv_account *account, gsv_front *front);
 
-/* Adds changes to an account, or to this thread's part of the unnamed one. `by_thread` is false in
- * what may be a signal handler. */
+/* To a thread's own part of the unnamed account. */
+static ALWAYS_INLINE void post_to_part(gsv_pool *pool, gsv_front *front, size_t bytes,
+                                       size_t arenas)
+{
+    ptrdiff_t unposted = (ptrdiff_t)(load_relaxed(&front->unposted) + bytes);
+
+    store_relaxed(&front->arenas, load_relaxed(&front->arenas) + arenas);
+    store_relaxed(&front->unposted, (size_t)unposted);
+    if (unlikely(unposted > front->highest || unposted < -MAX_UNPOSTED))
+        gsv_account_review(&pool->accounts->of[UNNAMED], front);
+}
+
+/* `by_thread` is false in what may be a signal handler. */
 static ALWAYS_INLINE void post(gsv_pool *pool, size_t index, size_t bytes, size_t arenas,
                                bool by_thread)
 {
     gsv_front *front = index == UNNAMED && by_thread ? own_front(&pool->origin->fronts) : NULL;
 
-    if (unlikely(!front)) {
+    if (likely(front))
+        post_to_part(pool, front, bytes, arenas);
+    else
         gsv_account_add(&pool->accounts->of[index], bytes, arenas);
-        return;
-    }
-    ptrdiff_t unposted = (ptrdiff_t)(load_relaxed(&front->unposted) + bytes);
-    store_relaxed(&front->arenas, load_relaxed(&front->arenas) + arenas);
-    store_relaxed(&front->unposted, (size_t)unposted);
-    if (unlikely(unposted > front->highest || unposted < -MAX_UNPOSTED))
-        gsv_account_review(&pool->accounts->of[UNNAMED], front);
 }
 
 /* A block that a signal handler may have taken has no home. */

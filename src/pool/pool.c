@@ -128,6 +128,19 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure
     return block;
 }
 
+/* Every thread's small starts would meet on the default pool's counters. */
+static bool only_tallies(const gsv_pool *pool)
+{
+    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
+}
+
+static void tally(gsv_pool *pool, gsv_block *block)
+{
+    thread_id();
+    block->tallied = true;
+    add_to_tally(&pool->fronts, block->size);
+}
+
 static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t most,
                                  gsv_failure *why)
 {

@@ -136,19 +136,6 @@ static inline void drop_pool(gsv_pool *pool)
         gsv_pool_destroy(pool);
 }
 
-/* Every thread's small starts would meet on the default pool's counters. */
-static inline bool only_tallies(const gsv_pool *pool)
-{
-    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
-}
-
-static inline void tally(gsv_pool *pool, gsv_block *block)
-{
-    thread_id();
-    block->tallied = true;
-    add_to_tally(&pool->fronts, block->size);
-}
-
 /* The two ends of a warm cycle: gsv_pool_take and gsv_pool_give begin with these. */
 
 static inline gsv_block *take_front_block(gsv_pool *pool)
