@@ -84,6 +84,15 @@ static void inspect(const unsigned char *instruction, greg_t accumulator)
         fail_at("a call exceeded the step budget", instruction);
 }
 
+static void mask_timer(int how)
+{
+    sigset_t timer;
+
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGPROF);
+    pthread_sigmask(how, &timer, NULL);
+}
+
 static void on_trap(int number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -98,8 +107,10 @@ static void on_trap(int number, siginfo_t *info, void *context)
 
         struct stepper paused = self;
         self.pace = OUTSIDE;
-        if (paused.on_step && !paused.on_step(instruction))
+        if (paused.on_step && !paused.on_step(instruction)) {
+            mask_timer(SIG_BLOCK); /* or it could have the rest of this handler stepped */
             paused = (struct stepper){.pace = GUARDED};
+        }
         self = paused;
     }
     registers[REG_EFL] &= ~TRAP_FLAG;
@@ -114,15 +125,6 @@ static void on_timer(int number, siginfo_t *info, void *context)
         self.pace = STEPPED;
         ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
     }
-}
-
-static void mask_timer(int how)
-{
-    sigset_t timer;
-
-    sigemptyset(&timer);
-    sigaddset(&timer, SIGPROF);
-    pthread_sigmask(how, &timer, NULL);
 }
 
 void step_set_up(void)
