@@ -87,7 +87,7 @@ static void verify_trimmed(void)
 
 static size_t claim_index(void)
 {
-    size_t index = gsv_thread_claim() % MAX_THREADS;
+    size_t index = (gsv_thread_claim() - (uintptr_t)gsv_thread_ids) / sizeof *gsv_thread_ids;
 
     thread_abandon();
     return index;
