@@ -34,7 +34,13 @@ static size_t room_of(const gsv_single *arena, const gsv_entry *entry, size_t si
 static void abandon(gsv_single *arena, char *object, size_t size)
 {
     arena->owner.frees_large |= size > LARGE;
-    if (size >= WORTH_PURGING && current_of(arena)->origin != BORROWED)
+    if (size < WORTH_PURGING)
+        return;
+    const gsv_block *block = current_of(arena);
+    while (block && !block_holds(block, object))
+        block = block->older;
+    /* A caller's buffer may be locked, or a file's. A lane's pieces are a pool's in the end. */
+    if (block && (block->origin != BORROWED || arena->owner.type == LANE))
         gsv_pool_purge(arena->owner.rules.pool, object, size);
 }
 

@@ -6,6 +6,8 @@
 
 #include "options.h"
 
+#define LARGE GSV_DETAIL_LARGE
+
 /* A zeroed object of this size gets a block of its own, in the hope that it is newly mapped. */
 #define LAZY_ZERO ((size_t)128 * 1024)
 

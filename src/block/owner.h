@@ -5,8 +5,6 @@
 
 #include "../pool/pool.h"
 
-#define LARGE GSV_DETAIL_LARGE
-
 /* What makes an arena do more than move a pointer. */
 enum gsv_mode {
     SECRET = 1,
@@ -119,7 +117,7 @@ static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t 
     size_t size = min_size(used + used / 64, (size_t)1 << 32); /* with the blocks' ends */
 
     owner->history[1] = owner->history[0];
-    owner->history[0] = used > LARGE ? (unsigned char)block_class(size + SMALL_PAGE) : 0;
+    owner->history[0] = used > GSV_BLOCK_SIZE - SMALL_PAGE ? (unsigned char)block_class(size + SMALL_PAGE) : 0;
     peak = max_size(peak, load_relaxed(&owner->cycle_peak));
     owner->earlier_peak = max_size(owner->earlier_peak, peak);
     store_relaxed(&owner->large_requests, 0);

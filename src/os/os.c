@@ -42,7 +42,9 @@ void *gsv_os_map(size_t size, bool for_huge_pages)
 
 void *gsv_os_remap(void *memory, size_t old_size, size_t new_size)
 {
-    void *moved = KEEPING_ERRNO(mremap(memory, old_size, new_size, MREMAP_MAYMOVE));
+    /* One that shrinks must stay where it is, and qemu moves whatever it may. */
+    int flags = new_size > old_size ? MREMAP_MAYMOVE : 0;
+    void *moved = KEEPING_ERRNO(mremap(memory, old_size, new_size, flags));
 
     return moved == MAP_FAILED ? NULL : moved;
 }

@@ -153,7 +153,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
         return block;
     }
 
-    size_t row = order->reentrant ? 0 : index_of_thread(thread_id()) % SLOT_ROWS;
+    size_t row = order->reentrant ? 0 : thread_modulo(thread_id(), SLOT_ROWS);
     if (!order->from_malloc && !order->guarded && !takes_from_malloc(pool)) {
         if (row && order->size == GSV_BLOCK_SIZE && !order->kind)
             block = take_front_block(pool);

@@ -151,7 +151,7 @@ static inline bool fits_front(const gsv_pool *pool, const gsv_block *block)
 {
     return is_default_pool(pool) && block->size == GSV_BLOCK_SIZE && !block->kind &&
            !block->account && block->first && !block->guarded && block->origin <= FROM_OS &&
-           block->home && block->home == index_of_thread(gsv_detail_thread_id()) % SLOT_ROWS;
+           block->home && block->home == thread_modulo(gsv_detail_thread_id(), SLOT_ROWS);
 }
 
 static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, gsv_block *block)

@@ -343,5 +343,5 @@ void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats)
             count_range(near_range(shared, i), stats);
     for (gsv_table *table = newest_table(shared); table; table = table->older)
         for (size_t i = 0; i <= table->head.mask; i++)
-            count_range(range_at(table, i), stats);
+            count_range(range_at(table, i * sizeof(size_t)), stats); /* an id for that entry */
 }

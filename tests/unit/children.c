@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #define ON_PARENTS (ON_ARENAS | ON_SHARED)
 
@@ -164,7 +165,9 @@ static void on_a_small_stack(void *(*work)(void *), void *context)
 
     pthread_attr_init(&attributes);
     /* ThreadSanitizer keeps its own state on a thread's stack. */
-    assert_int_equal(pthread_attr_setstacksize(&attributes, SANITIZED ? 2 * MIB : 64 * KIB), 0);
+    size_t size = SANITIZED ? 2 * MIB : 64 * KIB, least = (size_t)sysconf(_SC_THREAD_STACK_MIN);
+    size = size > least ? size : least;
+    assert_int_equal(pthread_attr_setstacksize(&attributes, size), 0);
     assert_int_equal(pthread_create(&thread, &attributes, work, context), 0);
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);

@@ -187,3 +187,19 @@ TEST(marks_that_are_ended_cost_a_recycling_arena_nothing, ON_ARENAS)
     }
     assert_at_most(gsv_arena_total_size(arena), 64 * KIB);
 }
+
+TEST(an_empty_object_is_not_taken_for_the_one_at_its_address, ON_ARENAS)
+{
+    skip_if_watched();
+    gsv_arena *arena = &OPEN(0)->arena;
+    char *grown = gsv_alloc(arena, 96);
+
+    assert_non_null(gsv_alloc(arena, 1));
+    char *freed = gsv_alloc(arena, 64), *empty = gsv_alloc(arena, 0);
+    gsv_free(arena, freed, 64);
+    grown = memset(gsv_resize(arena, grown, 96, 100), 7, 100);
+    assert_ptr_equal(grown, empty);
+    gsv_free(arena, empty, 0);
+    memset(gsv_resize(arena, empty, 0, 50), 8, 50);
+    assert_filled(grown, 100, 7);
+}

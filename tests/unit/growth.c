@@ -88,15 +88,17 @@ TEST(max_size_caps_the_ordinary_blocks, ON_ALL)
     filled(arena, MIB, 0);
 }
 
-TEST(a_reset_keeps_nothing_and_growth_starts_over, ON_ALL)
+TEST(a_reset_keeps_nothing_and_the_next_cycle_starts_small, ON_ALL)
 {
     subject *arena = OPEN(0);
 
     subject_reset(arena);
     for (int cycle = 0; cycle < 3; cycle++) {
         assert_int_equal(grow(arena), 64 * KIB);
-        assert_int_equal(grow(arena), 64 * KIB);
-        assert_int_equal(grow(arena), 128 * KIB);
+        /* Two cycles alike are taken for a habit. */
+        assert_int_equal(grow(arena), cycle < 2 ? 64 * KIB : MIB);
+        while (subject_stats(arena).used < 900 * KIB)
+            filled(arena, 1000, 0);
         subject_reset(arena);
         assert_int_equal(subject_total(arena), 0);
         assert_int_equal(subject_stats(arena).used, 0);

@@ -1,4 +1,5 @@
 /* Resize, and reserve then commit. */
+#include "fake_os.h"
 #include "unit.h"
 
 #include <sys/mman.h>
@@ -121,9 +122,11 @@ static void assert_appending_is_linear(subject *arena, size_t count, bool distur
 
     for (size_t size = 0; size < end; size += step) {
         for (size_t i = 0; i < count; i++) {
+            size_t remaps = fake_os_calls(FAKE_REMAP);
             char *grown = CALL(arena, resize, objects[i], size, size + step);
             assert_non_null(grown);
-            copied += grown == objects[i] ? 0 : size;
+            /* A remap moves pages without copying them, and there are few. */
+            copied += fake_os_calls(FAKE_REMAP) > remaps ? 64 * KIB : grown == objects[i] ? 0 : size;
             objects[i] = grown;
             memset(grown + size, 7, step);
         }

@@ -45,7 +45,7 @@ TEST(fault_reset_does_not_restore_the_start, ONCE)
 
     for (int cycle = 0; cycle < 3; cycle++) {
         assert_true(in_buffer(filled(arena, 100, 0), 100));
-        assert_int_equal(grow(arena), 64 * KIB);
+        assert_at_least(grow(arena), 64 * KIB);
         while (subject_total(arena) < MIB)
             grow(arena);
         subject_reset(arena);
