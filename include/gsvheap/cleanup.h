@@ -3,7 +3,11 @@
  * Cleanups run newest first on rewind, reset and destroy, before any memory is freed. A callback
  * may allocate, and register or cancel cleanups; it must not reset or destroy its own arena,
  * and it must return. A lane's cleanups run when the lane is destroyed, although its objects live
- * on. */
+ * on.
+ *
+ * So that no chain of arenas overflows the stack, an arena that is ended eight callbacks deep, by
+ * its last unref or by the destroy of a created one, may end only once that callback has returned.
+ */
 #ifndef GSVHEAP_CLEANUP_H
 #define GSVHEAP_CLEANUP_H
 

@@ -29,8 +29,7 @@ typedef struct gsv_detail_table {
  * another thread came there first; it is then in the table. */
 typedef struct gsv_detail_shared {
     gsv_detail_thread_range near[GSV_DETAIL_NEAR_RANGES];
-    /* Whose they are. Every thread reads this, so it is on no line that one keeps writing. */
-    size_t near_threads[GSV_DETAIL_NEAR_RANGES];
+    size_t near_threads[GSV_DETAIL_NEAR_RANGES]; /* all read this, so it is on no range's line */
     gsv_detail_table *table;
     void *generation;  /* the rolling arena's record of it, if it is a generation */
     void *resource[3]; /* the C++ header's; zero at first, and left alone by a reset */
