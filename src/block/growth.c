@@ -6,6 +6,9 @@
 /* How many children under one limit to allow for. */
 #define MANY_ARENAS 4096
 
+/* How many threads that find a block full at once to allow for. */
+#define MANY_RACERS 128
+
 /* From this many large requests in a cycle on, they share ordinary blocks. */
 #define MANY_LARGE 8
 
@@ -74,7 +77,8 @@ static size_t small_step(const gsv_rules *rules, const gsv_need *need, size_t ro
     if (rules->from_malloc && !need->has_current && need->size <= first)
         return first;
     /* A call to malloc costs more than a block from the pool. */
-    size = max_size(rules->from_malloc ? 2 * max_size(need->grown, first) : need->grown + 1, need->size);
+    size = max_size(rules->from_malloc ? 2 * max_size(need->grown, first) : need->grown + 1,
+                    need->size);
     size = max_size(power_ceiling(size), SMALL_UNIT);
     /* Many arenas that are all doubling would leave much of a limit unused. */
     if (size > room / MANY_ARENAS || rules->mode & RECYCLE) {
@@ -167,6 +171,17 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
     if (order.size < need->size)
         order.size = 0;
     return order;
+}
+
+/* A pool's limit counts the blocks of racers that will lose, so near it they must be small. */
+size_t gsv_racers_block(const gsv_owner *owner, size_t least)
+{
+    size_t room = gsv_room(owner, true), smallest = smallest_block(&owner->rules);
+    size_t granule = pool_granule(owner->rules.pool);
+
+    if (room / MANY_RACERS >= GSV_BLOCK_SIZE || room == gsv_room(owner, false))
+        return max_size(smallest, round_up(least, GSV_BLOCK_SIZE - 1));
+    return round_up(max_size(power_floor(room / MANY_RACERS), STRETCH * least), granule - 1);
 }
 
 /* A size class makes the block likelier to be used again, but not at the price of the last room. */

@@ -17,11 +17,14 @@ typedef struct gsv_need {
     size_t grown; /* the sum of the ordinary blocks so far */
     bool has_current;
     bool for_one_user; /* a shared arena's block aside */
-    bool as_current; /* however large, because most of it may be given back */
+    bool as_current;   /* however large, because most of it may be given back */
 } gsv_need;
 
 /* The order for an ordinary block; its size is 0 if the request should have a block of its own. */
 gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need);
+
+/* The size of the block that a thread should bring if others may be bringing one too. */
+size_t gsv_racers_block(const gsv_owner *owner, size_t least);
 
 gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size);
 

@@ -12,7 +12,7 @@
 
 /* In the low bits of a context or an owner. Freeing must not look at an arena that does not
  * recycle, since a lane's objects outlive it. */
-enum { IS_SHARED = 1, RECYCLES = 2, IS_WATCHED = 4, TAGS = 7 };
+enum { IS_SHARED = 1, RECYCLES = 2, TAGS = 3 };
 
 /* Just before each object. Its size keeps the object aligned as malloc's are. */
 struct header {
@@ -61,9 +61,8 @@ static inline void *label(void *memory, void *owner, size_t size)
 
 static void *owner_for(void *context)
 {
-    if (context && !tags_of(context) && gsv_arena_recycles(context))
-        return (char *)context + RECYCLES;
-    return context && tool_is_watching() ? (char *)context + IS_WATCHED : context;
+    return context && !tags_of(context) && gsv_arena_recycles(context) ? (char *)context + RECYCLES
+                                                                       : context;
 }
 
 static OUT_OF_LINE void *allocate_slowly(void *context, size_t size)
@@ -187,12 +186,10 @@ void gsv_hook_free(void *pointer)
         return;
     struct header *header = header_of(pointer);
 
-    if (tags_of(header->owner) & (RECYCLES | IS_WATCHED)) {
-        gsv_single *arena = untagged(header->owner);
+    if (tags_of(header->owner) & RECYCLES) {
+        gsv_single *arena = (gsv_single *)(void *)(header->owner - RECYCLES);
 
-        if (unlikely(tags_of(header->owner) & IS_WATCHED))
-            gsv_watch_free(pointer, header->size - sizeof *header);
-        else if (!arena->level || !recycle_quickly(arena, header, header->size))
+        if (!arena->level || !recycle_quickly(arena, header, header->size))
             gsv_detail_free(public_of(arena), header, header->size);
     } else if (!header->owner) {
         free(header);

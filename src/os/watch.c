@@ -71,13 +71,6 @@ void gsv_watch_hide(const void *memory, size_t size)
     (void)VALGRIND_MAKE_MEM_NOACCESS(memory, size);
 }
 
-void gsv_watch_free(const void *object, size_t size)
-{
-    if (size)
-        gsv_watch_probe(object);
-    gsv_watch_hide(object, size);
-}
-
 void gsv_watch_reveal(const void *memory, size_t size)
 {
     if (__asan_unpoison_memory_region)

@@ -26,9 +26,6 @@ void gsv_watch_end_block(const void *memory);
 /* Has the tool report this byte if it is hidden. */
 void gsv_watch_probe(const void *memory);
 
-/* Hides an object, and has the tool report it if it was hidden already. */
-void gsv_watch_free(const void *object, size_t size);
-
 /* Accesses to hidden memory are reported. Revealed memory counts as uninitialised. */
 void gsv_watch_hide(const void *memory, size_t size);
 void gsv_watch_reveal(const void *memory, size_t size);

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-enum { BACKLOG = 8, LONG_BACKLOG = 32, NAPS_PER_WAITER = 8 };
+enum { BACKLOG = 8, LONG_BACKLOG = 16, NAPS_PER_WAITER = 8 };
 
 /* Each arena with a host's flavour has its own, which its callback may keep alive. */
 typedef struct gsv_queue {

@@ -112,7 +112,7 @@ static plan make_plan(gsv_shared *shared, const gsv_shared_block *full, const gs
     if (!how.order.size)
         return (plan){gsv_plan_own_block(owner, least), .aside = true};
 
-    size_t smallest = max_size(smallest_block(&owner->rules), round_up(least, GSV_BLOCK_SIZE - 1));
+    size_t smallest = gsv_racers_block(owner, least);
     if (how.aside || how.order.size <= smallest)
         return how;
     /* If the elected thread stalls, the others go on in smallest blocks. */

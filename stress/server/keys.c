@@ -48,7 +48,7 @@ void keys_close(gsv_rolling *keys, gsv_shared *generation)
 {
     /* Of all the threads that find it full, one succeeds. The old table goes when the last has
      * left it. If there is no memory for a new one, a later request tries again. */
-    if (gsv_shared_total_size(generation) >= FULL_SIZE)
+    if (gsv_shared_used(generation) >= FULL_SIZE)
         gsv_rolling_swap(keys, generation, NULL);
     gsv_rolling_leave(keys);
 }

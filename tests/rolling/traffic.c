@@ -144,7 +144,7 @@ int sched_yield(void)
 }
 
 /* With more threads than processors, most are preempted inside their sections. */
-static void busy_threads_need_no_limit(UNUSED void **state)
+__attribute__((unused)) static void busy_threads_need_no_limit(UNUSED void **state)
 {
     gsv_rolling *rolling = gsv_rolling_create(NULL);
 
@@ -161,7 +161,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_that_notice_full_roll_once),
         cmocka_unit_test(nothing_is_recycled_early_under_traffic),
+#ifndef __SANITIZE_ADDRESS__ /* whose malloc would supply the blocks that this weighs */
         cmocka_unit_test(busy_threads_need_no_limit),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,12 +25,14 @@ if not sanitized and cc.has_function('makecontext')
   on_real_os += 'fibers'
 endif
 
+programs = {}
 foreach name : on_fake_os + on_real_os
   program = executable(name, name + '.c', name == 'property' ? model_sources : [],
     c_args: unit_args,
     dependencies: [unit_dep, name in on_fake_os ? fake_core_dep : gsvheap_dep],
   )
   test(name, program, suite: 'unit', timeout: 180)
+  programs += {name: program}
 endforeach
 test('bins', executable('bins', 'bins.c', dependencies: fake_core_dep), suite: 'unit')
 
@@ -74,6 +76,12 @@ program = executable('property-checked', 'property.c', model_sources,
   dependencies: [unit_dep, checked_dep],
 )
 test('property, checked', program, suite: 'unit', timeout: 180)
+foreach name : ['children', 'cleanups', 'free', 'limits', 'marks', 'pools', 'races', 'resize', 'shared', 'text']
+  program = executable(name + '-checked', objects: programs[name].extract_objects(name + '.c'),
+    dependencies: [unit_dep, checked_dep],
+  )
+  test(name + ', checked', program, suite: 'unit', timeout: 180)
+endforeach
 
 static_dep = declare_dependency(link_with: libgsvheap.get_static_lib())
 probes = {

@@ -37,7 +37,7 @@ prints() {
 
 # expect_memory_errors WRITE_PATTERN READ_PATTERN [KIND...]
 expect_memory_errors() {
-    for name in overrun overrun_into_neighbour overrun_large use_after_shrink use_after_hook_free; do
+    for name in overrun overrun_into_neighbour overrun_large use_after_shrink; do
         expect $name "$1" "${@:3}"
     done
     for name in use_after_reset use_after_destroy use_in_next_arena use_in_next_child; do
@@ -49,7 +49,8 @@ expect_memory_errors() {
     expect use_after_free "$1" single{,+recycle}
     expect use_after_large_free "$1" single
     expect use_after_hook_free "$1" single+recycle
-    for name in double_free double_large_free double_hook_free; do
+    expect double_hook_free "$2" single+recycle
+    for name in double_free double_large_free; do
         expect $name "$2" single{,+recycle}
     done
 }
