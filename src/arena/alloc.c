@@ -56,7 +56,10 @@ char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_curr
     char *next = next_of(arena);
 
     if ((-(uintptr_t)next & mask) + taken > room_left(arena)) {
-        gsv_need need = {.size = block_need(sizeof(gsv_block), taken, mask), .grown = arena->grown, .has_current = current_of(arena) != NULL, .as_current = as_current};
+        gsv_need need = {.size = block_need(sizeof(gsv_block), taken, mask),
+                         .grown = arena->grown,
+                         .has_current = current_of(arena) != NULL,
+                         .as_current = as_current};
         bool is_to_be_freed = arena->owner.frees_large && need.size > LARGE && !as_current;
         gsv_block *block = is_to_be_freed ? NULL : take_spare(arena, need.size);
 

@@ -146,7 +146,7 @@ static char *move(gsv_single *arena, gsv_entry *entry, const gsv_object *old, si
     if (!(moved.start = find_room(arena, &moved, old->size, why)))
         return NULL;
     reveal(&arena->owner.rules, moved.start, new_size);
-    if (old->size)
+    if (old->start)
         memcpy(moved.start, old->start, old->size);
     /* Finding out can take a walk through the blocks, so not if freeing would change nothing. */
     if ((entry || (old->size && (arena->owner.rules.mode || old->size >= WORTH_PURGING))) &&

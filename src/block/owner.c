@@ -18,10 +18,12 @@ static size_t take_from_total(gsv_owner *owner, size_t size)
 
 bool gsv_owner_charge(gsv_owner *owner, size_t size)
 {
-    for (gsv_owner *at = owner; at; at = owner_above(at)) {
-        if (add_total(at, size))
-            continue;
-        for (; owner != at; owner = owner_above(owner))
+    gsv_owner *at = owner;
+
+    while (add_total(at, size) && (at = owner_above(at))) {
+    }
+    if (at) {
+        for (; owner && owner != at; owner = owner_above(owner))
             take_from_total(owner, size);
         return false;
     }
@@ -41,13 +43,13 @@ void gsv_owner_uncharge(gsv_owner *owner, size_t size)
 
 void *gsv_owner_refuse(gsv_owner *owner, gsv_failure why)
 {
+    count_refusal(&owner->rules, why);
     for (gsv_owner *at = owner; at; at = owner_above(at)) {
         unsigned char none = GSV_OK;
 
         if (load_relaxed(&at->failure) == GSV_OK)
             cas_relaxed(&at->failure, &none, (unsigned char)why);
     }
-    count_refusal(&owner->rules, why);
     fail_with(why);
     if (owner->rules.on_failure)
         owner->rules.on_failure(why, owner->rules.context);

@@ -57,7 +57,7 @@ typedef struct gsv_owner {
 
     /* What growth.c has learnt. */
     _Atomic unsigned char large_requests; /* that needed a block in this cycle; it saturates */
-    unsigned char history[2];             /* the last cycles' size classes, or 0 if they were small */
+    unsigned char history[2]; /* the last cycles' size classes, or 0 if they were small */
     bool frees_large : 1;
 
     bool counted_alone : 1; /* see recount in arena/single.h */
@@ -117,7 +117,8 @@ static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t 
     size_t size = min_size(used + used / 64, (size_t)1 << 32); /* with the blocks' ends */
 
     owner->history[1] = owner->history[0];
-    owner->history[0] = used > GSV_BLOCK_SIZE - SMALL_PAGE ? (unsigned char)block_class(size + SMALL_PAGE) : 0;
+    owner->history[0] =
+        used > GSV_BLOCK_SIZE - SMALL_PAGE ? (unsigned char)block_class(size + SMALL_PAGE) : 0;
     peak = max_size(peak, load_relaxed(&owner->cycle_peak));
     owner->earlier_peak = max_size(owner->earlier_peak, peak);
     store_relaxed(&owner->large_requests, 0);

@@ -63,6 +63,8 @@ static char *finish_draft(text_draft *draft, char *target, const gsv_owner *owne
     return draft->why == GSV_OK ? target : NULL;
 }
 
+// NOLINTBEGIN(clang-analyzer-valist.Unterminated): it does not follow finish_draft
+
 /* These refuse only once the draft is wiped, since on_failure may not return. */
 
 char *gsv_vprintf(gsv_arena *arena, const char *format, va_list arguments)
@@ -233,6 +235,8 @@ bool gsv_text_vprintf(gsv_text *text, const char *format, va_list arguments)
     append_draft(text, &draft);
     return draft.why == GSV_OK || gsv_detail_text_fail(text, draft.why);
 }
+
+// NOLINTEND(clang-analyzer-valist.Unterminated)
 
 char *gsv_text_finish(gsv_text *text)
 {

@@ -139,7 +139,7 @@ static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
 
             /* If another fiber has been here, `outer` may be that one's, and over. */
             *innermost = innermost->frame == call.frame ? outer : (nesting){0};
-            return ran;
+            return ran; // NOLINT(clang-analyzer-unix.Malloc): it takes a child for a created arena
         }
         if (!node) {
             owner = go_back(owner);

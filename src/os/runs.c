@@ -39,6 +39,7 @@ static uint64_t low_bits(size_t count)
 }
 
 /* Clears `bits` if `*free` is still the run's value. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the CAS writes it
 static bool take_bits(gsv_run *run, uint64_t *free, uint64_t bits)
 {
     /* Acquire: pairs with the release in free_bits. */

@@ -71,7 +71,7 @@ static inline bool charge_cache(gsv_cache *cache, size_t size)
 
 static inline void uncharge_cache(gsv_cache *cache, size_t size)
 {
-    size_t before = sub_relaxed(&cache->charged, size);
+    __attribute__((unused)) size_t before = sub_relaxed(&cache->charged, size);
 
     INVARIANT(I6, size <= before && before <= cache->keep);
 }

@@ -35,7 +35,7 @@ static bool charge(gsv_pool *pool, size_t size, bool may_evict)
 static void uncharge_up_to(gsv_pool *pool, const gsv_pool *end, size_t size, size_t unmaps)
 {
     for (; pool != end; pool = pool->options.parent) {
-        size_t before = sub_relaxed(&pool->held, size);
+        __attribute__((unused)) size_t before = sub_relaxed(&pool->held, size);
 
         INVARIANT(I5, before >= size);
         if (unmaps)

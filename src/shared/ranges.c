@@ -51,6 +51,7 @@ static gsv_detail_thread_range *head_of(gsv_thread_range *range)
     return (gsv_detail_thread_range *)range;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): they are stored as they are
 static void set_range(gsv_thread_range *own, char *next, char *end)
 {
     __atomic_store_n(&own->range.next, next, __ATOMIC_RELAXED);
@@ -286,7 +287,7 @@ void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure 
 
 static OUT_OF_LINE void *take_or_refuse(gsv_shared *shared, size_t size, size_t align)
 {
-    gsv_failure why;
+    gsv_failure why = GSV_OK;
     /* The usual alignment gets a copy without the arithmetic for padding. */
     void *object =
         align == 1 ? try_range(shared, size, 1, &why) : gsv_shared_try(shared, size, align, &why);

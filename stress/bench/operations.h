@@ -7,9 +7,9 @@
 #include <string.h>
 
 #ifdef REMEMBER /* for allocators that must be given each object back */
-#define FREES_ON_LEAVING true
+#define FREES_ON_LEAVING 1
 #else
-#define FREES_ON_LEAVING false
+#define FREES_ON_LEAVING 0
 #define REMEMBER(from, object) ((void)0)
 #endif
 #ifndef ZERO

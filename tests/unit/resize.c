@@ -126,7 +126,9 @@ static void assert_appending_is_linear(subject *arena, size_t count, bool distur
             char *grown = CALL(arena, resize, objects[i], size, size + step);
             assert_non_null(grown);
             /* A remap moves pages without copying them, and there are few. */
-            copied += fake_os_calls(FAKE_REMAP) > remaps ? 64 * KIB : grown == objects[i] ? 0 : size;
+            copied += fake_os_calls(FAKE_REMAP) > remaps ? 64 * KIB
+                      : grown == objects[i]              ? 0
+                                                         : size;
             objects[i] = grown;
             memset(grown + size, 7, step);
         }
