@@ -53,7 +53,7 @@ static subject *open_full(gsv_options options, size_t total)
     while (subject_total(arena) < total)
         assert_non_null(gsv_shared_alloc_direct(arena->shared, 512));
     /* The creator's range is available too, but not to the racers. */
-    while (subject_stats(arena).available >= 2 * KIB + (watched() ? 0 : 3 * KIB))
+    while (subject_stats(arena).available - subject_stats(arena).slack >= 2 * KIB)
         assert_non_null(gsv_shared_alloc_direct(arena->shared, 512));
     return arena;
 }
