@@ -95,7 +95,7 @@ GSV_DETAIL_INLINE bool gsv_detail_cut(gsv_detail_range *range, size_t size, size
     if (!gsv_detail_fit(range, size, align, object))
         return false;
     range->next = gsv_detail_after(range, *object, size);
-    /* A tenth faster once a cycle outgrows the first-level cache, and no slower before. */
+    /* A tenth faster once a cycle outgrows the first-level cache, and hardly slower before. */
     __builtin_prefetch((void *)((uintptr_t)*object + 768), 1); // NOLINT(performance-no-int-to-ptr)
     return true;
 }
