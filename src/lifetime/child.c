@@ -44,11 +44,17 @@ static ALWAYS_INLINE gsv_arena *start_child(gsv_cleanup *node, gsv_owner *parent
     return public_of(arena);
 }
 
+static inline bool limit_is_far_off(const gsv_owner *owner)
+{
+    return load_relaxed(&owner->total) <= load_relaxed(&owner->limit) / 8;
+}
+
 /* A start is neither hidden nor made secret with its child. It may also go unused, which only a
  * limit that is far off can afford. */
 static inline enum gsv_node_type node_for(const gsv_owner *parent, const gsv_options *options)
 {
-    bool far_off = load_relaxed(&parent->total) <= load_relaxed(&parent->limit) / 8;
+    const gsv_owner *above = owner_above(parent);
+    bool far_off = limit_is_far_off(parent) && (!above || limit_is_far_off(above));
     bool differs = options && (options->limit || options->min_size || options->buffer ||
                                (options->secret && !(parent->rules.mode & SECRET)));
 
