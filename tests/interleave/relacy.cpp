@@ -15,7 +15,7 @@
 namespace
 {
 
-constexpr uint64_t default_schedules = 1200, long_schedules = 50000;
+constexpr uint64_t default_schedules = 3000, long_schedules = 50000;
 
 // Relacy's atomics must all be set before the threads start, when it is not yet known which words
 // they will stand for. So each starts as zero, and holds the difference from its word's value then.

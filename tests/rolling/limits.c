@@ -36,18 +36,17 @@ static void check_use(size_t generations, size_t threads, size_t size, size_t pe
     gsv_rolling *rolling = gsv_rolling_create_with(
         &(gsv_rolling_options){.arena.limit = LIMIT, .generation_limit = LIMIT / generations});
     gsv_shared *retired[4] = {0};
-    size_t least = SIZE_MAX;
+    size_t served = 0;
 
     for (size_t i = 0; i < generations; i++) {
         if (i)
             assert_int_equal(gsv_rolling_swap(rolling, NULL, &retired[i]), 0);
-        size_t served = fill_generation(rolling, threads, size);
-        least = served < least ? served : least;
+        served += fill_generation(rolling, threads, size);
     }
-    print_message("%zu generations, %2zu threads, %7zu bytes each: %zu%% or more\n", generations,
-                  threads, size, least * generations * 100 / LIMIT);
-    assert_in_range(least * generations, LIMIT / 100 * percent, LIMIT);
-    assert_in_range(gsv_rolling_stats(rolling).peak, least * generations, LIMIT);
+    print_message("%zu generations, %2zu threads, %7zu bytes each: %zu%%\n", generations, threads,
+                  size, served * 100 / LIMIT);
+    assert_in_range(served, LIMIT / 100 * percent, LIMIT);
+    assert_in_range(gsv_rolling_stats(rolling).peak, served, LIMIT);
     for (size_t i = 0; i < generations; i++)
         gsv_rolling_release(rolling, retired[i]);
     gsv_rolling_destroy(rolling);
