@@ -4,8 +4,6 @@
 
 #include "fake_os.h"
 
-#include <gsvheap/pool.h>
-
 /* Further kinds of call, beside fake_os.h's. */
 enum {
     FAKE_ACQUIRE = FAKE_ANY + 1,

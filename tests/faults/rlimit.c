@@ -3,33 +3,9 @@
 #include "tour.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #define THREADS 8
 #define ROOM (32 * MIB)
-
-static size_t address_space(void)
-{
-    FILE *file = fopen("/proc/self/statm", "re");
-    char line[100];
-
-    REQUIRE(file && fgets(line, sizeof line, file));
-    fclose(file);
-    return strtoul(line, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
-}
-
-static void set_limit(rlim_t bytes)
-{
-    struct rlimit limit;
-
-    REQUIRE(getrlimit(RLIMIT_AS, &limit) == 0);
-    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
-    REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
-}
 
 /* The library's malloc is counted for leaks, and the ballast should not be. */
 void *__real_malloc(size_t size);
@@ -67,11 +43,11 @@ static size_t sweep(void)
 
         describe("with %zu bytes of address space to spare", room);
         before = refusals();
-        set_limit(in_use);
+        limit_address_space(in_use);
         void **ballast = take_ballast();
-        set_limit(in_use + room);
+        limit_address_space(in_use + room);
         perform();
-        set_limit(RLIM_INFINITY);
+        limit_address_space(SIZE_MAX);
         drop_ballast(ballast);
         room += random_below(&random, test_long() ? 16 * KIB : 64 * KIB + room / 8);
         runs++;
@@ -79,8 +55,6 @@ static size_t sweep(void)
     } while (refusals() > before);
     return runs;
 }
-
-static pthread_barrier_t barrier;
 
 /* Each object holds the one before it, and is otherwise the thread's own byte. */
 static void fill_up(gsv_shared *shared, size_t index)
@@ -102,7 +76,7 @@ static void fill_up(gsv_shared *shared, size_t index)
     }
     REQUIRE(errno == ENOMEM && gsv_shared_failure(shared) == GSV_NO_MEMORY);
     gsv_arena_destroy(&lane);
-    pthread_barrier_wait(&barrier);
+    wait_for_others();
     for (; newest; newest = *newest)
         REQUIRE(all_bytes_are(newest + 1, size - sizeof *newest, (unsigned char)index));
 }
@@ -110,11 +84,11 @@ static void fill_up(gsv_shared *shared, size_t index)
 static void exhaust_repeatedly(void *shared, size_t index)
 {
     if (index == 0)
-        set_limit(address_space() + ROOM);
+        limit_address_space(address_space() + ROOM);
     for (int round = 0; round < (test_long() ? 200 : 4); round++) {
-        pthread_barrier_wait(&barrier);
+        wait_for_others();
         fill_up(shared, index);
-        pthread_barrier_wait(&barrier);
+        wait_for_others();
         if (index != 0)
             continue;
         /* Alone, since a rival's block in flight may be why a thread was refused. Smaller and
@@ -131,9 +105,9 @@ static int exhaust_on_threads(void)
 {
     gsv_shared *shared = gsv_shared_create(NULL);
 
-    REQUIRE(shared && pthread_barrier_init(&barrier, NULL, THREADS) == 0);
+    REQUIRE(shared);
     run_threads(THREADS, exhaust_repeatedly, shared);
-    set_limit(RLIM_INFINITY);
+    limit_address_space(SIZE_MAX);
     gsv_shared_unref(shared);
     gsv_pool_trim(NULL, 0);
     REQUIRE(gsv_pool_stats(NULL).held == 0);

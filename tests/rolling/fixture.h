@@ -17,8 +17,6 @@
 
 #include <cmocka.h>
 
-#define UNUSED __attribute__((unused))
-
 /* The context of build_numbered. */
 struct history {
     size_t built; /* plain, so that ThreadSanitizer checks that builds are ordered */

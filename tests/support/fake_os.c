@@ -2,8 +2,6 @@
 
 #include "support.h"
 
-#include <gsvheap/pool.h>
-
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
@@ -149,3 +147,15 @@ uint64_t gsv_os_milliseconds(void)
 {
     return LOAD(now);
 }
+
+static void *acquire(UNUSED void *context, size_t size)
+{
+    return gsv_os_map(size, false);
+}
+
+static int release(UNUSED void *context, void *block, size_t size)
+{
+    return !gsv_os_unmap(block, size);
+}
+
+const gsv_source fake_os_source = {acquire, release, NULL};

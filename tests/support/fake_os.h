@@ -6,6 +6,8 @@
 
 #include "os/os.h"
 
+#include <gsvheap/pool.h>
+
 /* Kinds of call, which can be combined. */
 enum {
     FAKE_MAP = 1,
@@ -35,6 +37,9 @@ void fake_os_advance(uint64_t milliseconds);
  * `memory` is NULL for a map. Pass NULL to stop. */
 typedef void fake_os_observer(unsigned kind, void *memory, size_t size);
 void fake_os_observe(fake_os_observer *observer);
+
+/* A block source that maps each block from this OS. */
+extern const gsv_source fake_os_source;
 
 /* Heals, and stops observing. */
 void fake_os_restore(void);

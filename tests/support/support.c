@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 void test_abort(const char *file, int line, const char *condition)
 {
@@ -69,6 +72,38 @@ size_t resident_bytes(void)
     return strtoul(line + strlen(label), NULL, 10) * KIB;
 }
 
+size_t address_space(void)
+{
+    FILE *file = fopen("/proc/self/statm", "re");
+    char line[256];
+
+    REQUIRE(file && fgets(line, sizeof line, file));
+    fclose(file);
+    return strtoul(line, NULL, 10) * (size_t)getpagesize();
+}
+
+void limit_address_space(size_t bytes)
+{
+    struct rlimit limit;
+
+    REQUIRE(getrlimit(RLIMIT_AS, &limit) == 0);
+    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+    REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
+}
+
+int run_in_child(void (*work)(void *context), void *context)
+{
+    pid_t child = fork();
+    int status;
+
+    if (child == 0) {
+        work(context);
+        _exit(0);
+    }
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
+    return status;
+}
+
 struct worker {
     pthread_t thread;
     pthread_barrier_t *start;
@@ -77,10 +112,18 @@ struct worker {
     size_t index;
 };
 
+static _Thread_local pthread_barrier_t *barrier;
+
+void wait_for_others(void)
+{
+    pthread_barrier_wait(barrier);
+}
+
 static void *run_worker(void *argument)
 {
     struct worker *worker = argument;
-    pthread_barrier_wait(worker->start);
+    barrier = worker->start;
+    wait_for_others();
     worker->work(worker->context, worker->index);
     return NULL;
 }

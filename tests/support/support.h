@@ -13,6 +13,7 @@ extern "C" {
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define UNUSED __attribute__((unused))
 
 /* For threads, signal handlers and child processes, where cmocka's assertions cannot be used. */
 #define REQUIRE(condition) ((condition) ? (void)0 : test_abort(__FILE__, __LINE__, #condition))
@@ -33,8 +34,19 @@ bool all_bytes_are(const void *memory, size_t size, unsigned char value);
 /* The process's resident anonymous memory, counted exactly. */
 size_t resident_bytes(void);
 
+size_t address_space(void);
+
+/* Sets the soft RLIMIT_AS. SIZE_MAX lifts it. */
+void limit_address_space(size_t bytes);
+
+/* Calls `work(context)` in a child process, and returns its wait status. */
+int run_in_child(void (*work)(void *context), void *context);
+
 /* Calls `work(context, i)` for each i below `count`, on threads that start together. */
 void run_threads(size_t count, void (*work)(void *context, size_t index), void *context);
+
+/* A barrier for those threads. */
+void wait_for_others(void);
 
 #ifdef __cplusplus
 }
