@@ -3,22 +3,18 @@
 
 #include <stdalign.h>
 
-TEST(default_alignment_suits_any_type, ON_ALL)
+TEST(any_power_of_two_can_be_an_arenas_or_a_requests_alignment, ON_ALL)
 {
-    subject *arena = OPEN(0);
-    for (size_t size = 0; size < 600; size++)
-        assert_aligned(subject_alloc(arena, size), alignof(max_align_t));
-}
-
-TEST(every_power_of_two_can_be_the_arenas_alignment, ON_ALL)
-{
-    for (size_t align = 1; align <= 4 * MIB; align *= 2) {
+    for (size_t align = 1; align <= 8 * MIB; align *= 2) {
         subject *arena = OPEN(.align = align);
-        char *objects[6];
-        for (size_t i = 0; i < COUNT_OF(objects); i++)
-            assert_aligned(objects[i] = filled(arena, i * 37 + 1, (unsigned char)i), align);
-        for (size_t i = 0; i < COUNT_OF(objects); i++)
-            assert_filled(objects[i], i * 37 + 1, (unsigned char)i);
+        for (size_t size = 1; size < 200; size += 37)
+            assert_aligned(filled(arena, size, 0), align);
+
+        arena = OPEN(.align = 8);
+        filled(arena, 1, 0);
+        char *object = CALL(arena, alloc_aligned, 100, align);
+        assert_aligned(object, align > 8 ? align : 8);
+        assert_true(subject_owns(arena, object) && subject_owns(arena, object + 99));
     }
 }
 
@@ -32,42 +28,6 @@ TEST(objects_have_no_header_and_no_more_padding_than_alignment_needs, ON_ALL)
         assert_int_equal(second - first, (3 + align - 1) / align * align);
         assert_ptr_equal(subject_alloc(arena, 1), second + 16);
     }
-}
-
-TEST(a_request_gets_its_own_alignment_and_at_least_the_arenas, ON_ALL)
-{
-    subject *arena = OPEN(.align = 8);
-    for (size_t align = 1; align <= 8 * MIB; align *= 2) {
-        filled(arena, 1, 0);
-        char *object = CALL(arena, alloc_aligned, 100, align);
-        assert_aligned(object, align > 8 ? align : 8);
-        assert_true(subject_owns(arena, object) && subject_owns(arena, object + 99));
-        memset(object, 1, 100);
-    }
-}
-
-TEST(a_bad_alignment_is_invalid, ON_ALL)
-{
-    static const size_t bad[] = {0, 3, 12, 4097, SIZE_MAX, SIZE_MAX / 2 + 2};
-    subject *arena = OPEN(0);
-    char *kept = filled(arena, 50, 7);
-
-    for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_refused(CALL(arena, alloc_aligned, 8, bad[i]), EINVAL);
-    assert_int_equal(subject_failure(arena), GSV_INVALID);
-    filled(arena, 50, 8);
-    assert_filled(kept, 50, 7);
-}
-
-TEST(zero_bytes_gives_a_pointer, ON_ALL)
-{
-    subject *arena = OPEN(.align = 1);
-    assert_non_null(subject_alloc(arena, 0));
-    filled(arena, 1, 0);
-    assert_non_null(subject_alloc(arena, 0));
-    assert_non_null(CALL(arena, alloc_zero, 0, SIZE_MAX));
-    assert_non_null(CALL(arena, alloc_copy, NULL, 0));
-    assert_aligned(CALL(arena, alloc_aligned, 0, 256), 256);
 }
 
 TEST(fault_rounding_wraps, ON_ALL)
@@ -125,7 +85,8 @@ TEST(copies_equal_their_source, ON_ALL)
     const char unterminated[] = {'a', 'b', 'c'};
 
     assert_memory_equal(CALL(arena, alloc_copy, "a\0b", 3), "a\0b", 3);
-    assert_string_equal(CALL(arena, strdup, "arena"), "arena");
+    assert_non_null(CALL(arena, alloc_copy, NULL, 0));
+    assert_non_null(CALL(arena, alloc_zero, 0, SIZE_MAX));
     assert_string_equal(CALL(arena, strdup, ""), "");
     assert_string_equal(CALL(arena, strndup, "arena", 3), "are");
     assert_string_equal(CALL(arena, strndup, "arena", 0), "");
@@ -138,27 +99,6 @@ TEST(copies_equal_their_source, ON_ALL)
         assert_aligned(wide, alignof(wchar_t));
         assert_memory_equal(wide, L"\u041a\u0443\u0447\u0430", 5 * sizeof(wchar_t));
     }
-}
-
-TEST(copying_null_is_invalid, ON_ALL)
-{
-    subject *arena = OPEN(0);
-    assert_refused(CALL(arena, alloc_copy, NULL, 1), EINVAL);
-    assert_refused(CALL(arena, strdup, NULL), EINVAL);
-    assert_refused(CALL(arena, strndup, NULL, 4), EINVAL);
-    assert_refused(CALL(arena, wcsdup, NULL), EINVAL);
-    assert_int_equal(subject_failure(arena), GSV_INVALID);
-}
-
-TEST(filling_functions_pass_a_refusal_on, ON_ARENAS | ON_SHARED)
-{
-    subject *arena = OPEN(.align = 1, .limit = 64 * KIB);
-    exhaust(arena, 1);
-    assert_refused(CALL(arena, alloc_zero, 8, 8), ENOMEM);
-    assert_refused(CALL(arena, alloc_copy, "arena", 5), ENOMEM);
-    assert_refused(CALL(arena, strdup, "arena"), ENOMEM);
-    assert_refused(CALL(arena, strndup, "arena", 3), ENOMEM);
-    assert_refused(CALL(arena, wcsdup, L"arena"), ENOMEM);
 }
 
 TEST(typed_macros_align_for_the_type_and_check_the_count, ON_ALL)
@@ -185,16 +125,13 @@ TEST(typed_macros_align_for_the_type_and_check_the_count, ON_ALL)
                    ENOMEM);
 }
 
-TEST(an_arena_owns_its_objects_and_nothing_else, ON_ALL)
+TEST(an_arena_owns_only_its_own_objects, ON_ALL)
 {
     subject *arena = OPEN(0);
     subject other;
-    char *first = filled(arena, 10, 0);
     char *large = filled(arena, MIB, 0);
 
-    grow(arena);
     assert_true(subject_open(&other, arena->kind, NULL));
-    assert_true(subject_owns(arena, first));
     assert_true(subject_owns(arena, large) && subject_owns(arena, large + MIB - 1));
     assert_false(subject_owns(arena, filled(&other, 10, 0)));
     assert_false(subject_owns(arena, &other));

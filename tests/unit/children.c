@@ -6,32 +6,6 @@
 
 #define ON_PARENTS (ON_ARENAS | ON_SHARED)
 
-static size_t total_of(const subject *parent)
-{
-    return has_arena(parent) ? gsv_arena_total_size(&parent->arena) : subject_total(parent);
-}
-
-static void count(void *counter)
-{
-    ++*(size_t *)counter;
-}
-
-TEST(a_child_may_be_destroyed_sooner, ON_PARENTS)
-{
-    subject *parent = OPEN(0);
-    gsv_arena *child = subject_child(parent, NULL);
-    size_t ended = 0, total = total_of(parent);
-
-    assert_non_null(gsv_add_cleanup(child, count, &ended));
-    assert_non_null(gsv_alloc(child, MIB));
-    assert_at_least(total_of(parent), total + MIB);
-    gsv_arena_destroy(child);
-    assert_int_equal(total_of(parent), total);
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(parent));
-    close_arena();
-    assert_int_equal(ended, 1);
-}
-
 TEST(a_child_is_tied_or_refused_however_little_room_is_left, ON_SINGLE | ON_SHARED)
 {
     for (size_t spare = 0; spare < 200; spare++) {
@@ -66,20 +40,6 @@ TEST(an_option_left_at_zero_is_inherited, ON_PARENTS)
     assert_filled(secret, 10 * KIB, 0); /* in a block that the pool has kept */
 }
 
-TEST(a_child_does_not_inherit_the_buffer, ONCE)
-{
-    static char buffer[2048];
-    subject *parent = OPEN(.buffer = buffer, .buffer_size = sizeof buffer);
-    gsv_arena *child = subject_child(parent, NULL);
-    char *small = gsv_alloc(child, 16);
-    char *large = gsv_alloc(child, 1000);
-
-    /* It may begin in memory that it allocated from the parent, which is then not the parent's. */
-    assert_true(small && gsv_arena_owns(child, small));
-    assert_false(gsv_arena_owns(child, buffer) || gsv_arena_owns(child, filled(parent, 16, 0)));
-    assert_true(large && !subject_owns(parent, large));
-}
-
 TEST(a_million_children_take_the_memory_of_those_alive, ON_PARENTS)
 {
     for (size_t most = 1; most <= 100; most *= 10) {
@@ -92,9 +52,7 @@ TEST(a_million_children_take_the_memory_of_those_alive, ON_PARENTS)
             assert_non_null(*slot = subject_child(parent, NULL));
             assert_non_null(gsv_alloc(*slot, 100));
         }
-        gsv_stats stats =
-            has_arena(parent) ? gsv_arena_stats(&parent->arena) : subject_stats(parent);
-        assert_at_most(stats.used, most * (watched() ? 3 : 2) * KIB + 2 * KIB);
+        assert_at_most(own_stats(parent).used, most * (watched() ? 3 : 2) * KIB + 2 * KIB);
     }
 }
 
@@ -138,29 +96,6 @@ TEST(a_limit_covers_the_whole_tree_and_is_85_percent_usable, ON_PARENTS)
     }
 }
 
-static void use_and_end_child(void *unused, size_t index)
-{
-    (void)unused;
-    for (int i = 0; i < 200; i++) {
-        for (size_t size = 100; size < 200 * KIB; size *= 3)
-            REQUIRE(gsv_alloc(children[index], size));
-        gsv_arena_reset(children[index]);
-    }
-    gsv_arena_destroy(children[index]);
-}
-
-TEST(children_may_be_used_and_destroyed_on_other_threads, ON_PARENTS)
-{
-    subject *parent = OPEN(.limit = 16 * MIB);
-
-    for (size_t i = 0; i < 4; i++)
-        children[i] = subject_child(parent, NULL);
-    size_t total = total_of(parent);
-    run_threads(4, use_and_end_child, NULL);
-    assert_int_equal(total_of(parent), total);
-    assert_true(adds_up(subject_stats(parent)));
-}
-
 static void on_a_small_stack(void *(*work)(void *), void *context)
 {
     pthread_attr_t attributes;
@@ -188,7 +123,7 @@ TEST(children_nest_to_any_depth, ON_PARENTS)
     size_t ended = 0;
 
     for (int i = 0; i < 100000; i++) {
-        assert_non_null(gsv_add_cleanup(deepest, count, &ended));
+        assert_non_null(gsv_add_cleanup(deepest, count_call, &ended));
         assert_non_null(deepest = gsv_arena_child(deepest, NULL));
     }
     assert_refused(gsv_alloc(deepest, 512 * MIB), ENOMEM);

@@ -1,4 +1,4 @@
-/* Cleanups, and arenas that one retains. */
+/* Cleanups. The model checks their order, with children and retained arenas among them. */
 #include "unit.h"
 
 static char ran[32];
@@ -32,20 +32,6 @@ static void reset(void)
         subject_reset(arena);
 }
 
-TEST(cleanups_run_once_and_newest_first, ON_ARENAS | ON_SHARED)
-{
-    start((gsv_options){.secret = true});
-    add(note, "a");
-    grow(arena);
-    add(note, "b");
-    reset();
-    assert_string_equal(ran, "ba");
-    add(note, "c");
-    add(note, "d");
-    close_arena();
-    assert_string_equal(ran, "badc");
-}
-
 TEST(a_rewind_runs_only_the_cleanups_since_its_mark, ON_ARENAS)
 {
     start((gsv_options){0});
@@ -61,20 +47,6 @@ TEST(a_rewind_runs_only_the_cleanups_since_its_mark, ON_ARENAS)
     assert_string_equal(ran, "dc");
     gsv_arena_rewind(&arena->arena, outer);
     assert_string_equal(ran, "dcb");
-}
-
-TEST(a_cancelled_cleanup_does_not_run, ON_ARENAS | ON_SHARED)
-{
-    start((gsv_options){.align = 1});
-    add(note, "a");
-    gsv_cleanup *middle = add(note, "b");
-    add(note, "c");
-
-    assert_true(gsv_cleanup_cancel(middle));
-    assert_false(gsv_cleanup_cancel(middle));
-    assert_false(gsv_cleanup_cancel(NULL));
-    reset();
-    assert_string_equal(ran, "ca");
 }
 
 static void try_to_cancel(void *name)
@@ -117,68 +89,9 @@ TEST(fault_a_cleanup_disturbs_its_list, ON_ARENAS | ON_SHARED)
     }
 }
 
-TEST(a_refused_cleanup_never_runs, ON_ARENAS | ON_SHARED)
-{
-    static char name[] = "a";
-    start((gsv_options){.limit = 64 * KIB});
-
-    assert_refused(CALL(arena, add_cleanup, NULL, name), EINVAL);
-    exhaust(arena, 1);
-    assert_refused(CALL(arena, add_cleanup, note, name), ENOMEM);
-    assert_refused(subject_child(arena, NULL), ENOMEM);
-    close_arena();
-    assert_string_equal(ran, "");
-}
-
-TEST(a_lanes_cleanups_run_when_it_is_destroyed_and_its_objects_live_on, ON_LANE)
-{
-    start((gsv_options){.secret = true});
-    char *object = filled(arena, 100, 7);
-
-    add(note, "a");
-    gsv_arena_destroy(&arena->arena);
-    assert_string_equal(ran, "a");
-    assert_non_null(gsv_shared_alloc_zero(arena->shared, 100, 100));
-    assert_filled(object, 100, 7);
-}
-
-TEST(children_end_with_their_parent, ON_ARENAS | ON_SHARED)
-{
-    start((gsv_options){0});
-    add(note, "a");
-    gsv_arena *child = subject_child(arena, NULL);
-    gsv_arena *grandchild = gsv_arena_child(child, &(gsv_options){.small_start = true});
-    add(note, "b");
-    assert_non_null(gsv_add_cleanup(grandchild, note, gsv_strdup(grandchild, "g")));
-    assert_non_null(gsv_add_cleanup(child, note, gsv_strdup(child, "c")));
-
-    reset();
-    assert_string_equal(ran, "bcga");
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
-}
-
 static void remove_cleanup(gsv_cleanup *cleanup)
 {
     CALL(arena, cleanup_remove, cleanup);
-}
-
-TEST(a_removed_cleanups_successor_still_runs_in_its_turn, ON_ARENAS | ON_SHARED)
-{
-    start((gsv_options){0});
-    gsv_cleanup *first = add(note, "a");
-    add(note, "b");
-    remove_cleanup(first);
-    remove_cleanup(NULL);
-    add(note, "c");
-    remove_cleanup(add(note, "d"));
-    add(note, "e");
-    reset();
-    assert_string_equal(ran, "ecb");
-}
-
-static void count(void *counter)
-{
-    ++*(size_t *)counter;
 }
 
 TEST(a_million_cleanups_take_the_memory_of_those_alive, ON_ARENAS | ON_SHARED)
@@ -192,39 +105,16 @@ TEST(a_million_cleanups_take_the_memory_of_those_alive, ON_ARENAS | ON_SHARED)
     for (size_t i = 0; i < 1000000; i++) {
         gsv_cleanup **slot = &alive[i < 1000 ? i : random_below(&random, 1000)];
         remove_cleanup(*slot);
-        assert_non_null(*slot = CALL(arena, add_cleanup, count, &runs));
+        assert_non_null(*slot = CALL(arena, add_cleanup, count_call, &runs));
         if (has_arena(arena) && i % 100 == 0) {
             gsv_mark mark = gsv_arena_mark(&arena->arena);
-            assert_non_null(gsv_add_cleanup(&arena->arena, count, &(size_t){0}));
+            assert_non_null(gsv_add_cleanup(&arena->arena, count_call, &(size_t){0}));
             gsv_arena_rewind(&arena->arena, mark);
         }
     }
     assert_at_most(subject_total(arena), 128 * KIB);
     close_arena();
     assert_int_equal(runs, 1000);
-}
-
-static int retain(gsv_shared *kept)
-{
-    return has_arena(arena) ? gsv_arena_retain(&arena->arena, kept)
-                            : gsv_shared_retain(arena->shared, kept);
-}
-
-TEST(a_holder_keeps_a_shared_arena_alive, ON_ARENAS | ON_SHARED)
-{
-    gsv_shared *document = gsv_shared_create(NULL);
-
-    start((gsv_options){.limit = 64 * KIB});
-    assert_non_null(gsv_shared_add_cleanup(document, note, gsv_shared_strdup(document, "d")));
-    assert_int_equal(retain(document), 0);
-    assert_int_equal(retain(NULL), EINVAL);
-    assert_int_equal(arena->kind == SHARED ? retain(arena->shared) : EINVAL, EINVAL);
-    exhaust(arena, 1);
-    assert_int_equal(retain(document), ENOMEM);
-    gsv_shared_unref(document);
-    assert_string_equal(ran, "");
-    reset();
-    assert_string_equal(ran, "d");
 }
 
 TEST(a_destroyed_arena_has_no_cleanup_to_use_again, ON_ARENAS)

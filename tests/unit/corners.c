@@ -1,17 +1,12 @@
 /* Cases that each rest on one line of the library, which tests/mutants breaks. */
 #include "unit.h"
 
-static void count(void *runs)
-{
-    ++*(int *)runs;
-}
-
 TEST(a_removed_cleanup_of_a_shared_arena_does_not_run, ON_SHARED)
 {
     subject *it = OPEN(0);
-    int runs = 0;
+    size_t runs = 0;
 
-    gsv_shared_cleanup_remove(it->shared, gsv_shared_add_cleanup(it->shared, count, &runs));
+    gsv_shared_cleanup_remove(it->shared, gsv_shared_add_cleanup(it->shared, count_call, &runs));
     subject_reset(it);
     assert_int_equal(runs, 0);
 }
@@ -19,20 +14,20 @@ TEST(a_removed_cleanup_of_a_shared_arena_does_not_run, ON_SHARED)
 TEST(a_removed_cleanups_memory_goes_with_its_scope, ON_ARENAS)
 {
     subject *it = OPEN(0);
-    int runs = 0;
+    size_t runs = 0;
 
     filled(it, 1, 0);
     gsv_mark mark = gsv_arena_mark(&it->arena);
-    gsv_cleanup *first = gsv_add_cleanup(&it->arena, count, &runs);
-    gsv_cleanup *second = gsv_add_cleanup(&it->arena, count, &runs);
-    gsv_add_cleanup(&it->arena, count, &runs);
+    gsv_cleanup *first = gsv_add_cleanup(&it->arena, count_call, &runs);
+    gsv_cleanup *second = gsv_add_cleanup(&it->arena, count_call, &runs);
+    gsv_add_cleanup(&it->arena, count_call, &runs);
     gsv_cleanup_remove(&it->arena, first);
     gsv_cleanup_remove(&it->arena, second);
-    gsv_add_cleanup(&it->arena, count, &runs); /* takes one of the two, and leaves the other */
+    gsv_add_cleanup(&it->arena, count_call, &runs); /* takes one of the two, and leaves the other */
     gsv_arena_unmark(&it->arena, mark);
 
     char *object = filled(it, KIB, 0);
-    gsv_add_cleanup(&it->arena, count, &runs);
+    gsv_add_cleanup(&it->arena, count_call, &runs);
     assert_filled(object, KIB, 0);
     close_arena();
     assert_int_equal(runs, 3);

@@ -3,9 +3,6 @@
 
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define MOST 100000
 
@@ -14,6 +11,7 @@ static size_t at_start;
 
 static void start_measuring(void)
 {
+    skip_if_watched();
     close_arena();
     memset(many, 0, sizeof many);
     gsv_pool_trim(NULL, 0);
@@ -48,7 +46,6 @@ static void serve(subject *arena, size_t bytes)
 
 TEST(a_small_arena_does_not_pin_the_last_requests_pages, ON_ALL)
 {
-    skip_if_watched();
     start_measuring();
     for (size_t i = 0; i < 5000; i++) {
         serve(OPEN(0), 60000);
@@ -61,7 +58,6 @@ TEST(a_small_arena_does_not_pin_the_last_requests_pages, ON_ALL)
 
 TEST(an_idle_keep_alive_arena_holds_next_to_nothing, ON_ALL)
 {
-    skip_if_watched();
     start_measuring();
     for (size_t i = 0; i < 10000; i++) {
         serve(open_one(i, state, (gsv_options){0}), 50000);
@@ -73,7 +69,6 @@ TEST(an_idle_keep_alive_arena_holds_next_to_nothing, ON_ALL)
 
 TEST(a_large_buffer_that_is_hardly_used_is_hardly_resident, ON_ALL)
 {
-    skip_if_watched();
     for (int way = 0; way < 4; way++) {
         start_measuring();
         subject *one = OPEN(0);
@@ -91,7 +86,6 @@ TEST(a_large_buffer_that_is_hardly_used_is_hardly_resident, ON_ALL)
 
 TEST(zeroed_memory_is_lazy, ON_ARENAS | ON_SHARED)
 {
-    skip_if_watched();
     start_measuring();
     char *zeroes = CALL(OPEN(0), alloc_zero, 512, MIB);
     zeroes[300 * MIB] = 1;
@@ -99,14 +93,8 @@ TEST(zeroed_memory_is_lazy, ON_ARENAS | ON_SHARED)
     assert_filled(zeroes + 511 * MIB, MIB, 0);
 }
 
-static size_t peak_of(subject *arena)
-{
-    return subject_stats(arena).peak;
-}
-
 TEST(a_buffer_that_grows_costs_little_more_than_its_size, ON_ARENAS | ON_SHARED)
 {
-    skip_if_watched();
     start_measuring();
     subject *arena = OPEN(0);
     char *buffer = NULL;
@@ -116,21 +104,20 @@ TEST(a_buffer_that_grows_costs_little_more_than_its_size, ON_ARENAS | ON_SHARED)
     }
     assert_filled(buffer, 130 * MIB, 1);
     assert_each_costs(1, 130 * MIB / 4 * 5);
-    assert_at_most(peak_of(arena), 130 * MIB / 4 * 5);
+    assert_at_most(subject_stats(arena).peak, 130 * MIB / 4 * 5);
 }
 
 TEST(a_text_that_grows_costs_little_more_than_its_size, ON_ARENAS)
 {
     static const char line[1024];
 
-    skip_if_watched();
     start_measuring();
     subject *arena = OPEN(0);
     gsv_text text = gsv_text_start(&arena->arena);
     while (text.length < 130 * MIB)
         REQUIRE(gsv_text_append(&text, line, sizeof line));
     assert_each_costs(1, 130 * MIB / 4 * 5);
-    assert_at_most(peak_of(arena), 130 * MIB / 4 * 5);
+    assert_at_most(subject_stats(arena).peak, 130 * MIB / 4 * 5);
 }
 
 TEST(an_object_that_swings_in_size_stays_where_it_is, ON_ARENAS | ON_SHARED)
@@ -145,8 +132,8 @@ TEST(an_object_that_swings_in_size_stays_where_it_is, ON_ARENAS | ON_SHARED)
         assert_non_null(object = CALL(arena, resize, object, MIB / 2, MIB));
     }
     assert_filled(object, MIB / 2, 1);
-    print_message("%zu KiB\n", peak_of(arena) / KIB);
-    assert_at_most(peak_of(arena), 3 * MIB);
+    print_message("%zu KiB\n", subject_stats(arena).peak / KIB);
+    assert_at_most(subject_stats(arena).peak, 3 * MIB);
 }
 
 static size_t count_mappings(void)
@@ -221,13 +208,12 @@ TEST(a_lane_that_is_reset_holds_little_more_than_its_largest_cycle, ON_LANE)
         largest = used > largest ? used : largest;
         gsv_arena_reset(&lane->arena);
     }
-    print_message("%.2f times\n", (double)peak_of(lane) / (double)largest);
-    assert_at_most(peak_of(lane), 3 * largest);
+    print_message("%.2f times\n", (double)subject_stats(lane).peak / (double)largest);
+    assert_at_most(subject_stats(lane).peak, 3 * largest);
 }
 
 TEST(a_small_child_costs_under_2_kib, ON_ARENAS | ON_SHARED)
 {
-    skip_if_watched();
     start_measuring();
     subject *parent = OPEN(0);
     for (size_t i = 0; i < 50000; i++)
@@ -256,7 +242,6 @@ TEST(a_created_arena_with_a_small_start_is_one_piece_of_under_800_bytes, ONCE)
 
 TEST(a_shared_arena_with_a_small_start_calls_malloc_only_to_be_created, ON_WAYS_IN)
 {
-    skip_if_watched();
     start_measuring();
     size_t before = from_malloc();
     for (size_t i = 0; i < 10000; i++)
@@ -271,16 +256,6 @@ TEST(a_shared_arena_with_a_small_start_calls_malloc_only_to_be_created, ON_WAYS_
 }
 #endif
 
-static size_t address_space(void)
-{
-    FILE *file = fopen("/proc/self/statm", "re");
-    char line[256];
-
-    REQUIRE(file && fgets(line, sizeof line, file));
-    fclose(file);
-    return strtoul(line, NULL, 10) * (size_t)getpagesize();
-}
-
 TEST(a_limited_pool_takes_no_more_address_space_than_its_limit, ON_OWNERS)
 {
     skip_if_watched();
@@ -291,24 +266,9 @@ TEST(a_limited_pool_takes_no_more_address_space_than_its_limit, ON_OWNERS)
     assert_at_most(address_space(), before + 64 * MIB + 64 * KIB);
 }
 
-/* Runs `work` in a child process that may map `spare` more bytes. */
-static void with_little_address_space(size_t spare, void (*work)(subject *), subject *arena)
+static void run_a_cycle_and_a_larger_one(void *arena)
 {
-    int status;
-    pid_t child = fork();
-
-    if (child == 0) {
-        size_t limit = address_space() + spare;
-        REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
-        work(arena);
-        _exit(0);
-    }
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-}
-
-static void run_a_cycle_and_a_larger_one(subject *arena)
-{
+    limit_address_space(address_space() + 128 * MIB);
     for (size_t used = 0; used < 60 * MIB; used += 1000)
         REQUIRE(subject_alloc(arena, 1000));
     subject_reset(arena);
@@ -318,13 +278,17 @@ static void run_a_cycle_and_a_larger_one(subject *arena)
 TEST(kept_blocks_make_way_when_address_space_runs_out, ON_ALL)
 {
     skip_if_watched();
-    with_little_address_space(128 * MIB, run_a_cycle_and_a_larger_one, OPEN(0));
+    assert_int_equal(run_in_child(run_a_cycle_and_a_larger_one, OPEN(0)), 0);
 }
 
-static void format_a_long_number(subject *arena)
-{
-    char *string = CALL(arena, printf, "%.10000000f", 1.0);
+static size_t spare;
 
+static void format_a_long_number(void *context)
+{
+    subject *arena = context;
+
+    limit_address_space(address_space() + spare);
+    char *string = CALL(arena, printf, "%.10000000f", 1.0);
     REQUIRE(string ? strlen(string) == 10000002 : subject_failure(arena) == GSV_NO_MEMORY);
     if (!has_arena(arena))
         return;
@@ -337,6 +301,6 @@ static void format_a_long_number(subject *arena)
 TEST(formatting_gives_the_whole_string_or_says_that_memory_ran_out, ON_SINGLE | ON_SHARED)
 {
     skip_if_watched();
-    for (size_t spare = 5 * MIB; spare < 80 * MIB; spare += 10 * MIB)
-        with_little_address_space(spare, format_a_long_number, OPEN(0));
+    for (spare = 5 * MIB; spare < 80 * MIB; spare += 10 * MIB)
+        assert_int_equal(run_in_child(format_a_long_number, OPEN(0)), 0);
 }

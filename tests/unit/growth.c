@@ -13,36 +13,27 @@ TEST(init_takes_no_memory, ONCE)
     assert_int_equal(fake_os_calls(FAKE_ANY), calls);
 }
 
-TEST(the_first_block_is_min_size_rounded_up_and_comes_from_the_os, ON_ALL)
+TEST(blocks_grow_by_the_chosen_rule, ON_ALL)
 {
-    static const size_t cases[][2] = {
-        {0, 64 * KIB}, {1, 64 * KIB}, {64 * KIB, 64 * KIB}, {64 * KIB + 1, 128 * KIB}, {MIB, MIB},
+    static const struct {
+        gsv_options options;
+        size_t kib[10]; /* of each block in turn */
+    } cases[] = {
+        {{0}, {64, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384}},
+        {{.max_size = 300 * KIB}, {64, 64, 128, 256, 256, 256}},
+        {{.growth = GSV_LINEAR, .min_size = 1}, {64, 64, 64, 64}},
+        {{.growth = GSV_LINEAR, .min_size = 64 * KIB + 1}, {128, 128, 128, 128}},
+        {{.min_size = MIB}, {1024, 1024, 2048}},
     };
+
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        close_arena();
-        gsv_pool_trim(NULL, 0);
-        size_t maps = fake_os_calls(FAKE_MAP);
-        subject *arena = OPEN(.min_size = cases[i][0]);
+        subject *arena = open_arena(cases[i].options);
+
         filled(arena, 1, 0);
-        assert_int_equal(subject_total(arena), cases[i][1]);
-        assert_int_equal(gsv_pool_stats(NULL).held, cases[i][1]);
-        assert_true(fake_os_calls(FAKE_MAP) > maps || watched());
+        assert_int_equal(subject_total(arena), cases[i].kib[0] * KIB);
+        for (size_t block = 1; block < COUNT_OF(cases[i].kib) && cases[i].kib[block]; block++)
+            assert_int_equal(grow(arena), cases[i].kib[block] * KIB);
     }
-}
-
-TEST(linear_growth_adds_min_size, ON_ALL)
-{
-    subject *arena = OPEN(.growth = GSV_LINEAR, .min_size = 100 * KIB);
-    for (int i = 0; i < 20; i++)
-        assert_int_equal(grow(arena), 128 * KIB);
-}
-
-TEST(boosted_growth_doubles_the_total, ON_ALL)
-{
-    subject *arena = OPEN(0);
-    filled(arena, 1, 0);
-    for (size_t total = 64 * KIB; total <= 16 * MIB; total *= 2)
-        assert_int_equal(grow(arena), total);
 }
 
 TEST(fault_a_large_request_displaces_the_block, ON_ALL)
@@ -76,16 +67,6 @@ TEST(fault_the_fit_check_forgets_header_or_padding, ON_ALL)
             subject_reset(arena);
         }
     }
-}
-
-TEST(max_size_caps_the_ordinary_blocks, ON_ALL)
-{
-    subject *arena = OPEN(.max_size = 300 * KIB);
-
-    while (subject_total(arena) < MIB)
-        assert_at_most(grow(arena), 256 * KIB);
-    assert_int_equal(grow(arena), 256 * KIB);
-    filled(arena, MIB, 0);
 }
 
 TEST(a_reset_keeps_nothing_and_the_next_cycle_starts_small, ON_ALL)
@@ -137,21 +118,6 @@ TEST(cycles_of_large_objects_come_to_one_block_but_a_spike_is_not_remembered, ON
     }
 }
 
-TEST(a_destroyed_arena_holds_nothing_and_may_be_destroyed_again, ON_ARENAS)
-{
-    subject *it = OPEN(0);
-    char *object = filled(it, 200 * KIB, 0);
-
-    filled(it, 10, 0);
-    gsv_arena_destroy(&it->arena);
-    gsv_arena_destroy(&it->arena);
-    gsv_arena_reset(&it->arena);
-    assert_int_equal(gsv_arena_total_size(&it->arena), 0);
-    assert_false(gsv_arena_owns(&it->arena, object));
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(it));
-    assert_refused(gsv_alloc(&it->arena, 1), EINVAL);
-}
-
 static void serve_request(subject *arena, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += 400)
@@ -178,38 +144,7 @@ TEST(a_warm_cycle_does_not_call_the_os, ON_ALL)
     }
 }
 
-TEST(a_refusal_by_the_os_leaves_the_arena_intact, ON_ALL)
-{
-    subject *arena = OPEN(0);
-    char *kept = filled(arena, 1000, 7);
-
-    skip_if_watched();
-    fake_os_fail(FAKE_MAP, 0, FAKE_FOR_GOOD);
-    assert_refused(subject_alloc(arena, 4 * MIB), ENOMEM);
-    assert_at_least(exhaust(arena, 1000), 50);
-    assert_int_equal(subject_failure(arena), GSV_NO_MEMORY);
-    fake_os_heal();
-    filled(arena, MIB, 8);
-    filled(arena, 1000, 8);
-    assert_filled(kept, 1000, 7);
-}
-
-TEST(more_than_the_machine_can_map_is_refused, ON_ALL)
-{
-    subject *arena = OPEN(0);
-    assert_refused(subject_alloc(arena, (size_t)1 << 55), ENOMEM);
-    assert_int_equal(subject_failure(arena), GSV_NO_MEMORY);
-    filled(arena, 1, 0);
-}
-
-TEST(creation_reports_a_refusal_by_the_os, ONCE)
-{
-    skip_if_watched();
-    fake_os_fail(FAKE_MAP, 0, FAKE_FOR_GOOD);
-    assert_refused(gsv_shared_create(NULL), ENOMEM);
-}
-
-static void refuse_above_64_kib(unsigned kind, __attribute__((unused)) void *memory, size_t size)
+static void refuse_above_64_kib(unsigned kind, UNUSED void *memory, size_t size)
 {
     fake_os_fail(FAKE_MAP, 0, kind == FAKE_MAP && size > 64 * KIB);
 }
@@ -235,28 +170,22 @@ TEST(refused_advice_about_huge_pages_is_no_failure, ON_ALL)
     assert_filled(filled(arena, 4 * MIB, 7), 4 * MIB, 7);
 }
 
-TEST(statistics_follow_the_arena, ON_ALL)
+/* The model checks that the figures add up and agree with one another. */
+TEST(statistics_are_exact, ON_ALL)
 {
+    skip_if_watched();
     subject *arena = OPEN(.align = 8, .growth = GSV_LINEAR);
     size_t used = 0;
 
     for (size_t size = 1; size < 1500; size++) {
         filled(arena, size, 0);
         used += (size + 7) / 8 * 8;
-        gsv_stats stats = has_arena(arena) ? gsv_arena_stats(&arena->arena) : subject_stats(arena);
-        assert_true(adds_up(stats));
-        assert_in_range(stats.used, used, watched() ? used + size * 64 : used);
+        assert_int_equal(own_stats(arena).used, used);
     }
     gsv_stats full = subject_stats(arena);
-    assert_int_equal(full.held, subject_total(arena));
     assert_int_equal(full.blocks, full.held / (64 * KIB));
-    assert_true(full.os_calls == full.blocks || watched());
-
+    assert_int_equal(full.os_calls, full.blocks);
     assert_int_equal(full.cycle_peak, full.held);
-    size_t quick =
-        has_arena(arena) ? gsv_arena_used(&arena->arena) : gsv_shared_used(arena->shared);
-    assert_in_range(quick, used,
-                    (has_arena(arena) ? used : used + 64 * KIB) + (watched() ? 96000 : 0));
 
     subject_reset(arena);
     grow(arena);

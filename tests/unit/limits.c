@@ -1,4 +1,5 @@
-/* Limits on arenas, lanes and pools, and the memory of a failure. */
+/* How much of a limit can be used. The model checks that none is passed, and each refusal's
+ * reason. */
 #include "fake_os.h"
 #include "unit.h"
 
@@ -55,45 +56,6 @@ TEST(a_refused_request_leaves_the_rest_of_the_block_usable, ON_ALL)
     filled(arena, 10 * KIB, 0);
 }
 
-TEST(the_first_failure_is_remembered_until_a_reset, ON_ALL)
-{
-    subject *arena = OPEN(.limit = MIB);
-
-    assert_int_equal(subject_failure(arena), GSV_OK);
-    assert_null(subject_alloc(arena, 2 * MIB));
-    assert_null(CALL(arena, alloc_aligned, 1, 3));
-    filled(arena, 1, 0);
-    assert_int_equal(subject_failure(arena), GSV_ARENA_LIMIT);
-    subject_reset(arena);
-    assert_int_equal(subject_failure(arena), GSV_OK);
-}
-
-TEST(a_shared_arena_remembers_its_lanes_failures, ON_LANE)
-{
-    subject *lane = OPEN(.limit = 64 * KIB);
-    exhaust(lane, 100);
-    gsv_arena_reset(&lane->arena);
-    assert_int_equal(gsv_arena_failure(&lane->arena), GSV_OK);
-    assert_int_equal(gsv_shared_failure(lane->shared), GSV_ARENA_LIMIT);
-}
-
-TEST(a_limit_can_be_set_raised_and_removed, ON_ARENAS)
-{
-    subject *it = OPEN(0);
-    gsv_arena *arena = &it->arena;
-
-    assert_int_equal(gsv_arena_set_limit(arena, 1), EINVAL);
-    for (size_t limit = 128 * KIB; limit <= 512 * KIB; limit += 192 * KIB) {
-        assert_int_equal(gsv_arena_set_limit(arena, limit), 0);
-        exhaust(it, 100);
-        assert_in_range(gsv_arena_total_size(arena), limit - 4 * KIB, limit);
-    }
-    assert_int_equal(gsv_arena_failure(arena), GSV_ARENA_LIMIT);
-    assert_int_equal(gsv_arena_set_limit(arena, 256 * KIB), EINVAL);
-    assert_int_equal(gsv_arena_set_limit(arena, 0), 0);
-    filled(it, MIB, 0);
-}
-
 TEST(a_spare_block_gives_way_to_a_request_within_the_limit, ON_SINGLE)
 {
     subject *it = OPEN(.limit = 256 * KIB);
@@ -104,61 +66,6 @@ TEST(a_spare_block_gives_way_to_a_request_within_the_limit, ON_SINGLE)
     gsv_arena_rewind(&it->arena, mark);
     filled(it, 190 * KIB, 0);
     assert_at_most(subject_total(it), 256 * KIB);
-}
-
-TEST(a_recycled_block_is_never_larger_than_the_limit_allows, ON_ALL)
-{
-    filled(OPEN(0), 1200 * KIB, 0);
-    subject *arena = OPEN(.limit = MIB + 128 * KIB);
-    filled(arena, MIB, 0);
-    assert_at_most(subject_total(arena), MIB + 128 * KIB);
-}
-
-TEST(a_pools_limit_covers_all_of_its_arenas, ON_ALL)
-{
-    gsv_pool *pool = OPEN_POOL(.limit = MIB);
-    subject *arena = OPEN(.pool = pool);
-    subject neighbour;
-
-    assert_true(subject_open(&neighbour, arena->kind, &(gsv_options){.pool = pool}));
-    filled(&neighbour, 400 * KIB, 0);
-    exhaust(arena, 100);
-    assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
-    assert_int_equal(subject_total(arena) + subject_total(&neighbour), MIB);
-    assert_refused(gsv_shared_create(&(gsv_options){.pool = pool}), ENOMEM);
-
-    subject_close(&neighbour);
-    filled(arena, 200 * KIB, 0);
-    assert_int_equal(gsv_pool_stats(pool).peak, MIB);
-}
-
-TEST(kept_blocks_give_way_to_a_request_within_the_pools_limit, ON_ALL)
-{
-    gsv_pool *pool = OPEN_POOL(.limit = MIB);
-
-    exhaust(OPEN(.pool = pool, .growth = GSV_LINEAR), 1000);
-    filled(OPEN(.pool = pool), 900 * KIB, 0);
-    assert_at_most(gsv_pool_stats(pool).peak, MIB);
-}
-
-TEST(a_tenant_is_bound_by_its_own_limit_and_its_parents, ON_ALL)
-{
-    gsv_pool *parent = OPEN_POOL(.limit = MIB);
-
-    for (size_t limit = 512 * KIB; limit <= 2 * MIB; limit *= 4) {
-        gsv_pool *tenant = gsv_pool_create(&(gsv_pool_options){.parent = parent, .limit = limit});
-        subject *arena = OPEN(.pool = tenant);
-        exhaust(arena, 100);
-        assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
-        assert_int_equal(subject_total(arena), limit < MIB ? limit : MIB);
-        assert_int_equal(gsv_pool_stats(tenant).used, subject_total(arena));
-        assert_int_equal(gsv_pool_stats(parent).used, subject_total(arena));
-        close_arena();
-        assert_int_equal(gsv_pool_stats(tenant).held, 0);
-        assert_int_equal(gsv_pool_stats(parent).used, 0);
-        assert_at_least(gsv_pool_stats(parent).kept, 512 * KIB);
-        gsv_pool_destroy(tenant);
-    }
 }
 
 TEST(a_buffer_that_holds_nothing_does_not_lift_the_limit, ONCE)
@@ -176,17 +83,10 @@ TEST(a_child_can_be_limited_to_one_block, ON_ARENAS)
 {
     gsv_arena *child = gsv_arena_child(&OPEN(0)->arena, NULL);
 
+    assert_int_equal(gsv_arena_set_limit(child, 1), EINVAL);
     assert_int_equal(gsv_arena_set_limit(child, 64 * KIB), 0);
     assert_non_null(gsv_alloc(child, 30 * KIB));
     assert_refused(gsv_alloc(child, 40 * KIB), ENOMEM);
-}
-
-TEST(a_lanes_child_takes_its_limit, ON_LANE)
-{
-    gsv_arena *lane = &OPEN(0)->arena;
-
-    assert_int_equal(gsv_arena_set_limit(lane, MIB), 0);
-    assert_refused(gsv_alloc(gsv_arena_child(lane, NULL), 2 * MIB), ENOMEM);
 }
 
 TEST(the_limits_of_pools_and_shared_arenas_can_be_changed_in_use, ON_WAYS_IN)
@@ -290,29 +190,6 @@ TEST(a_limit_that_is_never_reached_costs_no_mappings, ON_ALL)
 
     assert_at_most(without, 60);
     assert_int_equal(maps_for_requests_with_a_buffer(8 * MIB), without);
-}
-
-static jmp_buf escape;
-
-static void jump(gsv_failure why, void *context)
-{
-    *(gsv_failure *)context = why;
-    longjmp(escape, 1);
-}
-
-TEST(on_failure_may_leave_by_longjmp, ON_ALL)
-{
-    static gsv_failure told;
-    static subject *arena;
-
-    arena = OPEN(.limit = MIB, .on_failure = jump, .context = &told);
-    if (!setjmp(escape))
-        fail_msg("served at %p", subject_alloc(arena, 2 * MIB));
-    assert_int_equal(told, GSV_ARENA_LIMIT);
-    if (!setjmp(escape))
-        fail_msg("served at %p", gsv_alloc_aligned(subject_child(arena, NULL), 1, 3));
-    assert_int_equal(told, GSV_INVALID);
-    filled(arena, 500 * KIB, 0);
 }
 
 TEST(small_blocks_that_add_up_to_a_whole_one_are_all_given_back, ON_ALL)

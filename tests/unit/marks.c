@@ -23,21 +23,6 @@ TEST(marks_nest_across_blocks, ON_ARENAS)
     }
 }
 
-TEST(a_mark_can_be_used_again_and_its_memory_is_reused, ON_ARENAS)
-{
-    subject *it = OPEN(0);
-    filled(it, 10, 0);
-    gsv_mark mark = gsv_arena_mark(&it->arena);
-    char *first = filled(it, 100, 0);
-
-    for (int i = 0; i < 3; i++) {
-        filled(it, MIB, 0);
-        grow(it);
-        gsv_arena_rewind(&it->arena, mark);
-        assert_ptr_equal(filled(it, 100, 0), first);
-    }
-}
-
 TEST(rewinding_gives_back_all_but_one_spare_block, ON_SINGLE)
 {
     subject *it = OPEN(.growth = GSV_LINEAR);
@@ -104,15 +89,4 @@ TEST(a_scope_rewinds_however_it_is_left, ON_ARENAS)
 
     assert_ptr_equal(borrow(&it->arena, false), borrowed);
     assert_ptr_equal(filled(it, 100, 0), borrowed);
-}
-
-TEST(rewinding_does_not_forget_a_failure, ON_ARENAS)
-{
-    subject *it = OPEN(.limit = MIB);
-    gsv_mark mark = gsv_arena_mark(&it->arena);
-
-    exhaust(it, 1000);
-    gsv_arena_rewind(&it->arena, mark);
-    assert_int_equal(subject_failure(it), GSV_ARENA_LIMIT);
-    assert_at_least(exhaust(it, 1000), 900);
 }

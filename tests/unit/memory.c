@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define MANY 10000
@@ -31,7 +30,7 @@ static size_t cost_of_small_arenas(size_t count, int objects, bool small_start)
     return cost;
 }
 
-TEST(ten_thousand_small_arenas_cost_a_page_each, ONCE)
+TEST(ten_thousand_small_arenas_cost_a_page_each_or_1_kib_with_a_small_start, ONCE)
 {
     skip_if_watched();
     size_t before = resident_bytes() + sizeof arenas;
@@ -39,11 +38,6 @@ TEST(ten_thousand_small_arenas_cost_a_page_each, ONCE)
     assert_at_most(cost_of_small_arenas(MANY, 9, false), (size_t)getpagesize() + 512);
     gsv_pool_trim(NULL, 0);
     assert_at_most(resident_bytes(), before + 256 * KIB);
-}
-
-TEST(with_the_small_start_they_cost_under_1_kib, ONCE)
-{
-    skip_if_watched();
     assert_at_most(cost_of_small_arenas(MANY, 9, true), KIB);
 }
 
@@ -77,11 +71,10 @@ TEST(two_hundred_megabytes_cost_under_1_percent_more, ON_ALL)
     assert_in_range(cost, asked - MIB, asked + asked / 100 + 2 * MIB);
 }
 
-static void assert_spike_subsides(subject *arena, size_t before, size_t cap)
+static void assert_spike_subsides(subject *arena, size_t before)
 {
     subject_reset(arena);
-    print_message("%zu KiB resident after the reset\n", (resident_bytes() - before) / KIB);
-    assert_at_most(resident_bytes(), before + cap + MIB);
+    assert_at_most(resident_bytes(), before + 64 * MIB + MIB);
 
     for (int tries = 0; tries < 2000 && resident_bytes() > before + MIB; tries++) {
         for (int i = 0; i < 100; i++) {
@@ -93,6 +86,16 @@ static void assert_spike_subsides(subject *arena, size_t before, size_t cap)
     assert_at_most(resident_bytes(), before + MIB);
 }
 
+TEST(fault_memory_only_ratchets_up, ON_ALL)
+{
+    skip_if_watched();
+    size_t before = resident_bytes();
+    subject *arena = OPEN(.pool = OPEN_POOL(.idle_ms = 20));
+
+    filled(arena, 40 * MIB, 1);
+    assert_spike_subsides(arena, before);
+}
+
 TEST(a_700_mib_spike_subsides, ON_SINGLE | ON_SHARED)
 {
     skip_if_watched();
@@ -101,17 +104,7 @@ TEST(a_700_mib_spike_subsides, ON_SINGLE | ON_SHARED)
 
     fill_with_mixed_sizes(arena, 700 * MIB);
     assert_at_least(resident_bytes(), 700 * MIB);
-    assert_spike_subsides(arena, before, 64 * MIB);
-}
-
-TEST(fault_memory_only_ratchets_up, ON_ALL)
-{
-    skip_if_watched();
-    size_t before = resident_bytes();
-    subject *arena = OPEN(.pool = OPEN_POOL(.idle_ms = 20));
-
-    filled(arena, 40 * MIB, 1);
-    assert_spike_subsides(arena, before, 64 * MIB);
+    assert_spike_subsides(arena, before);
 }
 
 TEST(prefaulting_makes_blocks_resident, ON_OWNERS)
@@ -189,34 +182,21 @@ static void forbid_system_calls(void)
     REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
-static void run_cycles_and_exit(int warming_cycles)
+static void run_cycles(void *warming_cycles)
 {
     for (int cycle = 0; cycle < 20; cycle++) {
-        if (cycle == warming_cycles)
+        if (cycle == *(int *)warming_cycles)
             forbid_system_calls();
         subject *arena = OPEN(0);
         fill_with_mixed_sizes(arena, 3 * MIB);
         subject_reset(arena);
         fill_with_mixed_sizes(arena, 10 * KIB);
     }
-    _exit(0);
-}
-
-/* Whether a child survives cycles in which any system call would kill it. */
-static bool survives(int warming_cycles)
-{
-    int status;
-    pid_t child = fork();
-
-    if (child == 0)
-        run_cycles_and_exit(warming_cycles);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    return status == 0;
 }
 
 TEST(a_warm_cycle_makes_no_system_call, ON_ALL)
 {
     skip_if_watched();
-    assert_true(survives(1));
-    assert_false(survives(0));
+    assert_int_equal(run_in_child(run_cycles, &(int){1}), 0);
+    assert_int_not_equal(run_in_child(run_cycles, &(int){0}), 0);
 }

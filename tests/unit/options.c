@@ -1,4 +1,5 @@
-/* Options that are refused, and the constant strings. */
+/* Options and arguments that are refused, and the constant strings. */
+#include "fake_os.h"
 #include "unit.h"
 
 #include <stdio.h>
@@ -10,16 +11,6 @@ static void assert_mentions(const char *message, const char *word)
 }
 
 static char buffer[1024];
-
-TEST(null_and_zeroed_options_are_valid, ONCE)
-{
-    assert_null(gsv_arena_options_error(NULL));
-    assert_null(gsv_shared_options_error(NULL));
-    assert_null(gsv_pool_options_error(NULL));
-    assert_null(gsv_arena_options_error(&(gsv_options){0}));
-    assert_null(gsv_shared_options_error(&(gsv_options){0}));
-    assert_null(gsv_pool_options_error(&(gsv_pool_options){0}));
-}
 
 TEST(bad_arena_options_are_refused_by_name, ONCE)
 {
@@ -48,6 +39,9 @@ TEST(bad_arena_options_are_refused_by_name, ONCE)
         {"reserved", {.reserved[0] = 1}},
         {"reserved", {.reserved[3] = 1}},
     };
+
+    assert_null(gsv_arena_options_error(NULL));
+    assert_null(gsv_shared_options_error(NULL));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         gsv_arena arena;
         assert_mentions(gsv_arena_options_error(&cases[i].options), cases[i].name);
@@ -73,32 +67,52 @@ TEST(a_shared_arena_takes_no_buffer, ONCE)
     assert_refused(gsv_shared_create(&tiny), EINVAL);
 }
 
-TEST(a_zeroed_arena_refuses_everything, ONCE)
+TEST(bad_arguments_are_invalid, ON_ALL)
 {
-    gsv_arena arena = {0};
+    static const size_t aligns[] = {0, 3, 12, 4097, SIZE_MAX, SIZE_MAX / 2 + 2};
+    subject *it = OPEN(0);
 
-    assert_refused(gsv_alloc(&arena, 1), EINVAL);
-    assert_refused(gsv_reserve(&arena, 1).data, EINVAL);
-    assert_refused(gsv_resize(&arena, NULL, 0, 1), EINVAL);
-    assert_refused(gsv_printf(&arena, "%d", 1), EINVAL);
-    assert_refused(gsv_add_cleanup(&arena, free, NULL), EINVAL);
-    assert_refused(gsv_arena_child(&arena, NULL), EINVAL);
-    assert_int_equal(gsv_arena_set_limit(&arena, MIB), EINVAL);
-    gsv_arena_rewind(&arena, gsv_arena_mark(&arena));
-    assert_int_equal(gsv_arena_stats(&arena).held, 0);
-    gsv_arena_destroy(&arena);
+    assert_refused(CALL(it, alloc_copy, NULL, 1), EINVAL);
+    assert_int_equal(subject_failure(it), GSV_INVALID);
+    assert_refused(CALL(it, strdup, NULL), EINVAL);
+    assert_refused(CALL(it, strndup, NULL, 4), EINVAL);
+    assert_refused(CALL(it, wcsdup, NULL), EINVAL);
+    assert_refused(CALL(it, add_cleanup, NULL, it), EINVAL);
+    for (size_t i = 0; i < COUNT_OF(aligns); i++)
+        assert_refused(CALL(it, alloc_aligned, 8, aligns[i]), EINVAL);
+    if (has_arena(it)) {
+        assert_int_equal(gsv_arena_retain(&it->arena, NULL), EINVAL);
+    } else {
+        assert_int_equal(gsv_shared_retain(it->shared, NULL), EINVAL);
+        assert_int_equal(gsv_shared_retain(it->shared, it->shared), EINVAL);
+    }
 }
 
-static void *acquire_nothing(void *context, size_t size)
+static void assert_refuses_everything(gsv_arena *arena)
 {
-    (void)context, (void)size;
-    return NULL;
+    assert_refused(gsv_alloc(arena, 1), EINVAL);
+    assert_refused(gsv_reserve(arena, 1).data, EINVAL);
+    assert_refused(gsv_resize(arena, NULL, 0, 1), EINVAL);
+    assert_refused(gsv_printf(arena, "%d", 1), EINVAL);
+    assert_refused(gsv_add_cleanup(arena, free, NULL), EINVAL);
+    assert_refused(gsv_arena_child(arena, NULL), EINVAL);
+    assert_int_equal(gsv_arena_set_limit(arena, MIB), EINVAL);
+    gsv_arena_rewind(arena, gsv_arena_mark(arena));
+    gsv_arena_reset(arena);
+    assert_int_equal(gsv_arena_stats(arena).held, 0);
+    gsv_arena_destroy(arena);
 }
 
-static int release_nothing(void *context, void *block, size_t size)
+TEST(a_zeroed_or_destroyed_arena_refuses_everything, ON_ARENAS)
 {
-    (void)context, (void)block, (void)size;
-    return 0;
+    subject *it = OPEN(0);
+    char *object = filled(it, 200 * KIB, 0);
+
+    filled(it, 10, 0);
+    gsv_arena_destroy(&it->arena);
+    assert_false(subject_owns(it, object));
+    assert_refuses_everything(&it->arena);
+    assert_refuses_everything(&(gsv_arena){0});
 }
 
 TEST(bad_pool_options_are_refused_by_name, ONCE)
@@ -108,15 +122,17 @@ TEST(bad_pool_options_are_refused_by_name, ONCE)
         const char *name;
         gsv_pool_options options;
     } cases[] = {
-        {"source", {.source.acquire = acquire_nothing}},
-        {"source", {.source.release = release_nothing}},
+        {"source", {.source.acquire = fake_os_source.acquire}},
+        {"source", {.source.release = fake_os_source.release}},
         {"parent", {.parent = parent, .keep = MIB}},
         {"parent", {.parent = parent, .idle_ms = 1}},
         {"parent", {.parent = parent, .prefault = true}},
         {"parent", {.parent = parent, .no_huge_pages = true}},
-        {"parent", {.parent = parent, .source = {acquire_nothing, release_nothing, NULL}}},
+        {"parent", {.parent = parent, .source = fake_os_source}},
         {"reserved", {.reserved[3] = 1}},
     };
+
+    assert_null(gsv_pool_options_error(NULL));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_mentions(gsv_pool_options_error(&cases[i].options), cases[i].name);
         assert_refused(gsv_pool_create(&cases[i].options), EINVAL);

@@ -18,15 +18,13 @@ static size_t kept(const gsv_pool *pool)
     return stats.kept;
 }
 
-TEST(the_default_pool_keeps_at_most_64_mib, ON_OWNERS)
-{
-    use_blocks(NULL, 1200);
-    assert_in_range(kept(NULL), 48 * MIB, 64 * MIB);
-    assert_int_equal(kept(gsv_pool_default()), kept(NULL));
-}
-
 TEST(a_pool_keeps_what_it_is_told_to, ON_OWNERS)
 {
+    use_blocks(NULL, 1200);
+    gsv_pool_destroy(gsv_pool_default()); /* which must do nothing */
+    assert_in_range(kept(NULL), 48 * MIB, 64 * MIB);
+    assert_int_equal(kept(gsv_pool_default()), kept(NULL));
+
     gsv_pool *pool = OPEN_POOL(.keep = MIB);
     use_blocks(pool, 40);
     assert_in_range(kept(pool), MIB - 128 * KIB, MIB);
@@ -89,17 +87,6 @@ TEST(a_pool_can_keep_idle_blocks, ONCE)
     assert_int_equal(kept(pool), 2 * MIB);
 }
 
-TEST(blocks_of_many_sizes_are_recycled, ON_OWNERS)
-{
-    size_t calls = 0;
-    for (int cycle = 0; cycle < 2; cycle++) {
-        calls = fake_os_calls(FAKE_ANY);
-        for (size_t size = 100 * KIB; size < 12 * MIB; size += size / 3)
-            assert_non_null(subject_alloc(OPEN(0), size));
-    }
-    assert_int_equal(fake_os_calls(FAKE_ANY), calls);
-}
-
 TEST(prefaulted_blocks_serve_arenas_without_the_os, ON_OWNERS)
 {
     gsv_pool *pool = OPEN_POOL(.keep = MIB);
@@ -148,14 +135,6 @@ TEST(fault_munmap_fails, ON_OWNERS)
     assert_int_equal(fake_os_mapped(), 0);
 }
 
-TEST(what_cannot_be_unmapped_outlives_its_pool_in_the_default_one, ON_OWNERS)
-{
-    filled(OPEN(.pool = OPEN_POOL(0), .min_size = 4 * MIB), 1, 0);
-    fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
-    OPEN_POOL(0);
-    assert_int_equal(gsv_pool_stats(NULL).stuck, 4 * MIB);
-}
-
 TEST(stuck_blocks_are_offered_again_without_a_trim, ON_OWNERS)
 {
     gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
@@ -184,79 +163,37 @@ TEST(a_pools_statistics_match_the_oss, ON_SINGLE)
     assert_int_equal(stats.peak, 12 * MIB);
 }
 
-/* A block source on malloc. */
-static struct heap {
-    size_t held;
-    void *newest;
-    bool full, unwilling;
-} heap;
-
-static void *acquire(void *context, size_t size)
+static void *from_malloc(void *held, size_t size)
 {
-    assert_ptr_equal(context, &heap);
-    errno = EDOM;
-    if (heap.full)
-        return NULL;
-    heap.held += size;
-    return heap.newest = malloc(size);
+    *(size_t *)held += size;
+    return malloc(size);
 }
 
-static int release(void *context, void *block, size_t size)
+static int to_malloc(void *held, void *block, size_t size)
 {
-    assert_ptr_equal(context, &heap);
-    if (heap.unwilling)
-        return -1;
-    heap.held -= size;
+    *(size_t *)held -= size;
     free(memset(block, 0, size));
     return 0;
 }
 
-TEST(a_source_replaces_the_os, ON_ALL)
+/* The fault tours have a source that refuses. */
+TEST(a_source_serves_until_its_pools_last_arena_ends, ON_ALL)
 {
-    heap = (struct heap){0};
-    gsv_pool *pool = OPEN_POOL(.source = {acquire, release, &heap}, .prefault = true);
-    subject *arena = OPEN(.pool = pool, .align = 64);
+    static size_t held;
+    gsv_pool *pool = gsv_pool_create(
+        &(gsv_pool_options){.source = {from_malloc, to_malloc, &held}, .prefault = true});
+    gsv_pool *tenant = gsv_pool_create(&(gsv_pool_options){.parent = pool});
+    subject *arena = OPEN(.pool = tenant, .align = 64);
 
+    gsv_pool_destroy(pool);
+    gsv_pool_destroy(tenant);
     assert_aligned(filled(arena, 4 * MIB, 0), 64);
     assert_aligned(filled(arena, 10, 0), 64);
-    assert_int_equal(heap.held, subject_total(arena));
-    heap.full = true;
-    assert_refused(subject_alloc(arena, MIB), ENOMEM);
-    assert_int_equal(subject_failure(arena), GSV_NO_MEMORY);
-
-    close_arena();
-    heap.unwilling = true;
-    assert_int_equal(gsv_pool_trim(pool, 0), 0);
-    assert_int_equal(gsv_pool_stats(pool).stuck, heap.held);
-    heap.unwilling = false;
-    OPEN_POOL(0);
-    assert_int_equal(heap.held, 0);
-}
-
-TEST(a_block_that_its_source_refuses_to_the_end_is_left_to_the_program, ONCE)
-{
-    heap = (struct heap){.unwilling = true};
-    filled(OPEN(.pool = OPEN_POOL(.source = {acquire, release, &heap})), 1, 0);
-    OPEN_POOL(0);
-    assert_int_equal(gsv_pool_stats(NULL).held, 0);
-    free(memset(heap.newest, 0, heap.held));
-}
-
-TEST(a_destroyed_pool_lasts_as_long_as_its_arenas_and_tenants, ON_ALL)
-{
-    heap = (struct heap){0};
-    gsv_pool *parent = gsv_pool_create(&(gsv_pool_options){.source = {acquire, release, &heap}});
-    gsv_pool *tenant = gsv_pool_create(&(gsv_pool_options){.parent = parent});
-    subject *arena = OPEN(.pool = tenant);
-
-    gsv_pool_destroy(parent);
-    gsv_pool_destroy(tenant);
-    filled(arena, MIB, 0);
+    assert_int_equal(held, subject_total(arena));
     subject_reset(arena);
-    filled(arena, 2 * MIB, 0);
-    assert_at_least(heap.held, 2 * MIB);
+    filled(arena, MIB, 0);
     close_arena();
-    assert_int_equal(heap.held, 0);
+    assert_int_equal(held, 0);
 }
 
 TEST(pools_can_be_created_without_end, ONCE)
@@ -267,14 +204,6 @@ TEST(pools_can_be_created_without_end, ONCE)
     for (int i = 0; i < 3000; i++)
         use_blocks(OPEN_POOL(0), 4);
     assert_int_equal(fake_os_mapped(), mapped);
-}
-
-TEST(the_default_pool_cannot_be_destroyed, ONCE)
-{
-    use_blocks(NULL, 4);
-    gsv_pool_destroy(NULL);
-    gsv_pool_destroy(gsv_pool_default());
-    assert_int_equal(kept(NULL), 256 * KIB);
 }
 
 TEST(a_refused_remap_costs_the_pool_nothing, ON_SINGLE | ON_SHARED)

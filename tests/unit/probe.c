@@ -51,6 +51,36 @@ CASE(use_after_shrink)
     object[50] = 0;
 }
 
+static void *hook_context(subject *it)
+{
+    return has_arena(it) ? &it->arena : gsv_hook_shared_context(it->shared);
+}
+
+/* An object of 48 bytes from the hooks, which has been resized unless it began as that. */
+static volatile char *hooked(size_t first_size)
+{
+    void *object = gsv_hook_malloc_with(hook_context(&arena), first_size);
+    take(48);
+    object = first_size == 48 ? object : gsv_hook_realloc(object, 48);
+    take(48);
+    return memset(object, 1, 48);
+}
+
+CASE(overrun_hooked)
+{
+    hooked(48)[48] = 0;
+}
+
+CASE(overrun_grown_by_hook)
+{
+    hooked(8)[48] = 0;
+}
+
+CASE(overrun_shrunk_by_hook)
+{
+    hooked(200)[48] = 0;
+}
+
 CASE(use_after_reset)
 {
     volatile char *object = take(32);
@@ -123,8 +153,7 @@ static volatile char *freed(size_t size, int times)
 
 static volatile char *freed_by_hook(int times)
 {
-    void *context = has_arena(&arena) ? &arena.arena : gsv_hook_shared_context(arena.shared);
-    void *object = gsv_hook_malloc_with(context, 100);
+    void *object = gsv_hook_malloc_with(hook_context(&arena), 100);
     take(100);
     while (times--)
         gsv_hook_free(object);
@@ -166,8 +195,7 @@ CASE(double_hook_free)
 
 static subject many[1000];
 
-__attribute__((noinline)) static void open_many(__attribute__((unused)) void *context,
-                                                __attribute__((unused)) size_t index)
+__attribute__((noinline)) static void open_many(UNUSED void *context, UNUSED size_t index)
 {
     for (size_t i = 0; i < COUNT_OF(many); i++)
         REQUIRE(subject_open(&many[i], kind, &chosen) && subject_alloc(&many[i], 100));
@@ -179,7 +207,7 @@ CASE(leak_arenas)
     explicit_bzero(many, sizeof many);
 }
 
-static void fill_every_kind_of_block(__attribute__((unused)) void *context, size_t index)
+static void fill_every_kind_of_block(UNUSED void *context, size_t index)
 {
     open_many(NULL, index);
     for (size_t size = 1; size < 4 * MIB; size *= 4) {
@@ -214,8 +242,7 @@ CASE(use_uninitialised)
     puts(*(char *)subject_alloc(&arena, 32) ? "set" : "clear");
 }
 
-static void store_heap_pointer(__attribute__((unused)) void *context,
-                               __attribute__((unused)) size_t index)
+static void store_heap_pointer(UNUSED void *context, UNUSED size_t index)
 {
     void *pointer = malloc(100);
     REQUIRE(CALL(&arena, alloc_copy, &pointer, sizeof pointer));
@@ -247,7 +274,7 @@ static void use_correctly(subject *it)
     }
     REQUIRE(CALL(it, add_cleanup, free, malloc(10)));
     REQUIRE(gsv_strdup(subject_child(it, NULL), "child"));
-    void *context = has_arena(it) ? &it->arena : gsv_hook_shared_context(it->shared);
+    void *context = hook_context(it);
     gsv_hook_free(memset(gsv_hook_realloc(gsv_hook_malloc_with(context, 13), 50), 4, 50));
     gsv_hook_free(gsv_hook_malloc_with(context, 0));
     if (has_arena(it)) {
@@ -262,7 +289,7 @@ static void use_correctly(subject *it)
 }
 
 /* Blocks pass between threads through the pool, and through unmapping and mapping again. */
-static void use_own_and_common_arenas(__attribute__((unused)) void *context, size_t index)
+static void use_own_and_common_arenas(UNUSED void *context, size_t index)
 {
     for (size_t round = 0; round < 6; round++) {
         char buffer[500];
@@ -288,7 +315,7 @@ static void use_own_and_common_arenas(__attribute__((unused)) void *context, siz
     }
 }
 
-static void write_then_unref(void *shared, __attribute__((unused)) size_t index)
+static void write_then_unref(void *shared, UNUSED size_t index)
 {
     REQUIRE(gsv_shared_alloc_zero(shared, 1, 100));
     gsv_shared_unref(shared);
@@ -299,6 +326,7 @@ static void write_then_unref(void *shared, __attribute__((unused)) size_t index)
 
 CASE(correct)
 {
+    hooked(8)[47] = hooked(48)[47] = hooked(200)[47] = 0;
     run_threads(3, use_own_and_common_arenas, NULL);
     for (int round = 0; round < 10; round++)
         run_threads(2, write_then_unref, gsv_shared_ref(gsv_shared_create(NULL)));
@@ -344,21 +372,20 @@ CASE(mark_of_another_arena)
     gsv_arena_rewind(&arena.arena, gsv_arena_mark(&other.arena));
 }
 
-static void allocate(__attribute__((unused)) void *context, __attribute__((unused)) size_t index)
+static void allocate(UNUSED void *context, UNUSED size_t index)
 {
     subject_alloc(&arena, 1);
 }
 
 /* A block source, which has another thread use the arena while this one is inside it. */
-static void *acquire_and_intrude(__attribute__((unused)) void *context, size_t size)
+static void *acquire_and_intrude(UNUSED void *context, size_t size)
 {
     if (size > MIB)
         run_threads(1, allocate, NULL);
     return malloc(size);
 }
 
-static int release(__attribute__((unused)) void *context, void *block,
-                   __attribute__((unused)) size_t size)
+static int release(UNUSED void *context, void *block, UNUSED size_t size)
 {
     free(block);
     return 0;

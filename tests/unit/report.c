@@ -303,13 +303,13 @@ static int sink;
 static gsv_shared *in_handler;
 static atomic_size_t signals, workers;
 
-static void report_in_handler(__attribute__((unused)) int signal)
+static void report_in_handler(UNUSED int signal)
 {
     REQUIRE(gsv_report(sink) == 0 && gsv_shared_alloc_direct(in_handler, 20 * KIB));
     signals++;
 }
 
-static void work_or_report(__attribute__((unused)) void *context, size_t index)
+static void work_or_report(UNUSED void *context, size_t index)
 {
     for (size_t round = 0; index && (round < 2000 || signals < 50); round++) {
         gsv_pool *pool = round % 2 ? gsv_pool_create(&(gsv_pool_options){.name = "brief"}) : NULL;

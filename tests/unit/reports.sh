@@ -40,6 +40,9 @@ expect_memory_errors() {
     for name in overrun overrun_into_neighbour overrun_large use_after_shrink; do
         expect $name "$1" "${@:3}"
     done
+    for name in overrun_hooked overrun_{grown,shrunk}_by_hook; do
+        expect "$name" "$1" single
+    done
     for name in use_after_reset use_after_destroy use_in_next_arena use_in_next_child; do
         expect $name "$2" "${@:3}"
     done

@@ -1,12 +1,11 @@
-/* Secret arenas wipe what they free. memory.c checks that it stays out of core dumps. */
+/* Secret arenas wipe what they free. The model checks each way of freeing, and memory.c that
+ * secrets stay out of core dumps. */
 #include "fake_os.h"
 #include "unit.h"
 
 #include <valgrind/memcheck.h>
 
 #define SECRET 0xa5
-
-static size_t blocks_seen;
 
 /* Looks, as the memory's next owner might, at bytes that the arena has not handed out. */
 __attribute__((no_sanitize("address"))) static void assert_wiped(const void *memory, size_t size)
@@ -21,40 +20,12 @@ __attribute__((no_sanitize("address"))) static void assert_wiped(const void *mem
     assert_true(run < 8);
 }
 
-static void *acquire(__attribute__((unused)) void *context, size_t size)
-{
-    return gsv_os_map(size, false);
-}
-
-static int release(__attribute__((unused)) void *context, void *block, size_t size)
-{
-    assert_wiped(block, size);
-    blocks_seen++;
-    return !gsv_os_unmap(block, size);
-}
-
-static void keep_secrets(subject *arena)
-{
-    for (size_t size = 10; size < MIB; size += size / 2)
-        filled(arena, size, SECRET);
-}
-
-TEST(a_source_gets_its_blocks_back_wiped, ON_ALL)
-{
-    gsv_pool *pool = OPEN_POOL(.source = {acquire, release, NULL});
-
-    blocks_seen = 0;
-    keep_secrets(OPEN(.secret = true, .pool = pool));
-    close_arena();
-    gsv_pool_trim(pool, 0);
-    assert_at_least(blocks_seen, 5);
-}
-
 TEST(the_next_user_of_the_memory_sees_no_secret, ON_ALL)
 {
     for (int same_arena = 0; same_arena < 2; same_arena++) {
         subject *arena = OPEN(.secret = true);
-        keep_secrets(arena);
+        for (size_t size = 10; size < MIB; size += size / 2)
+            filled(arena, size, SECRET);
         if (same_arena)
             subject_reset(arena);
         else
@@ -80,28 +51,6 @@ TEST(rewinding_wipes_back_to_the_mark, ON_ARENAS)
     assert_filled(kept, 100, 7);
 }
 
-TEST(resetting_a_lane_wipes_it, ON_LANE)
-{
-    subject *lane = OPEN(.secret = true);
-    char *small = filled(lane, 100, SECRET);
-    char *large = filled(lane, MIB, SECRET);
-
-    gsv_arena_reset(&lane->arena);
-    assert_wiped(small, 100);
-    assert_wiped(large, MIB);
-}
-
-TEST(what_shrinking_and_committing_give_back_is_wiped, ON_ARENAS)
-{
-    subject *it = OPEN(.secret = true);
-    gsv_space space = gsv_reserve(&it->arena, 1000);
-
-    gsv_commit(&it->arena, (gsv_space){memset(space.data, SECRET, 1000), 1000}, 1);
-    assert_wiped(subject_alloc(it, 900), 900);
-    gsv_resize(&it->arena, filled(it, 1000, SECRET), 1000, 1);
-    assert_wiped(subject_alloc(it, 900), 900);
-}
-
 TEST(shrinking_wipes_what_a_rewind_left_in_the_padding, ON_ARENAS)
 {
     subject *it = OPEN(.secret = true, .align = 64);
@@ -124,15 +73,6 @@ TEST(a_string_too_long_for_the_block_leaves_no_copy, ON_ALL)
     assert_non_null(CALL(arena, printf, "%s", secret));
     subject_reset(arena);
     assert_wiped(start, 32 * KIB);
-}
-
-TEST(a_child_of_a_secret_arena_is_secret, ON_ARENAS | ON_SHARED)
-{
-    gsv_arena *child = subject_child(OPEN(.secret = true), NULL);
-    char *object = memset(gsv_alloc(child, 100), SECRET, 100);
-
-    gsv_arena_reset(child);
-    assert_wiped(object, 100);
 }
 
 TEST(memory_that_cannot_be_kept_out_of_dumps_is_refused, ON_ALL)

@@ -1,47 +1,5 @@
-/* References, lanes, and the ranges that threads reserve in a shared arena. */
+/* Lanes, and the ranges that threads reserve in a shared arena. */
 #include "unit.h"
-
-#include <pthread.h>
-
-static void count(void *counter)
-{
-    ++*(int *)counter;
-}
-
-TEST(the_last_reference_frees_everything, ONCE)
-{
-    gsv_shared *shared = gsv_shared_create(NULL);
-    gsv_arena lane;
-    int ended = 0;
-
-    assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
-    assert_true(gsv_shared_owns(shared, gsv_shared_add_cleanup(shared, count, &ended)));
-    assert_ptr_equal(gsv_shared_ref(shared), shared);
-    gsv_arena_attach(&lane, shared);
-    gsv_shared_unref(shared);
-    gsv_shared_unref(shared);
-    gsv_shared_unref(NULL);
-    assert_non_null(gsv_alloc_zero(&lane, 1, MIB));
-    assert_int_equal(ended, 0);
-    gsv_arena_destroy(&lane);
-    assert_int_equal(ended, 1);
-    assert_int_equal(gsv_pool_stats(NULL).used, 0);
-}
-
-TEST(reset_does_nothing_while_a_lane_is_attached, ON_LANE)
-{
-    subject *lane = OPEN(0);
-    char *kept = filled(lane, 100, 7);
-    static int ended;
-
-    gsv_shared_add_cleanup(lane->shared, count, &ended);
-    assert_int_equal(gsv_shared_reset(lane->shared), EBUSY);
-    assert_int_equal(ended, 0);
-    assert_filled(kept, 100, 7);
-    gsv_arena_destroy(&lane->arena);
-    assert_int_equal(gsv_shared_reset(lane->shared), 0);
-    assert_int_equal(ended, 1);
-}
 
 TEST(a_reset_lane_uses_its_memory_again, ON_LANE)
 {
@@ -57,16 +15,6 @@ TEST(a_reset_lane_uses_its_memory_again, ON_LANE)
             total = subject_total(lane);
     }
     assert_int_equal(subject_total(lane), total);
-}
-
-TEST(a_lane_starts_with_a_few_kib, ON_LANE)
-{
-    subject *lane = OPEN(0);
-
-    assert_int_equal(gsv_arena_total_size(&lane->arena), 0);
-    filled(lane, 16, 0);
-    assert_in_range(gsv_arena_total_size(&lane->arena), 16, 17 * KIB);
-    assert_at_least(gsv_shared_stats(lane->shared).used, gsv_arena_total_size(&lane->arena));
 }
 
 TEST(fault_a_threads_range_outlives_its_arena, ON_SHARED)
@@ -92,27 +40,18 @@ TEST(fault_a_threads_range_outlives_its_arena, ON_SHARED)
     }
 }
 
-/* Threads that are all alive at once, so that none inherits another's range. */
-static pthread_barrier_t together;
-
-static void take_16_bytes(void *shared, __attribute__((unused)) size_t index)
+/* The threads are all alive at once, so that none inherits another's range. */
+static void take_16_bytes(void *shared, UNUSED size_t index)
 {
     REQUIRE(gsv_shared_alloc(shared, 16));
-    pthread_barrier_wait(&together);
-}
-
-static void run_together(unsigned threads, void (*work)(void *, size_t), void *context)
-{
-    pthread_barrier_init(&together, NULL, threads);
-    run_threads(threads, work, context);
-    pthread_barrier_destroy(&together);
+    wait_for_others();
 }
 
 TEST(fault_per_thread_ranges_strand_memory, ON_SHARED)
 {
     gsv_shared *shared = OPEN(0)->shared;
 
-    run_together(64, take_16_bytes, shared);
+    run_threads(64, take_16_bytes, shared);
     assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
     assert_at_most(gsv_shared_stats(shared).slack, 64 * (16 / 2 + 256) + 32 * KIB);
 }
@@ -129,41 +68,34 @@ static void assert_waste_is_bounded(gsv_shared *shared, size_t allocated, size_t
     assert_at_most(stats.wasted, allocated + 512 * threads + 32 * KIB);
 }
 
-typedef size_t size_pattern(size_t step, uint64_t *random);
+typedef enum size_pattern { TINY, RISING, TINY_THEN_LARGE, ANY_MAGNITUDE } size_pattern;
 
-static size_t tiny(__attribute__((unused)) size_t step, __attribute__((unused)) uint64_t *random)
+static size_t size_in(size_pattern pattern, size_t step, uint64_t *random)
 {
-    return 1;
-}
-
-static size_t rising(size_t step, __attribute__((unused)) uint64_t *random)
-{
-    return step * step % 20000 + 1;
-}
-
-static size_t tiny_then_large(size_t step, __attribute__((unused)) uint64_t *random)
-{
-    return step % 2 ? (size_t)100 << step / 2 % 8 : 1;
-}
-
-static size_t any_magnitude(__attribute__((unused)) size_t step, uint64_t *random)
-{
-    return 1 + random_below(random, (size_t)1 << random_below(random, 15));
+    switch (pattern) {
+    case TINY:
+        return 1;
+    case RISING:
+        return step * step % 20000 + 1;
+    case TINY_THEN_LARGE:
+        return step % 2 ? (size_t)100 << step / 2 % 8 : 1;
+    default:
+        return 1 + random_below(random, (size_t)1 << random_below(random, 15));
+    }
 }
 
 TEST(waste_is_bounded_after_every_request_of_any_pattern, ON_SHARED)
 {
-    static size_pattern *const patterns[] = {tiny, rising, tiny_then_large, any_magnitude};
     uint64_t random = test_seed();
 
     skip_if_watched();
-    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+    for (size_pattern pattern = TINY; pattern <= ANY_MAGNITUDE; pattern++) {
         subject *arena = OPEN(.align = 1);
         size_t last_cycle = 0;
         for (size_t cycle = 0; cycle < 6; cycle++) {
             size_t allocated = 0;
             for (size_t step = 0; step < (cycle % 3 ? 10 : 3000); step++) {
-                size_t size = patterns[i](step, &random);
+                size_t size = size_in(pattern, step, &random);
                 assert_non_null(subject_alloc(arena, size));
                 assert_non_null(gsv_shared_alloc_direct(arena->shared, 1));
                 allocated += size + 1;
@@ -204,23 +136,6 @@ TEST(waste_is_bounded_when_requests_just_miss_the_range, ON_SHARED)
     }
 }
 
-TEST(waste_is_bounded_when_one_thread_serves_many_arenas, ONCE)
-{
-    gsv_shared *arenas[300];
-
-    skip_if_watched();
-    for (size_t i = 0; i < COUNT_OF(arenas); i++)
-        arenas[i] = gsv_shared_create(NULL);
-    for (size_t round = 1; round <= 200; round++) {
-        for (size_t i = 0; i < COUNT_OF(arenas); i++) {
-            assert_non_null(gsv_shared_alloc(arenas[i], 48));
-            assert_waste_is_bounded(arenas[i], 48 * round, 1);
-        }
-    }
-    for (size_t i = 0; i < COUNT_OF(arenas); i++)
-        gsv_shared_unref(arenas[i]);
-}
-
 TEST(waste_is_bounded_when_many_threads_visit_a_busy_arena, ON_SHARED)
 {
     skip_if_watched();
@@ -229,10 +144,10 @@ TEST(waste_is_bounded_when_many_threads_visit_a_busy_arena, ON_SHARED)
     for (size_t busy = 0; busy <= 4 * MIB; busy = busy * 8 + 8 * KIB) {
         for (size_t done = 0; done < busy; done += 64)
             assert_non_null(subject_alloc(arena, 64));
-        run_together(100, take_16_bytes, arena->shared);
+        run_threads(100, take_16_bytes, arena->shared);
         assert_waste_is_bounded(arena->shared, busy + 1600, 101);
         subject_reset(arena);
-        run_together(100, take_16_bytes, arena->shared);
+        run_threads(100, take_16_bytes, arena->shared);
         assert_waste_is_bounded(arena->shared, busy + 1600, 101);
         subject_reset(arena);
     }
@@ -243,34 +158,21 @@ TEST(threads_that_come_and_go_share_one_range, ON_SHARED)
     gsv_shared *shared = OPEN(0)->shared;
 
     for (int i = 0; i < 500; i++)
-        run_together(1, take_16_bytes, shared);
+        run_threads(1, take_16_bytes, shared);
     assert_int_equal(gsv_shared_total_size(shared), 64 * KIB);
     assert_at_most(gsv_shared_stats(shared).slack, 500 * 16 / 2 + 256 + 32 * KIB);
 }
 
-static size_t total_after_a_large_request(const gsv_options *options)
+TEST(under_a_limit_the_room_stays_in_one_piece, ON_SHARED)
 {
-    gsv_shared *shared = gsv_shared_create(options);
+    for (int of_pool = 0; of_pool < 2; of_pool++) {
+        subject *arena = of_pool ? OPEN(.min_size = MIB, .pool = OPEN_POOL(.limit = MIB))
+                                 : OPEN(.min_size = MIB, .limit = MIB);
 
-    run_together(2, take_16_bytes, shared);
-    assert_int_equal(gsv_shared_reset(shared), 0);
-    assert_non_null(gsv_shared_alloc(shared, 600 * KIB));
-    size_t total = gsv_shared_total_size(shared);
-    gsv_shared_unref(shared);
-    return total;
-}
-
-TEST(under_a_limit_the_room_stays_in_one_piece, ONCE)
-{
-    gsv_pool *limited = gsv_pool_create(&(gsv_pool_options){.limit = MIB});
-    gsv_pool *child = gsv_pool_create(&(gsv_pool_options){.parent = limited});
-
-    assert_int_equal(total_after_a_large_request(&(gsv_options){.min_size = MIB, .limit = MIB}),
-                     MIB);
-    assert_int_equal(total_after_a_large_request(&(gsv_options){.min_size = MIB, .pool = child}),
-                     MIB);
-    gsv_pool_destroy(child);
-    gsv_pool_destroy(limited);
+        run_threads(2, take_16_bytes, arena->shared);
+        subject_reset(arena);
+        filled(arena, 600 * KIB, 0);
+    }
 }
 
 TEST(a_lane_reuses_its_block_for_requests_that_creep_upwards, ON_LANE)

@@ -11,19 +11,6 @@ static bool in_buffer(const char *object, size_t size)
     return (uintptr_t)object - (uintptr_t)buffer <= sizeof buffer - size;
 }
 
-TEST(a_buffer_is_used_first_and_counted, ONCE)
-{
-    size_t calls = fake_os_calls(FAKE_ANY);
-    subject *arena = OPEN(.buffer = buffer, .buffer_size = sizeof buffer);
-
-    for (int i = 0; i < 10; i++)
-        assert_true(in_buffer(filled(arena, 100, 0), 100));
-    assert_true(subject_owns(arena, buffer + 500));
-    assert_int_equal(subject_total(arena), sizeof buffer);
-    assert_true(adds_up(subject_stats(arena)));
-    assert_int_equal(fake_os_calls(FAKE_ANY), calls);
-}
-
 TEST(a_buffer_may_start_and_end_anywhere, ONCE)
 {
     for (size_t i = 0; i < 64 * 8; i++) {
@@ -55,11 +42,12 @@ TEST(fault_reset_does_not_restore_the_start, ONCE)
 
 TEST(a_limit_can_confine_an_arena_to_its_buffer, ONCE)
 {
+    size_t calls = fake_os_calls(FAKE_ANY);
     subject *arena = OPEN(.buffer = buffer, .buffer_size = sizeof buffer, .limit = sizeof buffer);
 
     assert_in_range(exhaust(arena, 256), 6, 7);
     assert_int_equal(subject_failure(arena), GSV_ARENA_LIMIT);
-    assert_int_equal(gsv_pool_stats(NULL).held, 0);
+    assert_int_equal(fake_os_calls(FAKE_ANY), calls);
 }
 
 TEST(a_small_start_reaches_the_os_only_for_whole_blocks, ONCE)
@@ -97,19 +85,6 @@ TEST(a_small_start_obeys_a_small_limit, ONCE)
     assert_at_least(exhaust(arena, 128), 55);
     assert_at_most(subject_total(arena), 10000);
     assert_int_equal(subject_failure(arena), GSV_ARENA_LIMIT);
-}
-
-TEST(a_small_start_counts_against_its_pool, ONCE)
-{
-    gsv_pool *pool = OPEN_POOL(.limit = 100 * KIB);
-    subject *arena = OPEN(.small_start = true, .pool = pool);
-
-    exhaust(arena, 128);
-    assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
-    assert_at_most(subject_total(arena), 100 * KIB);
-    assert_int_equal(gsv_pool_stats(pool).used, subject_total(arena));
-    close_arena();
-    assert_int_equal(gsv_pool_stats(pool).used, 0);
 }
 
 TEST(a_small_start_follows_a_buffer, ONCE)

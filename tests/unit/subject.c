@@ -44,6 +44,11 @@ gsv_failure subject_failure(const subject *it)
     return has_arena(it) ? gsv_arena_failure(&it->arena) : gsv_shared_failure(it->shared);
 }
 
+gsv_stats own_stats(const subject *it)
+{
+    return has_arena(it) ? gsv_arena_stats(&it->arena) : gsv_shared_stats(it->shared);
+}
+
 bool subject_owns(const subject *it, const void *pointer)
 {
     return has_arena(it) ? gsv_arena_owns(&it->arena, pointer)

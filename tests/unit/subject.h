@@ -39,6 +39,7 @@ void subject_close(subject *it);
 void *subject_alloc(subject *it, size_t size);
 gsv_arena *subject_child(subject *it, const gsv_options *options);
 gsv_failure subject_failure(const subject *it);
+gsv_stats own_stats(const subject *it);
 bool subject_owns(const subject *it, const void *pointer);
 
 /* These are about the owner of the blocks, which for a lane is its shared arena. */

@@ -51,27 +51,9 @@ TEST(an_empty_text_takes_no_memory_until_it_is_finished, ON_ARENAS)
     gsv_text text = gsv_text_start(arena);
 
     assert_int_equal(gsv_arena_total_size(arena), 0);
+    assert_true(gsv_text_append(&text, NULL, 0));
     assert_string_equal(gsv_text_finish(&text), "");
     assert_int_equal(text.length, 0);
-}
-
-TEST(appends_may_have_other_allocations_between_them, ON_ARENAS)
-{
-    subject *it = OPEN(0);
-    gsv_text text = gsv_text_start(&it->arena);
-
-    for (int i = 0; i < 20000; i++) {
-        assert_true(gsv_text_printf(&text, "%05d", i));
-        assert_true(gsv_text_append(&text, NULL, 0));
-        filled(it, 8, 0);
-        assert_true(gsv_text_append_string(&text, ","));
-    }
-    char *next = gsv_text_finish(&text);
-    assert_int_equal(text.length, 6 * 20000);
-    assert_int_equal(strlen(next), text.length);
-    for (int i = 0; i < 20000; i++, next++)
-        assert_int_equal(strtol(next, &next, 10), i);
-    assert_at_most(subject_total(it), 4 * MIB);
 }
 
 TEST(a_text_may_be_appended_to_itself, ON_ARENAS)
@@ -80,13 +62,13 @@ TEST(a_text_may_be_appended_to_itself, ON_ARENAS)
         subject *it = OPEN(.secret = secret);
         gsv_text text = gsv_text_start(&it->arena);
         gsv_text_append_string(&text, "a");
-        for (int i = 0; i < 9; i++) {
+        for (int i = 0; i < 12; i++) {
             gsv_text_append(&text, text.data, text.length);
             filled(it, 8, 0);
             gsv_text_printf(&text, "%.*s", (int)text.length, text.data);
         }
-        assert_filled(gsv_text_finish(&text), 256 * KIB, 'a');
-        assert_int_equal(text.length, 256 * KIB);
+        assert_filled(gsv_text_finish(&text), 16 * MIB, 'a');
+        assert_int_equal(text.length, 16 * MIB);
     }
 }
 
@@ -113,7 +95,7 @@ static void assert_stays_failed(gsv_text *text, int error)
 TEST(one_failed_append_fails_the_text, ON_ARENAS)
 {
     gsv_arena *arena = &OPEN(.limit = 64 * KIB)->arena;
-    gsv_text texts[3];
+    gsv_text texts[4];
 
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         texts[i] = gsv_text_start(arena);
@@ -125,6 +107,8 @@ TEST(one_failed_append_fails_the_text, ON_ARENAS)
     assert_stays_failed(&texts[1], ENOMEM);
     assert_false(gsv_text_printf(&texts[2], "%ls", unprintable));
     assert_stays_failed(&texts[2], EINVAL);
+    assert_false(gsv_text_append_string(&texts[3], NULL));
+    assert_stays_failed(&texts[3], EINVAL);
 }
 
 TEST(finishing_an_empty_text_can_fail, ON_ARENAS)
@@ -134,15 +118,6 @@ TEST(finishing_an_empty_text_can_fail, ON_ARENAS)
 
     exhaust(it, 1);
     assert_refused(gsv_text_finish(&text), ENOMEM);
-}
-
-TEST(a_null_string_fails_the_text, ON_ARENAS)
-{
-    gsv_text text = gsv_text_start(&OPEN(0)->arena);
-
-    assert_true(gsv_text_append_string(&text, "start"));
-    assert_false(gsv_text_append_string(&text, NULL));
-    assert_refused(gsv_text_finish(&text), EINVAL);
 }
 
 TEST(a_text_outlasts_the_scopes_in_which_it_is_appended_to, ON_ARENAS)
@@ -166,16 +141,4 @@ TEST(a_text_outlasts_the_scopes_in_which_it_is_appended_to, ON_ARENAS)
         assert_string_equal(gsv_text_finish(&text), expected);
         assert_at_most(gsv_arena_total_size(&it->arena), MIB);
     }
-}
-
-TEST(a_large_text_may_be_appended_to_itself, ON_ARENAS)
-{
-    gsv_text text = gsv_text_start(&OPEN(0)->arena);
-
-    assert_true(gsv_text_append_string(&text, "x"));
-    for (int i = 0; i < 23; i++)
-        assert_true(i % 2 ? gsv_text_append(&text, text.data, text.length)
-                          : gsv_text_printf(&text, "%.*s", (int)text.length, text.data));
-    assert_int_equal(text.length, 8 * MIB);
-    assert_filled(gsv_text_finish(&text), 8 * MIB, 'x');
 }

@@ -1,11 +1,10 @@
-/* Threads, fibers, signals and fork, against the shared library as programs link it. */
+/* Many threads, their exit, and fork, against the shared library as programs link it. */
 #include "unit.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,8 +28,6 @@ static size_t verified_length(const struct link *list, size_t stamp)
     return length;
 }
 
-static pthread_barrier_t together;
-
 static void allocate_together(void *context, size_t index)
 {
     const subject *arena = context;
@@ -41,10 +38,10 @@ static void allocate_together(void *context, size_t index)
     for (size_t i = 0; i < 300; i++) {
         list = extend(list, subject_alloc(&own, sizeof *list + i % 100), index);
         if (i == 0)
-            pthread_barrier_wait(&together);
+            wait_for_others();
     }
     subject_close(&own);
-    pthread_barrier_wait(&together);
+    wait_for_others();
     REQUIRE(verified_length(list, index) == 300);
 }
 
@@ -54,7 +51,6 @@ TEST(hundreds_of_threads_allocate_together, ON_WAYS_IN)
     const unsigned threads = test_long() && !watched() ? 4200 : 326;
     subject *arena = OPEN(.align = 4);
 
-    pthread_barrier_init(&together, NULL, threads);
     for (int cycle = 0; cycle < 2; cycle++) {
         run_threads(threads, allocate_together, arena);
         gsv_stats stats = subject_stats(arena);
@@ -63,13 +59,12 @@ TEST(hundreds_of_threads_allocate_together, ON_WAYS_IN)
         assert_at_most(stats.slack, stats.used / 2 + threads * 256 + 32 * KIB);
         subject_reset(arena);
     }
-    pthread_barrier_destroy(&together);
 }
 
-static void be_refused_together(void *shared, __attribute__((unused)) size_t index)
+static void be_refused_together(void *shared, UNUSED size_t index)
 {
     REQUIRE(!gsv_shared_alloc(shared, 16) && errno == ENOMEM);
-    pthread_barrier_wait(&together);
+    wait_for_others();
 }
 
 TEST(a_full_arena_refuses_threads_that_it_has_no_record_of, ON_DIRECT)
@@ -77,40 +72,7 @@ TEST(a_full_arena_refuses_threads_that_it_has_no_record_of, ON_DIRECT)
     subject *arena = OPEN(.limit = 64 * KIB);
 
     exhaust(arena, 1);
-    pthread_barrier_init(&together, NULL, 258);
     run_threads(258, be_refused_together, arena->shared);
-    pthread_barrier_destroy(&together);
-}
-
-static void write_and_let_go(void *shared, size_t index)
-{
-    for (int i = 0; i < 100; i++)
-        extend(NULL, gsv_shared_alloc(shared, 1000), index);
-    gsv_shared_unref(shared);
-}
-
-TEST(the_last_reference_may_be_dropped_on_any_thread, ONCE)
-{
-    for (int round = 0; round < 100; round++) {
-        gsv_shared *shared = gsv_shared_create(&(gsv_options){.secret = true});
-        run_threads(3, write_and_let_go, gsv_shared_ref(gsv_shared_ref(shared)));
-        assert_int_equal(gsv_pool_stats(NULL).used, 0);
-    }
-}
-
-static void take_a_turn(void *arena, __attribute__((unused)) size_t index)
-{
-    subject_reset(arena);
-    filled(arena, 200 * KIB, 0);
-    filled(arena, 100, 0);
-}
-
-TEST(an_arena_may_pass_between_threads, ON_ALL)
-{
-    subject *arena = OPEN(0);
-    for (int turn = 0; turn < 20; turn++)
-        run_threads(1, take_a_turn, arena);
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
 }
 
 static pthread_key_t exit_key;
@@ -136,7 +98,7 @@ static void allocate_while_exiting(void *argument)
         pthread_setspecific(exit_key, leaver);
 }
 
-static void leave(__attribute__((unused)) void *context, size_t index)
+static void leave(UNUSED void *context, size_t index)
 {
     leavers[index] = (struct leaver){0};
     if (index % 2)
@@ -154,37 +116,6 @@ TEST(thread_exit_destructors_may_allocate, ON_SHARED)
             assert_int_equal(verified_length(leavers[i].list, i), 1500);
     }
     pthread_key_delete(exit_key);
-}
-
-static gsv_shared *_Atomic signal_arena;
-static struct link *_Atomic signal_list;
-static atomic_size_t signals;
-
-static void allocate_in_handler(__attribute__((unused)) int signal)
-{
-    size_t size = signals++ % 2 ? 20 * KIB : 32;
-    signal_list = extend(signal_list, gsv_shared_alloc_direct(signal_arena, size), 1);
-}
-
-TEST(a_signal_handler_may_allocate_directly, ON_WAYS_IN)
-{
-    subject *arena = OPEN(.growth = GSV_LINEAR);
-    struct link *list = NULL;
-    size_t length = 0;
-
-    signal_arena = arena->shared;
-    signal_list = NULL;
-    signals = 0;
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = allocate_in_handler}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
-    for (; signals < 200 && length < 2000000; length++)
-        list = extend(list, subject_alloc(arena, 32), 2);
-    while (signals == 0)
-        pause();
-    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-    signal(SIGALRM, SIG_IGN);
-    assert_int_equal(verified_length(list, 2), length);
-    assert_int_equal(verified_length(signal_list, 1), signals);
 }
 
 static atomic_bool forking;

@@ -22,7 +22,7 @@ static int set_up(void **state)
     return 0;
 }
 
-static int tear_down(__attribute__((unused)) void **state)
+static int tear_down(UNUSED void **state)
 {
     if (fake_os_restore)
         fake_os_restore();
@@ -104,4 +104,9 @@ size_t exhaust(subject *arena, size_t size)
     while (subject_alloc(arena, size))
         REQUIRE(++count * size < 1024 * MIB);
     return count;
+}
+
+void count_call(void *counter)
+{
+    ++*(size_t *)counter;
 }

@@ -33,7 +33,7 @@ enum {
     {                                                                                              \
         add_test(#name, name, kinds);                                                              \
     }                                                                                              \
-    static void name(__attribute__((unused)) void **state)
+    static void name(UNUSED void **state)
 
 void add_test(const char *name, CMUnitTestFunction function, unsigned kinds);
 
@@ -54,6 +54,9 @@ size_t grow(subject *arena);
 
 /* Makes allocations of `size` until one is refused, and returns how many succeeded. */
 size_t exhaust(subject *arena, size_t size);
+
+/* A cleanup that adds 1 to a size_t. */
+gsv_cleanup_fn count_call;
 
 /* For tests of exact addresses, totals or resident memory. */
 #define skip_if_watched()                                                                          \

@@ -5,10 +5,8 @@
 #include <gsvheap/gsvheap.h>
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 static void *library;
-static pthread_barrier_t step;
 
 #define LOADED(name) (__extension__(__typeof__(name) *) dlsym(library, #name))
 
@@ -29,18 +27,17 @@ static void load_or_use(void *path, size_t index)
 {
     if (index == 0)
         REQUIRE(library = dlopen(path, RTLD_NOW));
-    pthread_barrier_wait(&step);
+    wait_for_others();
     use_the_library();
-    pthread_barrier_wait(&step);
+    wait_for_others();
     if (index == 0)
         REQUIRE(dlclose(library) == 0);
-    pthread_barrier_wait(&step);
+    wait_for_others();
 }
 
 int main(int argc, char **argv)
 {
     REQUIRE(argc == 2 && !dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD));
-    pthread_barrier_init(&step, NULL, 2);
     for (int round = 0; round < 20; round++)
         run_threads(2, load_or_use, argv[1]);
     return 0;

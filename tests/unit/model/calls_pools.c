@@ -5,7 +5,7 @@
 #include <errno.h>
 
 /* Unlike the OS's, a source's memory need not be zero. */
-static void *acquire(__attribute__((unused)) void *context, size_t size)
+static void *acquire(UNUSED void *context, size_t size)
 {
     void *block = gsv_os_map(size, false);
 
@@ -13,7 +13,7 @@ static void *acquire(__attribute__((unused)) void *context, size_t size)
     return block ? memset(block, 0xee, size) : NULL;
 }
 
-static int release(__attribute__((unused)) void *context, void *block, size_t size)
+static int release(UNUSED void *context, void *block, size_t size)
 {
     REQUIRE(watched() || !holds_a_secret(block, size));
     return !gsv_os_unmap(block, size);
@@ -67,7 +67,7 @@ static void prefault(slot *it)
     REQUIRE(error == 0 || error == EINVAL || error == ENOMEM);
 }
 
-static void set_pool_limit(__attribute__((unused)) slot *it)
+static void set_pool_limit(UNUSED slot *it)
 {
     size_t index = choose(POOLS), limit = choose_limit();
     bool holds_more = limit && gsv_pool_stats(ledger.pools[index]).used > limit;
@@ -78,7 +78,7 @@ static void set_pool_limit(__attribute__((unused)) slot *it)
         ledger.pool_limits[index] = limit;
 }
 
-static void disturb_the_os(__attribute__((unused)) slot *it)
+static void disturb_the_os(UNUSED slot *it)
 {
     unsigned kinds = (unsigned)choose(FAKE_ANY + 1);
     size_t skip = choose(4), count = choose(6);

@@ -149,7 +149,7 @@ static void operate(slot *it)
     }
 }
 
-static void step(void *it, __attribute__((unused)) size_t thread)
+static void step(void *it, UNUSED size_t thread)
 {
     jmp_buf here;
 
