@@ -47,10 +47,23 @@ void *__wrap_calloc(size_t count, size_t size)
     return __wrap_malloc(count * size);
 }
 
+/* Alignment only keeps cache lines apart. */
+void *__wrap_aligned_alloc(size_t align, size_t size)
+{
+    (void)align;
+    return __wrap_malloc(size);
+}
+
 void __wrap_free(void *memory)
 {
     if (!memory)
         return;
     struct allocation *header = (struct allocation *)memory - 1;
     REQUIRE(memory_touch(header, false, CALLER) && gsv_os_unmap(header, header->mapped_size));
+}
+
+/* The simulated threads share one real thread, whose signals report failures. */
+int __wrap_pthread_sigmask(void)
+{
+    return 0;
 }

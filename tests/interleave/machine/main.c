@@ -117,25 +117,24 @@ int main(int argc, char **argv)
     const char *pattern = argc > 1 ? argv[1] : "*";
     uint64_t *schedules =
         mmap(NULL, sizeof *schedules, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct scenario scenario;
     unsigned matched = 0;
 
     REQUIRE(schedules != MAP_FAILED);
     program = argv[0];
     replay = argc > 2 ? argv[2] : NULL;
     setvbuf(stdout, NULL, _IONBF, 0);
-    for (size_t i = 0; scenario_lists[i]; i++) {
-        for (const struct scenario *scenario = scenario_lists[i]; scenario->name; scenario++) {
-            int status;
-            if (fnmatch(pattern, scenario->name, 0) != 0)
-                continue;
-            matched++;
-            if (fork() == 0) {
-                *schedules += run(scenario);
-                exit(0);
-            }
-            if (wait(&status) < 0 || status != 0)
-                return 1;
+    for (size_t i = 0; select_scenario(i, &scenario); i++) {
+        int status;
+        if (fnmatch(pattern, scenario.name, 0) != 0)
+            continue;
+        matched++;
+        if (fork() == 0) {
+            *schedules += run(&scenario);
+            exit(0);
         }
+        if (wait(&status) < 0 || status != 0)
+            return 1;
     }
     if (!matched) {
         fprintf(stderr, "No scenario matches '%s'.\nUsage: %s [PATTERN [SCHEDULE]]\n", pattern,

@@ -21,15 +21,13 @@ enum page_state { UNMAPPED, ZERO, WRITTEN };
 
 static struct memory {
     char *heap, *statics;
+    size_t mapped_bytes;
     unsigned char pages[PAGES];
 } now, saved;
 static size_t static_size, host_page, pages_ever_used;
 
-static struct os {
-    size_t mapped_bytes, ceiling;
-    unsigned unmaps_to_refuse, fences_to_refuse;
-    uint64_t milliseconds;
-} os = {.ceiling = HEAP_SIZE}, saved_os;
+struct os os = {.ceiling = HEAP_SIZE};
+static struct os saved_os;
 
 /* By word, heap first and then static data: its cell plus one, or 0. */
 static uint16_t cell_of_word[(HEAP_SIZE + STATIC_SIZE) / WORD];
@@ -98,6 +96,7 @@ void memory_restore(void)
     }
     memcpy(now.pages, saved.pages, pages_ever_used);
     memcpy(now.statics, saved.statics, static_size);
+    now.mapped_bytes = saved.mapped_bytes;
     os = saved_os;
     while (cell_count)
         cell_of_word[cells[--cell_count].word] = 0;
@@ -207,9 +206,9 @@ void *gsv_os_map(size_t size, bool for_huge_pages)
     memset(now.pages + first, ZERO, count);
     if (end > pages_ever_used)
         pages_ever_used = end;
-    os.mapped_bytes += count * PAGE;
-    if (os.mapped_bytes > os.ceiling)
-        fail("%zu bytes are mapped, but the limit is %zu", os.mapped_bytes, os.ceiling);
+    now.mapped_bytes += count * PAGE;
+    if (now.mapped_bytes > os.ceiling)
+        fail("%zu bytes are mapped, but the limit is %zu", now.mapped_bytes, os.ceiling);
     return now.heap + first * PAGE;
 }
 
@@ -238,7 +237,7 @@ static void unmap(void *memory, size_t count, const void *code)
 {
     REQUIRE(heap_offset(memory) % host_page == 0);
     drop_pages(heap_offset(memory) / PAGE, count, UNMAPPED, code);
-    os.mapped_bytes -= count * PAGE;
+    now.mapped_bytes -= count * PAGE;
     fence(KERNEL_LOCK);
 }
 
@@ -307,27 +306,7 @@ uint64_t gsv_os_milliseconds(void)
     return os.milliseconds;
 }
 
-void os_advance_clock(uint64_t milliseconds)
-{
-    os.milliseconds += milliseconds;
-}
-
 size_t os_mapped_bytes(void)
 {
-    return os.mapped_bytes;
-}
-
-void os_set_ceiling(size_t bytes)
-{
-    os.ceiling = bytes;
-}
-
-void os_refuse_fences(unsigned count)
-{
-    os.fences_to_refuse = count;
-}
-
-void os_refuse_unmaps(unsigned count)
-{
-    os.unmaps_to_refuse = count;
+    return now.mapped_bytes;
 }

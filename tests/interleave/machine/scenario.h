@@ -20,9 +20,8 @@ struct scenario {
     void (*verify)(void);
 };
 
-/* The lists of the subject that the engine is linked to, and then NULL. Each list ends with a
- * zeroed scenario. */
-extern const struct scenario *const scenario_lists[];
+/* Provided by the subject that the engine is linked to. False if `index` is past the last. */
+bool select_scenario(size_t index, struct scenario *scenario);
 
 /* The bounds of the section that ck/ck_pr.h names. */
 extern const char *const concurrency_kit_start, *const concurrency_kit_end;
@@ -45,12 +44,15 @@ void thread_yield(void);
 /* From 0, in the order of the scenario's `threads`. */
 unsigned thread_number(void);
 
-/* These count what malloc hands out too. Mapping more than the ceiling fails the schedule. */
+/* Counts what malloc hands out too. */
 size_t os_mapped_bytes(void);
-void os_set_ceiling(size_t bytes);
-void os_refuse_unmaps(unsigned count);
-void os_refuse_fences(unsigned count);
-void os_advance_clock(uint64_t milliseconds);
+
+/* Scenarios may change these at any time. */
+extern struct os {
+    size_t ceiling; /* mapping more fails the schedule */
+    unsigned unmaps_to_refuse, fences_to_refuse;
+    uint64_t milliseconds;
+} os;
 
 #ifdef __cplusplus
 }

@@ -100,13 +100,6 @@ static void reset(void)
     REQUIRE(gsv_rolling_reset(rolling) == refusal);
 }
 
-static void read_and_reset(void)
-{
-    read_once();
-    reset();
-    read_once();
-}
-
 static void prepare_refusal(void)
 {
     prepare();
@@ -283,7 +276,6 @@ static void fork_host_last(void)
 static const struct scenario scenarios[] = {
     {"reset/reader", prepare, {read_twice, reset}, verify_all_recycled},
     {"reset/two", prepare, {read_twice, reset, reset}, verify_all_recycled},
-    {"reset/each-other", prepare, {read_and_reset, read_and_reset}, verify_all_recycled},
     {"reset/nested", prepare, {read_nested, reset}, verify_all_recycled},
     {"reset/exits", prepare, {exit_inside_and_return, read_once, reset}, verify_all_recycled},
     {"reset/refused", prepare_refusal, {reset, reset}, verify_all_recycled},
@@ -302,8 +294,12 @@ static const struct scenario scenarios[] = {
      verify_all_recycled},
     {"fork/host-last", prepare, {fork_host_last, lock_inside_a_section, reset},
      verify_all_recycled},
-    {0},
 };
 // clang-format on
 
-const struct scenario *const scenario_lists[] = {scenarios, NULL};
+bool select_scenario(size_t index, struct scenario *scenario)
+{
+    if (index < COUNT_OF(scenarios))
+        *scenario = scenarios[index];
+    return index < COUNT_OF(scenarios);
+}

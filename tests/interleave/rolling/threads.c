@@ -1,9 +1,6 @@
 /* Models of what the rolling arena asks of the C library, and of its own pause.c. */
 #include "models.h"
 
-#include <signal.h>
-#include <stdlib.h>
-
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* only the linker names these */
 
 /* One spin stands for them all. */
@@ -48,6 +45,11 @@ int __wrap_pthread_create(pthread_t *thread, const void *attributes, thread_fn *
     return 0;
 }
 
+int __wrap_pthread_detach(void)
+{
+    return 0;
+}
+
 bool run_a_created_thread(void)
 {
     thread_fn *run = atomic_exchange_explicit(&created, NULL, memory_order_acquire);
@@ -73,19 +75,3 @@ int __wrap_pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*ch
     }
     return 0;
 }
-
-/* Alignment only keeps cache lines apart. */
-void *__wrap_aligned_alloc(size_t align, size_t size)
-{
-    (void)align;
-    return malloc(size);
-}
-
-#define IGNORED(name)                                                                              \
-    int __wrap_##name(void)                                                                        \
-    {                                                                                              \
-        return 0;                                                                                  \
-    }
-
-IGNORED(pthread_detach)
-IGNORED(pthread_sigmask)

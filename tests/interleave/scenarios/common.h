@@ -1,4 +1,6 @@
-/* What most scenarios begin and end with. */
+/* The scenarios of the core library are rows of tables. A row says what exists as its threads
+ * start, what they do, and what must be so afterwards. Whatever it leaves out is not made, or not
+ * checked. Every row ends with its objects intact, the counts in agreement and nothing mapped. */
 #ifndef INTERLEAVE_COMMON_H
 #define INTERLEAVE_COMMON_H
 
@@ -7,33 +9,63 @@
 #include <gsvheap/gsvheap.h>
 
 #define BLOCK GSV_BLOCK_SIZE
+#define NONE SIZE_MAX
+#define ARENA(...) (&(const gsv_options){__VA_ARGS__})
+#define POOL(...) (&(const gsv_pool_options){__VA_ARGS__})
 
-extern const struct scenario claim_scenarios[], lifetime_scenarios[], limit_scenarios[],
-    os_scenarios[], pool_scenarios[], resize_scenarios[];
+struct blocks {
+    size_t count, size;
+};
 
-extern gsv_pool *pool; /* NULL for the default pool */
-extern gsv_shared *shared;
+struct row {
+    const char *name;
+    void (*threads[THREADS])(void);
+    size_t size; /* that the threads ask for, where they do not say */
 
-void create_pool(gsv_pool_options options);
-/* Each of its blocks is a mapping, so that allow_mapping can check what it holds. */
-void create_exact_pool(gsv_pool_options options);
-void stock_pool(size_t block_size, size_t count);
-/* From then on, having more than this mapped besides fails the schedule. */
-void allow_mapping(size_t size);
+    /* The set-up, in order. */
+    const gsv_pool_options *pool;
+    bool maps_each_block;     /* so that the machine can hold the pool to its limit */
+    bool is_tenant;           /* of the default pool */
+    const gsv_options *arena; /* of `shared` */
+    size_t room;              /* that is left in its block, which may be NONE */
+    struct blocks open;       /* one for each of the first threads, in its kept arena */
+    struct blocks spare;      /* in the pool */
+    void (*prepare)(void);
 
-/* In `pool`. */
-void create_shared(gsv_options options);
+    /* The outcome. */
+    void (*verify)(void);
+    size_t served;        /* threads that have kept an object */
+    size_t total, blocks; /* of `shared` */
+    bool has_overhead;    /* it uses more than the recorded objects */
+    bool keeps_addresses; /* freed blocks stay mapped */
+};
+
+/* Each ends with a zeroed row. */
+extern const struct row claim_rows[], lifetime_rows[], limit_rows[], os_rows[], pool_rows[],
+    resize_rows[];
+
+extern const struct row *row; /* the one that is running */
+extern gsv_pool *pool;        /* NULL for the default pool */
+extern gsv_shared *shared;    /* a `verify` clears either of these two if it has gone */
+
+/* What each thread keeps until the end, unless it closes the arena and clears this. */
+extern struct kept {
+    void *object;
+    gsv_arena arena;
+} kept[THREADS];
+
+size_t count_served(void);
+
+/* Gives the caller the id of the thread that came `index`th, counting from 1. */
+void take_id(size_t index);
+
 /* Allocates all but `size` bytes of the current block. */
 void leave_room(size_t size);
-
-void prepare_nothing(void);
-void prepare_empty_arena(void);
-void prepare_full_arena(void);
 
 /* Each allocates an object, which must succeed, and records it. */
 void *take_direct(size_t size);
 void *take_from_range(size_t size);
-void *take_from_lane(gsv_arena *lane, size_t size);
+void *take_from(gsv_arena *arena, size_t size);
 
 /* One small object by each of the three ways in. */
 void use_direct(void);
@@ -50,16 +82,10 @@ void close_arena(gsv_arena *arena, void *object);
 
 /* Opens such an arena, which must succeed, and closes it. */
 void request(size_t size);
-/* Of the size that goes through the thread's front, or in another pool its slot. */
+void one_request(void);
 void two_requests(void);
 
 /* Reads the shared arena's statistics, which must add up whatever else goes on. */
 void monitor_arena(void);
-
-/* Each checks something and goes on to the next. */
-void verify_exact_use(void); /* the arena's statistics count the recorded objects and no more */
-void verify_arena(void);     /* the objects are intact; then drops the arena */
-void verify_pool(void);      /* no block is in use, and the counts agree; then destroys the pool */
-void verify_all_returned(void);
 
 #endif

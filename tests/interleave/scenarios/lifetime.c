@@ -17,14 +17,13 @@ static void count_run(void *data)
 
 static void prepare_cleanup(void)
 {
-    prepare_empty_arena();
     cleanup = gsv_shared_add_cleanup(shared, count_run, NULL);
 }
 
-static void prepare_three_references(void)
+static void prepare_second_reference(void)
 {
     prepare_cleanup();
-    gsv_shared_ref(gsv_shared_ref(shared));
+    gsv_shared_ref(shared);
 }
 
 static void use_and_unref(void)
@@ -39,6 +38,12 @@ static void ref_again(void)
     use_and_unref();
 }
 
+static void prepare_three_references(void)
+{
+    prepare_second_reference();
+    gsv_shared_ref(shared);
+}
+
 static void prepare_lane(void)
 {
     prepare_cleanup();
@@ -47,7 +52,7 @@ static void prepare_lane(void)
 
 static void use_and_detach(void)
 {
-    take_from_lane(&lane, 64);
+    take_from(&lane, 64);
     gsv_arena_destroy(&lane);
 }
 
@@ -60,7 +65,7 @@ static void attach_and_unref(void)
 static void verify_freed_once(void)
 {
     REQUIRE(runs == 1 && objects_total_size() == 0);
-    verify_pool();
+    shared = NULL;
 }
 
 static void reset_once_lane_is_gone(void)
@@ -71,17 +76,18 @@ static void reset_once_lane_is_gone(void)
     use_direct();
 }
 
-static void verify_arena_after_cleanups(void)
+/* By the reset if it succeeded, and otherwise now. */
+static void verify_cleanup_runs_once(void)
 {
+    REQUIRE(gsv_shared_total_size(shared) == gsv_pool_stats(pool).used);
     objects_remove_all();
-    verify_arena();
-    REQUIRE(runs == 1);
+    gsv_shared_unref(shared);
+    verify_freed_once();
 }
 
 /* Two threads have had ranges, and the first to ask gets one's id. */
 static void prepare_after_reset(void)
 {
-    prepare_empty_arena();
     thread_abandon();
     use_range();
     thread_exit();
@@ -127,9 +133,7 @@ static void remove_and_add(void)
 static void verify_cleanups_ran(void)
 {
     REQUIRE(pending[0] == 2 && gsv_shared_reset(shared) == 0);
-    REQUIRE(pending[0] == 0 && pending[1] == 0 && pending[2] == 0);
-    verify_arena();
-    REQUIRE(runs == 0);
+    REQUIRE(pending[0] == 0 && pending[1] == 0 && pending[2] == 0 && runs == 0);
 }
 
 static void cancel(void)
@@ -143,27 +147,21 @@ static void verify_cancelled_once(void)
     verify_cleanups_ran();
 }
 
-static void prepare_two_references(void)
-{
-    prepare_cleanup();
-    gsv_shared_ref(shared);
-}
-
 /* Whichever thread is last destroys both children. */
 static void use_child_and_unref(void)
 {
     gsv_arena *child = gsv_shared_child(shared, NULL);
 
     REQUIRE(child);
-    object_remove(take_from_lane(child, 64));
+    object_remove(take_from(child, 64));
     gsv_shared_unref(shared);
 }
 
 static void use_and_destroy(gsv_arena *child)
 {
     REQUIRE(child);
-    object_remove(take_from_lane(child, 64));
-    object_remove(take_from_lane(child, 2 * KIB)); /* from a block, which its parent counts */
+    object_remove(take_from(child, 64));
+    object_remove(take_from(child, 2 * KIB)); /* from a block, which its parent counts */
     gsv_arena_destroy(child);
 }
 
@@ -187,7 +185,7 @@ static void finish_own_child(void)
 static void go_on_in_parent(void)
 {
     use_and_destroy(gsv_arena_child(&parent, NULL));
-    object_remove(take_from_lane(&parent, 2 * BLOCK - KIB));
+    object_remove(take_from(&parent, 2 * BLOCK - KIB));
 }
 
 static void verify_children_gone(void)
@@ -195,26 +193,31 @@ static void verify_children_gone(void)
     REQUIRE(gsv_arena_total_size(&parent) == 3 * BLOCK);
     REQUIRE(gsv_arena_used(&parent) - (2 * BLOCK - KIB) < 3 * KIB); /* two nodes at most */
     gsv_arena_destroy(&parent);
-    verify_pool();
 }
 
 // clang-format off
-const struct scenario lifetime_scenarios[] = {
-    {"refs/last", prepare_three_references, {use_and_unref, use_and_unref, ref_again},
-     verify_freed_once},
-    {"refs/lanes", prepare_lane, {use_and_detach, attach_and_unref}, verify_freed_once},
-    {"reset/lane-leaves", prepare_lane, {use_and_detach, reset_once_lane_is_gone},
-     verify_arena_after_cleanups},
-    {"reset/old-ranges", prepare_after_reset, {range_then_direct, range_then_direct},
-     verify_exact_use},
-    {"cleanup/add", prepare_empty_arena, {add_two_cleanups, add_two_cleanups, add_two_cleanups},
-     verify_cleanups_ran},
-    {"cleanup/cancel", prepare_cleanup, {add_two_cleanups, cancel, cancel}, verify_cancelled_once},
-    {"cleanup/remove", prepare_empty_arena, {remove_and_add, remove_and_add}, verify_cleanups_ran},
-    {"child/of-single", prepare_children, {finish_own_child, go_on_in_parent},
-     verify_children_gone},
-    {"child/of-shared", prepare_empty_arena, {child_of_shared, child_of_shared}, verify_arena},
-    {"child/last-unref", prepare_two_references, {use_child_and_unref, use_child_and_unref},
-     verify_freed_once},
+const struct row lifetime_rows[] = {
+    {"refs/last", {use_and_unref, use_and_unref, ref_again}, .arena = ARENA(0),
+     .prepare = prepare_three_references, .verify = verify_freed_once},
+    {"refs/lanes", {use_and_detach, attach_and_unref}, .arena = ARENA(0), .prepare = prepare_lane,
+     .verify = verify_freed_once},
+    {"reset/lane-leaves", {use_and_detach, reset_once_lane_is_gone}, .arena = ARENA(0),
+     .prepare = prepare_lane, .verify = verify_cleanup_runs_once},
+    {"reset/old-ranges", {range_then_direct, range_then_direct}, .arena = ARENA(0),
+     .prepare = prepare_after_reset},
+
+    {"cleanup/add", {add_two_cleanups, add_two_cleanups, add_two_cleanups}, .arena = ARENA(0),
+     .verify = verify_cleanups_ran},
+    {"cleanup/cancel", {add_two_cleanups, cancel, cancel}, .arena = ARENA(0),
+     .prepare = prepare_cleanup, .verify = verify_cancelled_once},
+    {"cleanup/remove", {remove_and_add, remove_and_add}, .arena = ARENA(0),
+     .verify = verify_cleanups_ran},
+
+    {"child/of-single", {finish_own_child, go_on_in_parent}, .prepare = prepare_children,
+     .verify = verify_children_gone},
+    {"child/of-shared", {child_of_shared, child_of_shared}, .arena = ARENA(0),
+     .has_overhead = true},
+    {"child/last-unref", {use_child_and_unref, use_child_and_unref}, .arena = ARENA(0),
+     .prepare = prepare_second_reference, .verify = verify_freed_once},
     {0},
 };

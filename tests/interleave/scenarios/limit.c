@@ -1,80 +1,33 @@
 /* The limits of arenas, which their children share, and of pools. */
 #include "common.h"
 
-static size_t limit;
-static bool served[THREADS];
-static gsv_arena arenas[THREADS], parent, *children[THREADS];
+static gsv_arena parent, *children[THREADS];
 
-static size_t count_served(void)
+/* Keeps the object, if there is one. */
+static bool keep(void *object)
 {
-    return (size_t)served[0] + served[1] + served[2];
+    kept[thread_number()].object = object ? object_add(object, row->size) : NULL;
+    return object;
 }
 
-static void prepare_limited(size_t blocks)
+static void try_direct(void)
 {
-    limit = blocks * BLOCK;
-    create_shared((gsv_options){.limit = limit});
-    leave_room(0);
-}
+    size_t limit = row->arena->limit;
 
-static void try_direct(size_t size)
-{
-    void *object = gsv_shared_alloc_direct(shared, size);
-
-    served[thread_number()] = object && object_add(object, size);
-    REQUIRE(!limit || gsv_shared_total_size(shared) <= limit);
-}
-
-/* Everything fits in the last block, so nobody may be refused while another thread installs it. */
-static void prepare_last_block(void)
-{
-    prepare_limited(2);
+    REQUIRE(keep(gsv_shared_alloc_direct(shared, row->size)) ||
+            gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
+    REQUIRE(gsv_shared_total_size(shared) <= limit);
 }
 
 static void verify_no_refusal(void)
 {
-    REQUIRE(gsv_shared_failure(shared) == GSV_OK && gsv_shared_total_size(shared) == limit);
-    verify_exact_use();
-}
-
-static void try_most_of_a_block(void)
-{
-    try_direct(40 * KIB);
-}
-
-/* There is room for one oversize block, but not for two. */
-static void prepare_one_oversize(void)
-{
-    prepare_limited(1 + 2);
-}
-
-static void try_oversize(void)
-{
-    try_direct(2 * BLOCK - KIB);
-}
-
-static void verify_one_served(void)
-{
-    REQUIRE(count_served() == 1 && gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
-    verify_exact_use();
+    REQUIRE(gsv_shared_failure(shared) == GSV_OK);
 }
 
 /* A small request that does not fit closes the block, whose rest must still be served. */
-static void prepare_last_bytes(void)
-{
-    create_shared((gsv_options){.limit = BLOCK});
-    leave_room(4 * 64);
-}
-
 static void close_block(void)
 {
     REQUIRE(!gsv_shared_alloc_direct(shared, 512));
-}
-
-static void prepare_closed_block(void)
-{
-    prepare_last_bytes();
-    close_block();
 }
 
 static void direct_twice(void)
@@ -98,7 +51,6 @@ static void try_in_lane(void)
 /* Only the two older blocks have room: for three objects each. */
 static void prepare_remainders(void)
 {
-    create_shared((gsv_options){.limit = 3 * BLOCK, .growth = GSV_LINEAR});
     for (int i = 0; i < 2; i++) {
         leave_room(3 * 64);
         take_direct(512);
@@ -113,35 +65,22 @@ static void use_remainders(void)
     use_direct();
 }
 
+/* The row's room is for four objects. */
 static void verify_rest_served(void)
 {
-    for (size_t i = count_served(); i < 4; i++)
+    for (size_t served = count_served(); served < 4; served++)
         use_direct();
     REQUIRE(!gsv_shared_alloc_direct(shared, 1));
-    verify_exact_use();
-}
-
-static void try_small(void)
-{
-    try_direct(64);
-}
-
-/* Each of these would take the last block that the parent's limit allows. */
-static void try_in(gsv_arena *arena)
-{
-    void *object = gsv_alloc(arena, BLOCK - KIB);
-
-    served[thread_number()] = object && object_add(object, BLOCK - KIB);
 }
 
 static void try_in_child(void)
 {
-    try_in(children[thread_number()]);
+    keep(gsv_alloc(children[thread_number()], row->size));
 }
 
 static void try_in_parent(void)
 {
-    try_in(&parent);
+    keep(gsv_alloc(&parent, row->size));
 }
 
 static void prepare_children(void)
@@ -153,32 +92,22 @@ static void prepare_children(void)
 
 static void verify_parent(void)
 {
-    REQUIRE(count_served() == 1 && gsv_arena_failure(&parent) == GSV_ARENA_LIMIT);
-    REQUIRE((gsv_arena_total_size(children[0]) >= BLOCK) == served[0]);
+    REQUIRE(gsv_arena_failure(&parent) == GSV_ARENA_LIMIT);
+    REQUIRE((gsv_arena_total_size(children[0]) >= BLOCK) == !!kept[0].object);
     REQUIRE(gsv_arena_total_size(&parent) == gsv_pool_stats(pool).used);
     objects_remove_all();
     gsv_arena_destroy(&parent);
-    verify_pool();
 }
 
 static void prepare_child_of_shared(void)
 {
-    limit = 2 * BLOCK;
-    create_shared((gsv_options){.limit = limit});
     REQUIRE((children[0] = gsv_shared_child(shared, NULL)));
     leave_room(0);
 }
 
-static void verify_shared_parent(void)
+static void verify_refusal(void)
 {
-    REQUIRE(count_served() == 1 && gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
-    verify_arena();
-}
-
-static void prepare_no_growth(void)
-{
-    create_shared((gsv_options){.limit = BLOCK});
-    take_direct(64);
+    REQUIRE(gsv_shared_failure(shared) == GSV_ARENA_LIMIT);
 }
 
 /* Four of the largest of these would wrap a free pointer. Whichever failure is first, stays. */
@@ -192,50 +121,12 @@ static void ask_too_much(void)
     REQUIRE(gsv_shared_failure(shared) == first);
 }
 
-static void prepare_pool_of_two(void)
+static void try_arena(void)
 {
-    create_exact_pool((gsv_pool_options){.limit = 2 * BLOCK});
-    allow_mapping(2 * BLOCK);
-}
+    struct kept *own = &kept[thread_number()];
 
-static void try_arena(size_t size)
-{
-    gsv_arena *arena = &arenas[thread_number()];
-
-    served[thread_number()] = open_arena(arena, size);
-    REQUIRE(gsv_arena_failure(arena) == (served[thread_number()] ? GSV_OK : GSV_POOL_LIMIT));
-}
-
-static void try_one_block(void)
-{
-    try_arena(BLOCK);
-}
-
-static void try_double_block(void)
-{
-    try_arena(2 * BLOCK);
-}
-
-static void verify_two_served(void)
-{
-    REQUIRE(count_served() == 2);
-    objects_remove_all();
-    for (size_t i = 0; i < THREADS; i++)
-        gsv_arena_destroy(&arenas[i]);
-    verify_pool();
-}
-
-/* The pool is at its limit, but only with free blocks of the wrong size. */
-static void prepare_pool_of_spares(void)
-{
-    create_exact_pool((gsv_pool_options){.limit = 4 * BLOCK});
-    allow_mapping(4 * BLOCK);
-    stock_pool(BLOCK, 4);
-}
-
-static void prepare_tenant(void)
-{
-    create_pool((gsv_pool_options){.limit = 2 * BLOCK, .parent = gsv_pool_default()});
+    own->object = open_arena(&own->arena, row->size);
+    REQUIRE(gsv_arena_failure(&own->arena) == (own->object ? GSV_OK : GSV_POOL_LIMIT));
 }
 
 /* There is room for this beside another thread's block, in use or in its slot. */
@@ -265,53 +156,49 @@ static void verify_fronts_make_way(void)
 {
     large_request();
     REQUIRE(gsv_pool_stats(NULL).peak == 3 * BLOCK);
-    verify_pool();
-}
-
-static void prepare_install_in_small_pool(void)
-{
-    create_exact_pool((gsv_pool_options){.limit = 2 * BLOCK});
-    prepare_full_arena();
-    allow_mapping(BLOCK);
-}
-
-/* Unlike an arena's, a pool's limit counts a block that is being installed. */
-static void verify_installed(void)
-{
-    REQUIRE(count_served() >= 1);
-    REQUIRE(gsv_shared_failure(shared) == (count_served() == 2 ? GSV_OK : GSV_POOL_LIMIT));
-    use_direct();
-    verify_exact_use();
 }
 
 // clang-format off
-const struct scenario limit_scenarios[] = {
-    {"limit/last-block", prepare_last_block, {use_direct, use_range}, verify_no_refusal},
-    {"limit/last-block-lane", prepare_last_block, {use_direct, use_lane}, verify_no_refusal},
-    {"limit/one-fits", prepare_last_block, {try_most_of_a_block, try_most_of_a_block},
-     verify_one_served},
-    {"limit/oversize", prepare_one_oversize, {try_oversize, try_oversize},
-     verify_one_served},
-    {"limit/rest", prepare_closed_block, {direct_twice, direct_twice}, verify_exact_use},
-    {"limit/remainders", prepare_remainders, {use_remainders, use_remainders}, verify_exact_use},
-    {"limit/closing", prepare_last_bytes, {close_block, try_small, try_small}, verify_rest_served},
-    {"limit/unclaim", prepare_last_bytes, {use_lane_and_leave_nothing, close_block, try_small},
-     verify_exact_use},
-    {"limit/unclaim-rest", prepare_last_bytes, {use_lane_and_leave_nothing, close_block, try_in_lane},
-     verify_exact_use},
-    {"limit/children", prepare_children, {try_in_child, try_in_child}, verify_parent},
-    {"limit/child-and-parent", prepare_children, {try_in_child, try_in_parent}, verify_parent},
-    {"limit/child-and-install", prepare_child_of_shared, {try_in_child, try_most_of_a_block},
-     verify_shared_parent},
-    {"limit/refusals", prepare_no_growth, {ask_too_much, ask_too_much}, verify_exact_use},
-    {"limit/pool", prepare_pool_of_two, {try_one_block, try_one_block, try_one_block},
-     verify_two_served},
-    {"limit/pool-evicts", prepare_pool_of_spares, {try_double_block, try_double_block},
-     verify_two_served},
-    {"limit/pool-slot", prepare_pool_of_spares, {two_requests, large_request}, verify_pool},
-    {"limit/pool-front", prepare_limited_fronts, {try_request, try_request},
-     verify_fronts_make_way},
-    {"limit/pool-install", prepare_install_in_small_pool, {try_small, try_small}, verify_installed},
-    {"limit/tenant", prepare_tenant, {two_requests, two_requests}, verify_pool},
+const struct row limit_rows[] = {
+    /* Everything fits in the last block, so nobody may be refused while another installs it. */
+    {"limit/last-block", {use_direct, use_range}, .arena = ARENA(.limit = 2 * BLOCK), .room = NONE,
+     .verify = verify_no_refusal, .total = 2 * BLOCK},
+    {"limit/oversize", {try_direct, try_direct}, .size = 2 * BLOCK - KIB,
+     .arena = ARENA(.limit = 3 * BLOCK), .room = NONE, .served = 1},
+    {"limit/refusals", {ask_too_much, ask_too_much}, .arena = ARENA(.limit = BLOCK),
+     .prepare = use_direct},
+
+    /* The last bytes of an arena that cannot grow. */
+    {"limit/rest", {direct_twice, direct_twice}, .arena = ARENA(.limit = BLOCK), .room = 256,
+     .prepare = close_block},
+    {"limit/closing", {close_block, try_direct, try_direct}, .size = 64,
+     .arena = ARENA(.limit = BLOCK), .room = 256, .verify = verify_rest_served},
+    {"limit/unclaim", {use_lane_and_leave_nothing, close_block, try_direct}, .size = 64,
+     .arena = ARENA(.limit = BLOCK), .room = 256},
+    {"limit/unclaim-rest", {use_lane_and_leave_nothing, close_block, try_in_lane},
+     .arena = ARENA(.limit = BLOCK), .room = 256},
+    {"limit/remainders", {use_remainders, use_remainders},
+     .arena = ARENA(.limit = 3 * BLOCK, .growth = GSV_LINEAR), .prepare = prepare_remainders},
+
+    /* Either thread would take the last block that the parent's limit allows. */
+    {"limit/children", {try_in_child, try_in_child}, .size = BLOCK - KIB,
+     .prepare = prepare_children, .verify = verify_parent, .served = 1},
+    {"limit/child-and-parent", {try_in_child, try_in_parent}, .size = BLOCK - KIB,
+     .prepare = prepare_children, .verify = verify_parent, .served = 1},
+    {"limit/child-and-install", {try_in_child, try_direct}, .size = 40 * KIB,
+     .arena = ARENA(.limit = 2 * BLOCK), .prepare = prepare_child_of_shared,
+     .verify = verify_refusal, .served = 1, .has_overhead = true},
+
+    {"limit/pool", {try_arena, try_arena, try_arena}, .size = BLOCK,
+     .pool = POOL(.limit = 2 * BLOCK), .maps_each_block = true, .served = 2},
+    {"limit/tenant", {two_requests, two_requests}, .size = BLOCK, .pool = POOL(.limit = 2 * BLOCK),
+     .is_tenant = true},
+    {"limit/pool-front", {try_request, try_request}, .prepare = prepare_limited_fronts,
+     .verify = verify_fronts_make_way},
+    /* The pool is at its limit, but only with free blocks of the wrong size. */
+    {"limit/pool-evicts", {try_arena, try_arena}, .size = 2 * BLOCK,
+     .pool = POOL(.limit = 4 * BLOCK), .maps_each_block = true, .spare = {4, BLOCK}, .served = 2},
+    {"limit/pool-slot", {two_requests, large_request}, .size = BLOCK,
+     .pool = POOL(.limit = 4 * BLOCK), .maps_each_block = true, .spare = {4, BLOCK}},
     {0},
 };

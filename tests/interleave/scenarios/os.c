@@ -70,19 +70,13 @@ static void prepare_last_units(void)
 static void prepare_refused_removal(void)
 {
     prepare_last_units();
-    os_refuse_unmaps(1);
+    os.unmaps_to_refuse = 1;
 }
 
-static void verify_unmapped(void)
+static void trim_for_good(void)
 {
-    REQUIRE(os_mapped_bytes() == 0);
-}
-
-static void verify_trimmed(void)
-{
-    os_refuse_unmaps(0);
+    os.unmaps_to_refuse = 0;
     trim_runs();
-    verify_unmapped();
 }
 
 static size_t claim_index(void)
@@ -128,7 +122,6 @@ static void verify_indices_reused(void)
 {
     thread_abandon();
     REQUIRE(claim_index() == 2);
-    verify_exact_use();
 }
 
 static void use_range_twice(void)
@@ -141,23 +134,24 @@ static void use_range_twice(void)
 static void prepare_last_index(void)
 {
     occupy_indices_below(MAX_THREADS - 2);
-    prepare_empty_arena();
+    REQUIRE((shared = gsv_shared_create(NULL)));
 }
 
 // clang-format off
-const struct scenario os_scenarios[] = {
-    {"runs/small", prepare_nothing, {borrow_small, borrow_small, borrow_small}, verify_unmapped},
-    {"runs/large", prepare_nothing, {borrow_large_twice, borrow_large_twice}, verify_unmapped},
-    {"runs/last-units", prepare_last_units, {give_own_units, give_own_units, borrow_small},
-     verify_unmapped},
-    {"runs/refused", prepare_refused_removal, {give_own_units, give_own_units, borrow_and_put_by},
-     verify_trimmed},
-    {"runs/trim", borrow_and_put_by, {borrow_and_put_by, borrow_and_put_by, trim_runs},
-     verify_trimmed},
-    {"thread/claim", prepare_end_of_word, {claim_and_stay, claim_and_stay, claim_and_stay},
-     verify_distinct},
-    {"thread/inherit", prepare_empty_arena, {two_short_lives, two_short_lives},
-     verify_indices_reused},
-    {"thread/last-index", prepare_last_index, {use_range_twice, use_range_twice}, verify_exact_use},
+const struct row os_rows[] = {
+    {"runs/small", .threads = {borrow_small, borrow_small, borrow_small}},
+    {"runs/large", .threads = {borrow_large_twice, borrow_large_twice}},
+    {"runs/last-units", {give_own_units, give_own_units, borrow_small},
+     .prepare = prepare_last_units},
+    {"runs/refused", {give_own_units, give_own_units, borrow_and_put_by},
+     .prepare = prepare_refused_removal, .verify = trim_for_good},
+    {"runs/trim", {borrow_and_put_by, borrow_and_put_by, trim_runs}, .prepare = borrow_and_put_by,
+     .verify = trim_for_good},
+
+    {"thread/claim", {claim_and_stay, claim_and_stay, claim_and_stay},
+     .prepare = prepare_end_of_word, .verify = verify_distinct},
+    {"thread/inherit", {two_short_lives, two_short_lives}, .arena = ARENA(0),
+     .verify = verify_indices_reused},
+    {"thread/last-index", {use_range_twice, use_range_twice}, .prepare = prepare_last_index},
     {0},
 };

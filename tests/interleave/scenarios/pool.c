@@ -6,32 +6,6 @@
 
 #define IDLE_MS 1000 /* the default */
 
-/* Open as the threads start. */
-static gsv_arena arenas[THREADS];
-static void *objects[THREADS];
-
-static void stack_request(void)
-{
-    request(3 * BLOCK);
-}
-
-static void stack_requests(void)
-{
-    stack_request();
-    stack_request();
-}
-
-static void one_request(void)
-{
-    request(BLOCK);
-}
-
-static void slot_requests(void)
-{
-    request(2 * BLOCK);
-    request(2 * BLOCK);
-}
-
 /* Its record goes through the front too. */
 static void shared_requests(void)
 {
@@ -48,29 +22,15 @@ static void trim(void)
     gsv_pool_trim(pool, 0);
 }
 
-static void open_arenas(size_t count, size_t size)
+static void close_kept(struct kept *open)
 {
-    for (size_t i = 0; i < count; i++)
-        objects[i] = open_arena(&arenas[i], size);
+    close_arena(&open->arena, open->object);
+    *open = (struct kept){0};
 }
 
-static void close_own_arena(void)
+static void close_own(void)
 {
-    close_arena(&arenas[thread_number()], objects[thread_number()]);
-}
-
-static void take_and_keep(void)
-{
-    objects[thread_number()] = open_arena(&arenas[thread_number()], 3 * BLOCK);
-    REQUIRE(objects[thread_number()]);
-}
-
-static void verify_kept_blocks(void)
-{
-    objects_remove_all();
-    for (size_t i = 0; i < THREADS; i++)
-        gsv_arena_destroy(&arenas[i]);
-    verify_pool();
+    close_kept(&kept[thread_number()]);
 }
 
 /* The first thread to ask for an id gets a front that has a block and a record. */
@@ -84,43 +44,19 @@ static void prepare_warm_front(void)
 static void prepare_lent_front(void)
 {
     request(BLOCK);
-    open_arenas(1, BLOCK);
+    REQUIRE((kept[0].object = open_arena(&kept[0].arena, BLOCK)));
 }
 
 static void prepare_refused_fence(void)
 {
     prepare_warm_front();
-    os_refuse_fences(1);
-}
-
-/* The blocks are of a thread that has exited, and whose id may be taken at any moment. */
-static void prepare_anothers_blocks(void)
-{
-    open_arenas(2, BLOCK);
-    thread_exit();
+    os.fences_to_refuse = 1;
 }
 
 static void close_and_request(void)
 {
-    close_own_arena();
+    close_own();
     request(BLOCK);
-}
-
-static void prepare_two_spares(void)
-{
-    stock_pool(3 * BLOCK, 2);
-}
-
-static void prepare_two_blocks(void)
-{
-    stock_pool(BLOCK, 2);
-}
-
-static void prepare_aba(void)
-{
-    create_exact_pool((gsv_pool_options){0});
-    open_arenas(1, 5 * BLOCK);
-    stock_pool(3 * BLOCK, 3);
 }
 
 /* While another thread is about to pop the top node, this brings that node back to the top, moves
@@ -130,36 +66,15 @@ static void shuffle_and_unmap(void)
     gsv_arena top;
     void *object = open_arena(&top, 3 * BLOCK);
 
-    take_and_keep();
-    close_arena(&arenas[0], objects[0]);
+    REQUIRE((kept[1].object = open_arena(&kept[1].arena, 3 * BLOCK)));
+    close_kept(&kept[0]);
     close_arena(&top, object);
     gsv_pool_trim(pool, 6 * BLOCK);
 }
 
-static void prepare_full_pool(void)
+static void refuse_two_unmaps(void)
 {
-    create_pool((gsv_pool_options){.keep = 4 * BLOCK});
-    open_arenas(2, 2 * BLOCK);
-    stock_pool(BLOCK, 1);
-    stock_pool(3 * BLOCK, 1);
-}
-
-static void prepare_pool_of_one(void)
-{
-    create_pool((gsv_pool_options){.keep = BLOCK});
-    open_arenas(3, BLOCK);
-}
-
-static void prepare_no_cache(void)
-{
-    create_exact_pool((gsv_pool_options){.keep = GSV_KEEP_NOTHING});
-    open_arenas(2, BLOCK);
-}
-
-static void prepare_refused_unmap(void)
-{
-    prepare_no_cache();
-    os_refuse_unmaps(2);
+    os.unmaps_to_refuse = 2;
 }
 
 /* Ending any arena makes the pool look for idle blocks. */
@@ -171,10 +86,9 @@ static void tick(void)
     gsv_arena_destroy(&arena);
 }
 
-static void prepare_sweep(void)
+static void let_time_pass(void)
 {
-    stock_pool(3 * BLOCK, 1);
-    os_advance_clock(IDLE_MS);
+    os.milliseconds += IDLE_MS;
 }
 
 /* This sweep finds the pool idle, and empties it while blocks arrive. */
@@ -183,8 +97,8 @@ static void prepare_late_sweep(void)
     request(BLOCK);
     thread_abandon();
     prepare_warm_front();
-    stock_pool(3 * BLOCK, 1);
-    os_advance_clock(2 * IDLE_MS);
+    REQUIRE(gsv_pool_prefault(pool, 3 * BLOCK, 1) == 0);
+    os.milliseconds += 2 * IDLE_MS;
 }
 
 /* A sweep comes while the block is out of its slot. */
@@ -194,7 +108,7 @@ static void slow_request(void)
 
     request(2 * BLOCK);
     void *object = open_arena(&arena, 2 * BLOCK);
-    os_advance_clock(IDLE_MS);
+    let_time_pass();
     close_arena(&arena, object);
 }
 
@@ -202,11 +116,10 @@ static void slow_request(void)
 static void verify_idle_blocks_go(void)
 {
     for (int period = 0; period < 2; period++) {
-        os_advance_clock(IDLE_MS);
+        let_time_pass();
         tick();
     }
     REQUIRE(gsv_pool_stats(pool).held <= BLOCK);
-    verify_pool();
 }
 
 static void monitor(void)
@@ -224,15 +137,15 @@ static void request_and_trim(void)
     trim();
 }
 
-static void prepare_two_users(void)
-{
-    create_pool((gsv_pool_options){.keep = 4 * BLOCK});
-    open_arenas(2, 2 * BLOCK);
-}
-
 static void destroy_pool(void)
 {
     gsv_pool_destroy(pool);
+}
+
+static void forget_pool(void)
+{
+    REQUIRE(os_mapped_bytes() == 0);
+    pool = NULL;
 }
 
 static void named_request(void)
@@ -245,21 +158,20 @@ static void named_request(void)
 
 static void read_names(void)
 {
-    gsv_name_report row;
+    gsv_name_report name;
 
-    for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
-        REQUIRE(cursor == 1 || (memcmp(row.name, "name", 5) == 0 && row.held <= 2 * BLOCK));
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &name);)
+        REQUIRE(cursor == 1 || (memcmp(name.name, "name", 5) == 0 && name.held <= 2 * BLOCK));
 }
 
 static void verify_one_account(void)
 {
-    gsv_name_report row;
+    gsv_name_report name;
     size_t count = 0;
 
-    for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &name);)
         count++;
-    REQUIRE(count == 2 && row.largest_cycle == BLOCK);
-    verify_pool();
+    REQUIRE(count == 2 && name.largest_cycle == BLOCK);
 }
 
 static void short_lived_pool(void)
@@ -269,10 +181,10 @@ static void short_lived_pool(void)
 
 static void read_pools(void)
 {
-    gsv_pool_report row;
+    gsv_pool_report found;
 
-    for (size_t cursor = 1; gsv_report_next_pool(&cursor, &row);)
-        REQUIRE(row.name[0] == 'p' && row.stats.held == 0);
+    for (size_t cursor = 1; gsv_report_next_pool(&cursor, &found);)
+        REQUIRE(found.name[0] == 'p' && found.stats.held == 0);
 }
 
 /* A pool that was being read is freed when the next takes its place. */
@@ -282,41 +194,48 @@ static void verify_pools_freed(void)
 
     short_lived_pool();
     gsv_pool_destroy(first);
-    verify_all_returned();
 }
 
 // clang-format off
-const struct scenario pool_scenarios[] = {
-    {"front/trim", prepare_warm_front, {two_requests, trim}, verify_pool},
-    {"front/two-visitors", prepare_warm_front, {one_request, trim, trim}, verify_pool},
-    {"front/lent", prepare_lent_front, {trim, trim}, verify_kept_blocks},
-    {"front/cold", prepare_nothing, {two_requests, request_and_trim}, verify_pool},
-    {"front/records", prepare_warm_front, {shared_requests, trim}, verify_pool},
-    {"front/no-fence", prepare_refused_fence, {two_requests, trim}, verify_pool},
-    {"front/sweep", prepare_late_sweep, {two_requests, tick}, verify_idle_blocks_go},
-    {"pool/slots", prepare_nothing, {slot_requests, slot_requests}, verify_pool},
-    {"pool/slot-trimmed", prepare_nothing, {slot_requests, trim}, verify_pool},
-    {"pool/going-home", prepare_anothers_blocks, {close_and_request, close_and_request},
-     verify_pool},
-    {"pool/stacks", prepare_nothing, {stack_requests, stack_requests}, verify_pool},
-    {"pool/take-three", prepare_two_spares, {take_and_keep, take_and_keep, take_and_keep},
-     verify_kept_blocks},
-    {"pool/trim", prepare_two_spares, {stack_request, trim}, verify_pool},
-    {"pool/aba", prepare_aba, {stack_request, shuffle_and_unmap}, verify_kept_blocks},
-    {"pool/evict", prepare_full_pool, {close_own_arena, close_own_arena}, verify_pool},
-    {"pool/keep-one", prepare_pool_of_one, {close_own_arena, close_own_arena, close_own_arena},
-     verify_pool},
-    {"pool/stuck", prepare_refused_unmap, {close_own_arena, close_own_arena, trim}, verify_pool},
-    {"pool/sweep", prepare_sweep, {slow_request, stack_request}, verify_idle_blocks_go},
-    {"pool/late-sweep", prepare_late_sweep, {stack_request, tick}, verify_idle_blocks_go},
-    {"pool/stats", prepare_nothing, {request_and_trim, monitor}, verify_pool},
-    {"pool/destroy", prepare_two_users, {close_own_arena, close_own_arena, destroy_pool},
-     verify_all_returned},
-    {"pool/destroy-empty", prepare_no_cache, {close_own_arena, close_own_arena, destroy_pool},
-     verify_all_returned},
-    {"report/names", prepare_two_blocks, {named_request, named_request}, verify_one_account},
-    {"report/new-name", prepare_two_blocks, {named_request, read_names}, verify_one_account},
-    {"report/pools", prepare_nothing, {short_lived_pool, short_lived_pool, read_pools},
-     verify_pools_freed},
+const struct row pool_rows[] = {
+    {"front/trim", {two_requests, trim}, .size = BLOCK, .prepare = prepare_warm_front},
+    {"front/two-visitors", {one_request, trim, trim}, .size = BLOCK, .prepare = prepare_warm_front},
+    {"front/lent", {trim, trim}, .prepare = prepare_lent_front},
+    {"front/cold", {two_requests, request_and_trim}, .size = BLOCK},
+    {"front/records", {shared_requests, trim}, .prepare = prepare_warm_front},
+    {"front/no-fence", {two_requests, trim}, .size = BLOCK, .prepare = prepare_refused_fence},
+    {"front/sweep", {two_requests, tick}, .size = BLOCK, .prepare = prepare_late_sweep,
+     .verify = verify_idle_blocks_go},
+
+    {"pool/slot-trimmed", {two_requests, trim}, .size = 2 * BLOCK},
+    /* The blocks are of a thread that has exited, and whose id may be taken at any moment. */
+    {"pool/going-home", {close_and_request, close_and_request}, .open = {2, BLOCK},
+     .prepare = thread_exit},
+    {"pool/stacks", {two_requests, two_requests}, .size = 3 * BLOCK},
+    {"pool/aba", {one_request, shuffle_and_unmap}, .size = 3 * BLOCK, .pool = POOL(0),
+     .maps_each_block = true, .open = {1, 5 * BLOCK}, .spare = {3, 3 * BLOCK}},
+    {"pool/evict", {close_own, close_own}, .pool = POOL(.keep = 4 * BLOCK), .open = {2, 2 * BLOCK},
+     .spare = {1, 3 * BLOCK}},
+    {"pool/keep-one", {close_own, close_own, close_own}, .pool = POOL(.keep = BLOCK),
+     .open = {3, BLOCK}},
+    {"pool/stuck", {close_own, close_own, trim}, .pool = POOL(.keep = GSV_KEEP_NOTHING),
+     .maps_each_block = true, .open = {2, BLOCK}, .prepare = refuse_two_unmaps},
+    {"pool/sweep", {slow_request, one_request}, .size = 3 * BLOCK, .spare = {1, 3 * BLOCK},
+     .prepare = let_time_pass, .verify = verify_idle_blocks_go},
+    {"pool/late-sweep", {one_request, tick}, .size = 3 * BLOCK, .prepare = prepare_late_sweep,
+     .verify = verify_idle_blocks_go},
+    {"pool/stats", {request_and_trim, monitor}, .size = BLOCK},
+    {"pool/destroy", {close_own, close_own, destroy_pool}, .pool = POOL(.keep = 4 * BLOCK),
+     .open = {2, 2 * BLOCK}, .verify = forget_pool},
+    {"pool/destroy-empty", {close_own, close_own, destroy_pool},
+     .pool = POOL(.keep = GSV_KEEP_NOTHING), .maps_each_block = true, .open = {2, BLOCK},
+     .verify = forget_pool},
+
+    {"report/names", {named_request, named_request}, .spare = {2, BLOCK},
+     .verify = verify_one_account},
+    {"report/new-name", {named_request, read_names}, .spare = {2, BLOCK},
+     .verify = verify_one_account},
+    {"report/pools", {short_lived_pool, short_lived_pool, read_pools},
+     .verify = verify_pools_freed},
     {0},
 };

@@ -8,12 +8,12 @@ static void *mapping;
 /* Only the first bytes are said to be in use, since the machine watches each one that is copied. */
 static void *resize(void *object, size_t old_size, size_t new_size)
 {
-    size_t kept = old_size < KIB ? old_size : 64;
+    size_t in_use = old_size < KIB ? old_size : 64;
 
     object_remove(object);
     *(unsigned *)object = thread_number();
-    REQUIRE(gsv_shared_resize(shared, object, old_size, kept) == object);
-    unsigned *moved = gsv_shared_resize(shared, object, kept, new_size);
+    REQUIRE(gsv_shared_resize(shared, object, old_size, in_use) == object);
+    unsigned *moved = gsv_shared_resize(shared, object, in_use, new_size);
     REQUIRE(moved && *moved == thread_number() && gsv_shared_owns(shared, moved));
     return object_add(moved, new_size);
 }
@@ -46,30 +46,22 @@ static void outgrow_mapping(void)
     resize(resize(take_direct(64), 64, MIB), MIB, MIB + MIB / 2);
 }
 
-/* Each thread's first block has gone. */
-static void verify_own_blocks(void)
-{
-    REQUIRE(gsv_shared_stats(shared).blocks == 3);
-    verify_arena();
-}
-
 /* The second object outlives the lane. */
 static void large_in_lane(void)
 {
     gsv_arena lane;
 
     gsv_arena_attach(&lane, shared);
-    void *object = take_from_lane(&lane, 40 * KIB);
+    void *object = take_from(&lane, 40 * KIB);
     object_remove(object);
     gsv_free(&lane, object, 40 * KIB);
-    object = take_from_lane(&lane, 80 * KIB);
+    object = take_from(&lane, 80 * KIB);
     gsv_arena_destroy(&lane);
     REQUIRE(gsv_shared_owns(shared, object));
 }
 
 static void prepare_lanes_mapping(void)
 {
-    prepare_empty_arena();
     gsv_arena_attach(&old_lane, shared);
     REQUIRE((mapping = gsv_alloc(&old_lane, 3 * MIB)));
 }
@@ -84,14 +76,19 @@ static void shrink_mapping(void)
 }
 
 // clang-format off
-const struct scenario resize_scenarios[] = {
-    {"resize/in-range", prepare_empty_arena, {grow_in_range, grow_in_range}, verify_exact_use},
-    {"resize/headroom", prepare_empty_arena, {grow_in_steps, grow_in_steps}, verify_arena},
-    {"resize/own-blocks", prepare_empty_arena, {outgrow_own_block, outgrow_own_block},
-     verify_own_blocks},
-    {"resize/remap", prepare_empty_arena, {outgrow_mapping, outgrow_mapping}, verify_own_blocks},
-    {"resize/lanes", prepare_empty_arena, {large_in_lane, large_in_lane}, verify_own_blocks},
-    {"resize/spare-entry", prepare_lanes_mapping, {shrink_mapping, large_in_lane}, verify_arena},
-    {"resize/stats", prepare_empty_arena, {outgrow_own_block, monitor_arena}, verify_arena},
+const struct row resize_rows[] = {
+    {"resize/in-range", {grow_in_range, grow_in_range}, .arena = ARENA(0)},
+    {"resize/headroom", {grow_in_steps, grow_in_steps}, .arena = ARENA(0), .has_overhead = true},
+    {"resize/spare-entry", {shrink_mapping, large_in_lane}, .arena = ARENA(0),
+     .prepare = prepare_lanes_mapping, .has_overhead = true},
+    {"resize/stats", {outgrow_own_block, monitor_arena}, .arena = ARENA(0), .has_overhead = true},
+
+    /* Each thread's first block has gone by the end. */
+    {"resize/own-blocks", {outgrow_own_block, outgrow_own_block}, .arena = ARENA(0), .blocks = 3,
+     .has_overhead = true},
+    {"resize/remap", {outgrow_mapping, outgrow_mapping}, .arena = ARENA(0), .blocks = 3,
+     .has_overhead = true},
+    {"resize/lanes", {large_in_lane, large_in_lane}, .arena = ARENA(0), .blocks = 3,
+     .has_overhead = true},
     {0},
 };
