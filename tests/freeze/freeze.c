@@ -5,11 +5,12 @@
  * At each step the process forks, so the call is stepped only once. In the child the victim stays
  * in its signal handler until other threads (`rivals`) or the handler itself (`signal`) have done
  * all of their work. Only then does it go on, to show that its stale view does no harm. */
-#include "world.h"
+#include "stage.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,23 +48,19 @@ static void run(call_fn *call)
 static void rival(void *context, size_t index)
 {
     (void)context, (void)index;
-    play_rival(run);
+    stage.play_rival(run);
 }
 
 static void interfere(void)
 {
-    struct object unfinished = made;
-
-    made = (struct object){0};
     step_set_up();
     if (with_rivals) {
         run_threads(1, rival, NULL);
         counting = false;
         run_threads(1, rival, NULL);
     } else {
-        play_handler(run);
+        stage.play_handler(run);
     }
-    made = unfinished;
 }
 
 /* Counting the others' steps is slow, so it is done at seeded places, most of them where a lock
@@ -99,9 +96,7 @@ static void finish(void *unused)
 {
     (void)unused;
     REQUIRE(step_end() > 0 || is_copy);
-    keep();
-    destroy_lane();
-    close_world();
+    stage.close();
     _exit(0);
 }
 
@@ -130,7 +125,7 @@ static bool play_scene(void)
     if (child == 0) {
         random_state = test_seed() + before;
         step_set_up();
-        open_world(scene->setting);
+        stage.open(scene);
         run_threads(1, victim, NULL);
         abort();
     }
@@ -145,14 +140,15 @@ int main(int argc, char **argv)
     const char *prefix = argc > 2 ? argv[2] : "";
 
     with_rivals = argc > 1 && strcmp(argv[1], "rivals") == 0;
-    if (argc < 2 || argc > 3 || (!with_rivals && strcmp(argv[1], "signal") != 0)) {
+    bool with_handler = argc > 1 && strcmp(argv[1], "signal") == 0 && stage.play_handler;
+    if (argc > 3 || !(with_rivals || with_handler)) {
         fprintf(stderr, "Usage: %s rivals|signal [SCENE-PREFIX]\n", argv[0]);
         return 2;
     }
     tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(tally != MAP_FAILED);
 
-    for (scene = scenes; scene < scenes + scene_count; scene++)
+    for (scene = stage.scenes; scene < stage.scenes + stage.scene_count; scene++)
         if (strncmp(scene->name, prefix, strlen(prefix)) == 0 && !play_scene())
             return 1;
     if (!tally->stops) {

@@ -5,15 +5,13 @@ if (host_machine.cpu_family() != 'x86_64' or sanitized or get_option('checked') 
 endif
 
 # Lazy binding would put the dynamic linker inside the first of each call.
-stage_dep = declare_dependency(
-  link_with: static_library('stage', 'step.c', 'world.c',
-    dependencies: [gsvheap_dep, support_dep],
-  ),
+step_dep = declare_dependency(
+  sources: 'step.c',
   link_args: '-Wl,-z,now',
   dependencies: [gsvheap_dep, support_dep, dependency('dl')],
 )
-freeze = executable('freeze', 'freeze.c', 'scenes.c', dependencies: stage_dep)
-livelock = executable('livelock', 'livelock.c', dependencies: stage_dep)
+freeze = executable('freeze', 'freeze.c', 'scenes.c', 'world.c', dependencies: step_dep)
+livelock = executable('livelock', 'livelock.c', 'world.c', dependencies: step_dep)
 
 foreach group : ['alloc', 'install', 'life', 'pool']
   test('freeze-' + group, freeze, args: ['rivals', group], suite: 'freeze', timeout: 1800)
@@ -22,9 +20,9 @@ test('freeze-signal', freeze, args: 'signal', suite: 'freeze', timeout: 1800)
 test('freeze-livelock', livelock, suite: 'freeze', timeout: 1800)
 
 if gsvheap_rcu_dep.found()
-  freeze_rolling = executable('freeze-rolling', 'rolling.c', 'step.c',
-    link_args: '-Wl,-z,now',
-    dependencies: [gsvheap_rcu_dep, support_dep, dependency('dl')],
+  freeze_rolling = executable('freeze-rolling', 'freeze.c', 'rolling.c',
+    dependencies: [step_dep, gsvheap_rcu_dep],
   )
-  test('freeze-rolling', freeze_rolling, env: {'LD_BIND_NOW': '1'}, suite: 'freeze', timeout: 1800)
+  test('freeze-rolling', freeze_rolling, args: 'rivals', env: {'LD_BIND_NOW': '1'}, suite: 'freeze',
+    timeout: 1800)
 endif

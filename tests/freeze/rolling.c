@@ -1,36 +1,29 @@
-/* Stops a thread before each instruction of a call on a rolling arena, as freeze.c does for the
- * others. Another thread then reads and rolls, without waiting. The helper thread never runs. */
-#include "step.h"
-#include "support.h"
+/* Calls on a rolling arena. While one is stopped, other threads read and roll, without waiting.
+ * The helper thread never runs. */
+#include "stage.h"
 
 #include <gsvheap/gsvheap.h>
 #include <gsvheap/rolling.h>
 
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { ROOT_SIZE = 64, RIVAL_SWAPS = 3 };
 
-static const struct scene {
-    const char *name;
-    bool visible;
-    call_fn *prepare, *call;
-} * scene;
+/* What becomes of a generation that has been replaced. */
+enum setting { HIDDEN, VISIBLE };
 
+static const struct scene *scene;
 static gsv_pool *pool;
 static gsv_rolling *rolling;
-static gsv_shared *retired[RIVAL_SWAPS + 4];
+static gsv_shared *retired[2 * RIVAL_SWAPS + 4];
 static size_t swaps, retired_count;
-static uint64_t random_state;
-static bool is_copy, counting;
 
 static _Thread_local bool is_player;
 static _Thread_local gsv_shared *inside, *replaced;
-static _Thread_local int result;
+static _Thread_local int result = EALREADY;
 
 /* These two replace the C library's. A yield waits for nobody, and only the helper may sleep. */
 int sched_yield(void)
@@ -81,7 +74,8 @@ static void read_stats(void)
 /* A release from view may wait for another, so those are left to the victim and to the end. */
 static void swap(void)
 {
-    result = gsv_rolling_swap_with(rolling, inside, 1, NULL, scene->visible ? &replaced : NULL);
+    result = gsv_rolling_swap_with(rolling, inside, 1, NULL,
+                                   scene->setting == VISIBLE ? &replaced : NULL);
 }
 
 static void count_swap(void)
@@ -102,14 +96,24 @@ static void release_oldest(void)
     gsv_rolling_release(rolling, oldest);
 }
 
-static void visit(void)
+/* A thread's first enter and first allocation may take locks. */
+static void start_playing(void)
 {
+    is_player = true;
     enter();
     leave();
+    gsv_shared_unref(gsv_shared_create(NULL));
+}
+
+static void start_inside(void)
+{
+    start_playing();
+    enter();
 }
 
 static void roll(void)
 {
+    start_playing();
     swap();
     REQUIRE(result == 0);
     count_swap();
@@ -121,25 +125,8 @@ static void roll_and_enter(void)
     enter();
 }
 
-static void run(call_fn *call)
+static void play_rival(runner_fn *run)
 {
-    if (counting)
-        run_stepped(call, NULL);
-    else
-        run_guarded(call);
-}
-
-static void start_playing(void)
-{
-    is_player = true;
-    result = EALREADY;
-    visit(); /* a thread's first enter and first allocation may take locks */
-    gsv_shared_unref(gsv_shared_create(NULL));
-}
-
-static void rival(void *context, size_t index)
-{
-    (void)context, (void)index;
     start_playing();
     for (int round = 0; round < RIVAL_SWAPS; round++) {
         run(enter);
@@ -152,45 +139,19 @@ static void rival(void *context, size_t index)
     }
 }
 
-static bool succeeds(pid_t child)
+static void open_scene(const struct scene *opened)
 {
-    int status;
-
-    REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
-    return status == 0;
-}
-
-static bool stop(const unsigned char *instruction)
-{
-    static bool after_atomic;
-
-    counting = random_below(&random_state, after_atomic ? (test_long() ? 1 : 8) : 1000) == 0;
-    after_atomic = is_atomic(instruction);
-    pid_t copy = _Fork();
-    if (copy == 0) {
-        is_copy = true;
-        step_set_up();
-        run_threads(1, rival, NULL);
-    } else if (!succeeds(copy)) {
-        report_at("with the victim stopped", instruction);
-        _exit(1);
-    }
-    return !is_copy;
-}
-
-static void play_scene(void)
-{
+    scene = opened;
     pool = gsv_pool_create(&(gsv_pool_options){.keep = GSV_KEEP_NOTHING});
     rolling = gsv_rolling_create_with(&(gsv_rolling_options){
-        .arena.pool = pool, .build = build, .visible_until_released = scene->visible});
+        .arena.pool = pool, .build = build, .visible_until_released = scene->setting == VISIBLE});
     REQUIRE(pool && rolling);
-    start_playing();
     REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0); /* starts the helper */
     swaps++;
-    step_set_up();
-    scene->prepare();
+}
 
-    size_t steps = run_stepped(scene->call, stop);
+static void close_scene(void)
+{
     count_swap();
     check_generations();
     if (inside)
@@ -198,35 +159,17 @@ static void play_scene(void)
     for (size_t i = 0; i < retired_count; i++)
         gsv_rolling_release(rolling, retired[i]);
     REQUIRE(gsv_rolling_stats(rolling).swaps == swaps && gsv_rolling_destroy(rolling) == 0);
-    REQUIRE(gsv_pool_stats(pool).used == 0 && (steps || is_copy));
-    if (!is_copy)
-        printf("%-24s steps: %zu\n", scene->name, steps);
+    REQUIRE(gsv_pool_stats(pool).used == 0);
 }
 
-int main(void)
-{
-    static const struct scene scenes[] = {
-        {"enter", false, visit, enter},
-        {"enter/new-epoch", false, roll, enter},
-        {"leave", false, roll_and_enter, leave},
-        {"stats", false, roll, read_stats},
-        {"swap", false, enter, swap},
-        {"visible/walk", true, roll_and_enter, check_generations},
-        {"visible/release", true, roll_and_enter, release_oldest},
-    };
+static const struct scene scenes[] = {
+    {"enter", HIDDEN, start_playing, enter},
+    {"enter/new-epoch", HIDDEN, roll, enter},
+    {"leave", HIDDEN, roll_and_enter, leave},
+    {"stats", HIDDEN, roll, read_stats},
+    {"swap", HIDDEN, start_inside, swap},
+    {"visible/walk", VISIBLE, roll_and_enter, check_generations},
+    {"visible/release", VISIBLE, roll_and_enter, release_oldest},
+};
 
-    setvbuf(stdout, NULL, _IONBF, 0);
-    random_state = test_seed();
-    for (scene = scenes; scene < scenes + COUNT_OF(scenes); scene++) {
-        pid_t child = fork();
-        if (child == 0) {
-            play_scene();
-            _exit(0);
-        }
-        if (!succeeds(child)) {
-            printf("%-24s FAILED\n", scene->name);
-            return 1;
-        }
-    }
-    return 0;
-}
+const struct stage stage = {scenes, COUNT_OF(scenes), open_scene, close_scene, play_rival, NULL};

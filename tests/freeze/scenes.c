@@ -185,13 +185,12 @@ static void reset_other(void)
     unref_other();
 }
 
-const struct scene scenes[] = {
+static const struct scene scenes[] = {
     {"alloc/first-on-thread", PLAIN, nothing, alloc_small},
     {"alloc/inline", PLAIN, start_range, alloc_small},
     {"alloc/refill", PLAIN, use_up_range, alloc_past_range},
     {"alloc/aligned", PLAIN, start_range, alloc_aligned},
     {"alloc/filled", PLAIN, start_range, alloc_filled},
-    {"alloc/direct", PLAIN, nothing, direct_small},
     {"alloc/resize-in-place", PLAIN, start_resizable, resize},
     {"alloc/resize-moving", PLAIN, start_resizable, resize_moving},
     {"alloc/resize-own-block", PLAIN, start_range, grow_large},
@@ -199,7 +198,6 @@ const struct scene scenes[] = {
     {"alloc/larger-table", PLAIN, fill_table, alloc_small},
     {"alloc/refused", ARENA_LIMIT, start_range, alloc_refused},
 
-    {"install/direct", PLAIN, fill_block, direct_piece},
     {"install/range", BOOSTED, fill_block_and_range, alloc_piece},
     {"install/elected", BOOSTED, fill_two_blocks, direct_piece},
     {"install/lanes-own", PLAIN, attach_lane, lane_large},
@@ -233,4 +231,10 @@ const struct scene scenes[] = {
     {"pool/statistics", PLAIN, stock_pool, read_pool},
 };
 
-const size_t scene_count = COUNT_OF(scenes);
+static void open_scene(const struct scene *scene)
+{
+    open_world((enum setting)scene->setting);
+}
+
+const struct stage stage = {scenes,      COUNT_OF(scenes), open_scene,
+                            close_world, play_rival,       play_handler};

@@ -126,6 +126,8 @@ static void check_objects(void)
 
 void close_world(void)
 {
+    keep();
+    destroy_lane();
     check_objects();
     REQUIRE(!options.limit || gsv_shared_total_size(arena) <= options.limit);
     gsv_shared_unref(arena);
@@ -263,6 +265,9 @@ void play_handler(runner_fn *run)
         direct_small, direct_piece, direct_piece, direct_piece, direct_oversize,
         direct_piece, direct_piece, direct_piece, direct_small,
     };
+    struct object unfinished = made;
 
+    made = (struct object){0};
     play(calls, COUNT_OF(calls), run);
+    made = unfinished;
 }

@@ -2,8 +2,7 @@
 #ifndef TEST_WORLD_H
 #define TEST_WORLD_H
 
-#include "step.h"
-#include "support.h"
+#include "stage.h"
 
 #include <gsvheap/gsvheap.h>
 
@@ -51,24 +50,11 @@ call_fn attach_lane, lane_piece, destroy_lane, add_cleanup, cancel_cleanup, ref_
 call_fn remove_cleanup, grow_large, cycle_child;
 call_fn read_arena, read_pool, trim_pool, cycle_single_arena;
 
-/* Makes a call, in a manner that depends on the test. */
-typedef void runner_fn(call_fn *call);
-
 /* A thread's turn at every kind of lock-free call, through at least three block installs unless
  * the limit or a boosted block comes first. */
 void play_rival(runner_fn *run);
 
 /* What a signal handler may do: gsv_shared_alloc_direct, through at least two installs. */
 void play_handler(runner_fn *run);
-
-/* The lock-free calls that are stopped at every step. `prepare` runs first, on the same thread. */
-struct scene {
-    const char *name;
-    enum setting setting;
-    call_fn *prepare, *call; /* no call means the thread's exit */
-};
-
-extern const struct scene scenes[];
-extern const size_t scene_count;
 
 #endif
