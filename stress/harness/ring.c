@@ -1,5 +1,7 @@
 #include "ring.h"
 
+__attribute__((weak)) void __tsan_acquire(void *address), __tsan_release(void *address);
+
 void ring_init(struct ring *ring)
 {
     ck_ring_init(&ring->indices, RING_SLOTS);
@@ -12,6 +14,8 @@ size_t ring_room(const struct ring *ring)
 
 void ring_push(struct ring *ring, void *entry)
 {
+    if (__tsan_release)
+        __tsan_release(entry); /* pairs with the acquire in ring_pop */
     ck_ring_enqueue_spmc(&ring->indices, ring->slots, entry);
 }
 
@@ -19,5 +23,9 @@ void *ring_pop(struct ring *ring)
 {
     void *entry;
 
-    return ck_ring_dequeue_spmc(&ring->indices, ring->slots, &entry) ? entry : NULL;
+    if (!ck_ring_dequeue_spmc(&ring->indices, ring->slots, &entry))
+        return NULL;
+    if (__tsan_acquire)
+        __tsan_acquire(entry);
+    return entry;
 }

@@ -1,5 +1,5 @@
 /* A Concurrency Kit ring of pointers, with one producer and any number of consumers. It is a
- * library of its own, never instrumented, because ThreadSanitizer cannot see its ordering. */
+ * library of its own, never instrumented: ThreadSanitizer cannot see its ordering, and is told. */
 #ifndef STRESS_RING_H
 #define STRESS_RING_H
 

@@ -1,6 +1,6 @@
 #include "run.h"
 
-#include "audit.h"
+#include "batch.h"
 
 #include <err.h>
 #include <math.h>
@@ -61,6 +61,14 @@ bool meet(struct run *run)
     return pthread_barrier_wait(&run->barrier) != 0;
 }
 
+struct worker *another_worker(struct worker *worker)
+{
+    size_t threads = worker->run->settings.threads;
+    size_t distance = 1 + random_below(&worker->random, threads - 1);
+
+    return &worker->run->workers[(worker->index + distance) % threads];
+}
+
 static size_t default_threads(void)
 {
     cpu_set_t cpus;
@@ -72,12 +80,13 @@ static size_t default_threads(void)
 
 static void complete_settings(struct run *run)
 {
+    const struct scenario *scenario = run->result->scenario;
     struct settings *settings = &run->settings;
 
-    if (!run->result->scenario->has_generations)
+    if (!scenario->has_generations)
         settings->generations = 0;
-    if (run->result->scenario->adjust)
-        run->result->scenario->adjust(run);
+    if (scenario->adjust)
+        scenario->adjust(run);
     if (!settings->threads)
         settings->threads = default_threads();
     if (settings->seconds == 0 && !settings->generations)
@@ -86,6 +95,7 @@ static void complete_settings(struct run *run)
         settings->arena.align = _Alignof(max_align_t);
     sizes_draw(&run->sizes, settings->sizes ? settings->sizes : "mixed", settings->seed);
     run->sizes.footprint += settings->arena.align;
+    run->objects = sizes_fit(&run->sizes, scenario->batch_bytes, scenario->batch_objects);
     run->may_refuse |= !run->on_malloc && (settings->arena.limit || settings->failure_rate > 0);
 }
 
@@ -134,6 +144,7 @@ static void start_workers(struct run *run)
     for (size_t i = 0; i < run->settings.threads; i++) {
         struct worker *worker = &run->workers[i];
         *worker = (struct worker){.run = run, .index = i};
+        ring_init(&worker->ring);
         worker->random = random_stream(run->settings.seed, i);
         worker->untimed = random_below(&worker->random, TIME_EVERY);
         run->start = now_seconds(); /* nobody reads it until the last has started */
@@ -202,6 +213,7 @@ void run_scenario(const struct settings *settings, struct result *result, const 
     run.workers = needed(aligned_alloc(_Alignof(struct worker), threads * sizeof *run.workers));
     succeed(pthread_barrier_init(&run.barrier, NULL, (unsigned)threads), "make a barrier");
 
+    run.common = scenario->has_common_arena ? shared_open(&run) : NULL;
     if (scenario->start)
         scenario->start(&run);
     start_workers(&run);
@@ -214,6 +226,7 @@ void run_scenario(const struct settings *settings, struct result *result, const 
     result->peak_resident = peak_resident_bytes();
     if (scenario->finish)
         scenario->finish(&run);
+    gsv_shared_unref(run.common);
     result->injected_failures += run.source.failures;
 
     audit_all_returned(&run);

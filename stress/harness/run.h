@@ -6,6 +6,7 @@
 #include "measure.h"
 #include "quantity.h"
 #include "random.h"
+#include "ring.h"
 #include "settings.h"
 #include "sizes.h"
 #include "source.h"
@@ -34,6 +35,7 @@ struct worker {
     size_t untimed; /* allocations left before the next timed one */
     struct witness witness;
     struct tally tally;
+    struct ring ring; /* of the work that it offers to others */
 };
 
 struct scenario {
@@ -41,8 +43,10 @@ struct scenario {
     const char *summary;
     bool runs_on_malloc;
     bool has_generations;
-    void (*adjust)(struct run *run); /* changes the settings or the source; may be NULL */
-    void (*start)(struct run *run);  /* before the workers start; may be NULL */
+    bool has_common_arena;
+    size_t batch_objects, batch_bytes; /* the bounds of the run's `objects`, if it uses that */
+    void (*adjust)(struct run *run);   /* changes the settings or the source; may be NULL */
+    void (*start)(struct run *run);    /* before the workers start; may be NULL */
     void (*work)(struct worker *worker);
     void (*finish)(struct run *run); /* after they have ended; may be NULL */
 };
@@ -77,6 +81,8 @@ struct run {
     bool own_source; /* the pool draws on `source` */
     struct source source;
     struct sizes sizes;
+    size_t objects;     /* in a batch, going by their average size */
+    gsv_shared *common; /* NULL on malloc, or if the scenario has none */
     struct worker *workers;
     pthread_barrier_t barrier;
     double start;
@@ -98,6 +104,9 @@ bool next_cycle(struct worker *worker);
 
 /* Sleeps until every worker has come. Returns true in one of them. */
 bool meet(struct run *run);
+
+/* At random. It is the worker itself only if there is no other. */
+struct worker *another_worker(struct worker *worker);
 
 /* True one time in `times`. */
 static inline bool one_in(struct worker *worker, size_t times)

@@ -139,29 +139,11 @@ static void print_help(poptContext context)
         printf("  %-9s %s\n", (*each)->name, (*each)->summary);
 }
 
-static void apply_to_arenas(struct settings *settings, struct argument argument)
-{
-    static const char *const growths[] = {[GSV_BOOST] = "boost", [GSV_LINEAR] = "linear", NULL};
-    gsv_options *arena = &settings->arena;
-
-    // clang-format off
-    switch (argument.option) {
-    case MIN_SIZE: arena->min_size = size(argument); break;
-    case ALIGN: arena->align = size(argument); break;
-    case GROWTH: arena->growth = (gsv_growth)choice(argument, growths, "boost or linear"); break;
-    case LIMIT: arena->limit = size(argument); break;
-    case SMALL_START: arena->small_start = true; break;
-    case SECRET: arena->secret = true; break;
-    case RECYCLE: arena->recycle = true; break;
-    case KEEP: settings->pool.keep = size(argument) ? size(argument) : GSV_KEEP_NOTHING; break;
-    default: settings->pool.no_huge_pages = true; break;
-    }
-    // clang-format on
-}
-
 static void apply(struct settings *settings, struct argument argument, poptContext context)
 {
     static const char *const ways[] = {"all", "inline", "direct", "lane", NULL};
+    static const char *const growths[] = {[GSV_BOOST] = "boost", [GSV_LINEAR] = "linear", NULL};
+    gsv_options *arena = &settings->arena;
 
     // clang-format off
     switch (argument.option) {
@@ -182,9 +164,17 @@ static void apply(struct settings *settings, struct argument argument, poptConte
     case SOAK: settings->soak = true; break;
     case PATIENCE: settings->patience = duration(argument); break;
     case JSON: settings->json = true; break;
+    case MIN_SIZE: arena->min_size = size(argument); break;
+    case ALIGN: arena->align = size(argument); break;
+    case GROWTH: arena->growth = (gsv_growth)choice(argument, growths, "boost or linear"); break;
+    case LIMIT: arena->limit = size(argument); break;
+    case SMALL_START: arena->small_start = true; break;
+    case SECRET: arena->secret = true; break;
+    case RECYCLE: arena->recycle = true; break;
+    case KEEP: settings->pool.keep = size(argument) ? size(argument) : GSV_KEEP_NOTHING; break;
+    case NO_HUGE_PAGES: settings->pool.no_huge_pages = true; break;
     case VERSION: printf("gsv-stress, gsvheap %s\n", gsv_version()); exit(EXIT_SUCCESS);
     case HELP: print_help(context); exit(EXIT_SUCCESS);
-    default: apply_to_arenas(settings, argument); break;
     }
     // clang-format on
 }

@@ -2,16 +2,14 @@
  * and other threads use and destroy them while it makes more. Each stream retains the document
  * that was current when it began. One limit, which keeps changing, covers a connection's tree. */
 #include "batch.h"
-#include "ring.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 
-enum { OBJECTS = 32, STREAMS_PER_CONNECTION = 200, STREAMS_PER_DOCUMENT = 5 };
+enum { STREAMS_PER_CONNECTION = 200, STREAMS_PER_DOCUMENT = 5 };
 
 struct connection {
-    struct ring ring;
     gsv_shared *shared; /* the parent, or NULL if that is `arena` */
     gsv_arena arena;
     atomic_size_t open; /* streams */
@@ -27,11 +25,8 @@ struct stream {
     gsv_arena *arena;
     struct batch *batch;
     struct document *document; /* NULL if it could not be retained */
-    atomic_bool offered;       /* repeats the ring's ordering where ThreadSanitizer can see it */
+    struct connection *connection;
 };
-
-static struct connection *connections; /* each worker's */
-static size_t objects;
 
 static void adjust(struct run *run)
 {
@@ -39,14 +34,6 @@ static void adjust(struct run *run)
 
     if (!arena->limit)
         arena->limit = 2 * (arena->min_size + GSV_BLOCK_SIZE) + setup_room(arena);
-}
-
-static void start(struct run *run)
-{
-    objects = sizes_fit(&run->sizes, 16 * KIB, OBJECTS);
-    connections = needed(calloc(run->settings.threads, sizeof *connections));
-    for (size_t i = 0; i < run->settings.threads; i++)
-        ring_init(&connections[i].ring);
 }
 
 static gsv_failure failure_of(const struct connection *connection)
@@ -75,6 +62,7 @@ static void end_document(void *data)
 /* NULL if it was refused. */
 static struct document *begin_document(struct worker *worker)
 {
+    size_t objects = worker->run->objects;
     struct document *document = needed(malloc(sizeof *document));
 
     *document = (struct document){.arena = shared_open(worker->run), .content = batch_new(objects)};
@@ -106,15 +94,16 @@ static void begin_stream(struct worker *worker, struct connection *own, struct d
         atomic_fetch_add_explicit(&document->readers, 1, memory_order_relaxed);
 
     struct stream *stream = needed(malloc(sizeof *stream));
-    *stream = (struct stream){child, batch_new(3 * objects), document, false};
-    batch_fill(worker, stream->batch, child, objects);
+    *stream = (struct stream){child, batch_new(3 * worker->run->objects), document, own};
+    batch_fill(worker, stream->batch, child, worker->run->objects);
     own->open++;
-    stream->offered = true;
-    ring_push(&own->ring, stream);
+    ring_push(&worker->ring, stream);
 }
 
 static void use_stream(struct worker *worker, const struct stream *stream)
 {
+    size_t objects = worker->run->objects;
+
     batch_free(worker, stream->batch, stream->arena, objects / 2);
     batch_resize(worker, stream->batch, stream->arena, objects / 4);
     batch_fill(worker, stream->batch, stream->arena, objects);
@@ -127,20 +116,19 @@ static void use_stream(struct worker *worker, const struct stream *stream)
     audit_arena(worker, stream->arena, batch_retire(worker, stream->batch));
 }
 
-static bool end_stream(struct worker *worker, struct connection *connection)
+static bool end_stream(struct worker *worker, struct worker *offerer)
 {
-    struct stream *stream = ring_pop(&connection->ring);
+    struct stream *stream = ring_pop(&offerer->ring);
 
     if (!stream)
         return false;
-    REQUIRE(stream->offered, "the ring gave a stream that was not ready");
     use_stream(worker, stream);
     if (stream->document) {
         batch_check(stream->document->content);
         atomic_fetch_sub_explicit(&stream->document->readers, 1, memory_order_relaxed);
     }
     gsv_arena_destroy(stream->arena);
-    connection->open--;
+    stream->connection->open--;
     free(stream->batch);
     free(stream);
     return true;
@@ -160,29 +148,26 @@ static void change_limit(struct worker *worker, struct connection *own)
 /* Returns whether the run goes on. */
 static bool serve(struct worker *worker, struct connection *own)
 {
-    size_t threads = worker->run->settings.threads;
     struct document *document = NULL;
     bool going = true;
 
     for (size_t i = 0; i < STREAMS_PER_CONNECTION && (going = next_cycle(worker)); i++) {
-        size_t other = (worker->index + 1 + random_below(&worker->random, threads - 1)) % threads;
-
         if (i % STREAMS_PER_DOCUMENT == 0) {
             gsv_shared_unref(document ? document->arena : NULL);
             document = begin_document(worker);
             change_limit(worker, own);
         }
-        if (ring_room(&own->ring))
+        if (ring_room(&worker->ring))
             begin_stream(worker, own, document);
         else
-            end_stream(worker, own);
+            end_stream(worker, worker);
         if (one_in(worker, 2))
-            end_stream(worker, &connections[other]);
+            end_stream(worker, another_worker(worker));
     }
     gsv_shared_unref(document ? document->arena : NULL);
     /* Ending a parent must not overlap with a call on its child. */
     while (own->open)
-        if (!end_stream(worker, own))
+        if (!end_stream(worker, worker))
             sched_yield();
     return going;
 }
@@ -190,34 +175,28 @@ static bool serve(struct worker *worker, struct connection *own)
 static void work(struct worker *worker)
 {
     const struct run *run = worker->run;
-    struct connection *own = &connections[worker->index];
 
     for (bool going = true; going;) {
-        own->shared = one_in(worker, 2) ? shared_open(run) : NULL;
-        arena_open(run, &own->arena);
-        going = serve(worker, own);
+        struct connection own = {.shared = one_in(worker, 2) ? shared_open(run) : NULL};
 
-        if (own->shared)
-            gsv_shared_reset(own->shared);
-        gsv_arena_reset(&own->arena);
-        REQUIRE(stats_of(own).held <= run->settings.arena.min_size + GSV_BLOCK_SIZE,
-                "a parent still counts %zu bytes after its children have gone", stats_of(own).held);
-        gsv_shared_unref(own->shared);
-        gsv_arena_destroy(&own->arena);
+        arena_open(run, &own.arena);
+        going = serve(worker, &own);
+        if (own.shared)
+            gsv_shared_reset(own.shared);
+        gsv_arena_reset(&own.arena);
+        size_t held = stats_of(&own).held;
+        REQUIRE(held <= run->settings.arena.min_size + GSV_BLOCK_SIZE,
+                "a parent still counts %zu bytes after its children have gone", held);
+        gsv_shared_unref(own.shared);
+        gsv_arena_destroy(&own.arena);
     }
-}
-
-static void finish(struct run *run)
-{
-    (void)run;
-    free(connections);
 }
 
 const struct scenario children_scenario = {
     .name = "children",
     .summary = "children that other threads use and destroy, under their parent's changing limit",
+    .batch_objects = 32,
+    .batch_bytes = 16 * KIB,
     .adjust = adjust,
-    .start = start,
     .work = work,
-    .finish = finish,
 };

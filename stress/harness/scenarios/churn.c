@@ -4,52 +4,41 @@
 
 #include <stdlib.h>
 
-enum { OBJECTS = 32, ARENAS_PER_THREAD = 32, THREADS_PER_LEGACY = 8 };
+enum { ARENAS_PER_THREAD = 32, THREADS_PER_LEGACY = 8 };
 
 struct family {
     struct worker *worker; /* lent to one thread at a time */
-    size_t count;
     struct batch *scratch;
     gsv_shared *legacy;
     struct batch *inheritance;
 };
 
-static void use_arena(struct worker *worker, struct batch *batch, size_t count)
-{
-    gsv_arena arena;
-
-    arena_open(worker->run, &arena);
-    batch_fill(worker, batch, &arena, count);
-    audit_arena(worker, &arena, batch_retire(worker, batch));
-    arena_close(worker->run, &arena);
-}
-
-static void use_shared(struct worker *worker, struct batch *batch, size_t count)
-{
-    gsv_shared *shared = shared_open(worker->run);
-
-    batch_fill_shared(worker, batch, shared, count);
-    audit_shared(worker, shared, batch_retire(worker, batch));
-    gsv_shared_unref(shared);
-}
-
 static void *live_briefly(void *context)
 {
     struct family *family = context;
+    struct worker *worker = family->worker;
+    const struct run *run = worker->run;
+    gsv_arena arena;
 
     for (size_t i = 0; i < ARENAS_PER_THREAD; i += 2) {
-        use_arena(family->worker, family->scratch, family->count);
-        use_shared(family->worker, family->scratch, family->count);
+        arena_open(run, &arena);
+        batch_fill(worker, family->scratch, &arena, run->objects);
+        audit_arena(worker, &arena, batch_retire(worker, family->scratch));
+        arena_close(run, &arena);
+
+        gsv_shared *shared = shared_open(run);
+        batch_fill_shared(worker, family->scratch, shared, run->objects);
+        audit_shared(worker, shared, batch_retire(worker, family->scratch));
+        gsv_shared_unref(shared);
     }
-    batch_fill_shared(family->worker, family->inheritance, family->legacy, family->count);
+    batch_fill_shared(worker, family->inheritance, family->legacy, run->objects);
     return NULL;
 }
 
 static void work(struct worker *worker)
 {
-    size_t count = sizes_fit(&worker->run->sizes, 128 * KIB, OBJECTS);
-    struct family family = {worker, count, batch_new(count), NULL,
-                            batch_new(count * THREADS_PER_LEGACY)};
+    size_t count = worker->run->objects;
+    struct family family = {worker, batch_new(count), NULL, batch_new(count * THREADS_PER_LEGACY)};
 
     for (bool going = true; going;) {
         family.legacy = shared_open(worker->run);
@@ -69,5 +58,7 @@ const struct scenario churn_scenario = {
     .name = "churn",
     .summary = "arenas and threads created and destroyed constantly",
     .runs_on_malloc = true,
+    .batch_objects = 32,
+    .batch_bytes = 128 * KIB,
     .work = work,
 };

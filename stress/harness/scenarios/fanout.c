@@ -1,36 +1,23 @@
 /* A thread begins a job in a new shared arena and offers its tasks on a ring. Other threads take
  * them, read what it wrote and add their own. Whichever drops the last reference frees the lot. */
 #include "batch.h"
-#include "ring.h"
 
 #include <stdlib.h>
 
-enum { TASKS = 4, OBJECTS = 200 };
+enum { TASKS = 4 };
 
 struct job {
     gsv_shared *arena; /* with a reference for each task */
     struct batch *input;
     struct batch *outputs[TASKS];
     atomic_size_t begun, ended; /* tasks */
-    atomic_bool offered;        /* repeats the ring's ordering where ThreadSanitizer can see it */
 };
-
-static struct ring *rings; /* each worker's */
-static size_t objects;
-
-static void start(struct run *run)
-{
-    objects = sizes_fit(&run->sizes, 128 * KIB, OBJECTS);
-    rings = needed(calloc(run->settings.threads, sizeof *rings));
-    for (size_t i = 0; i < run->settings.threads; i++)
-        ring_init(&rings[i]);
-}
 
 static struct batch *produce(struct worker *worker, gsv_shared *arena)
 {
-    struct batch *batch = batch_new(objects);
+    struct batch *batch = batch_new(worker->run->objects);
 
-    batch_fill_shared(worker, batch, arena, objects);
+    batch_fill_shared(worker, batch, arena, worker->run->objects);
     return batch;
 }
 
@@ -50,11 +37,10 @@ static void begin_job(struct worker *worker)
     job->input = produce(worker, arena);
     atomic_init(&job->begun, 0);
     atomic_init(&job->ended, 0);
-    job->offered = true;
     for (size_t i = 0; i < TASKS; i++) {
         if (arena)
             gsv_shared_ref(arena);
-        ring_push(&rings[worker->index], job);
+        ring_push(&worker->ring, job);
     }
     gsv_shared_unref(arena);
 }
@@ -75,7 +61,6 @@ static bool do_task(struct worker *worker, struct ring *ring)
 
     if (!job)
         return false;
-    REQUIRE(job->offered, "the ring gave a job that was not ready");
     size_t task = job->begun++;
     gsv_shared *arena = job->arena;
     batch_check(job->input);
@@ -88,32 +73,24 @@ static bool do_task(struct worker *worker, struct ring *ring)
 
 static void work(struct worker *worker)
 {
-    size_t threads = worker->run->settings.threads;
-    struct ring *own = &rings[worker->index];
+    struct ring *own = &worker->ring;
 
     /* A worker never waits: with nothing to offer or to take, it does a task of its own. */
     while (next_cycle(worker)) {
-        size_t other = (worker->index + 1 + random_below(&worker->random, threads - 1)) % threads;
         if (ring_room(own) >= TASKS)
             begin_job(worker);
-        else if (!do_task(worker, &rings[other]))
+        else if (!do_task(worker, &another_worker(worker)->ring))
             do_task(worker, own);
     }
     while (do_task(worker, own))
         continue;
 }
 
-static void finish(struct run *run)
-{
-    (void)run;
-    free(rings);
-}
-
 const struct scenario fanout_scenario = {
     .name = "fanout",
     .summary = "an arena for each job, handed between threads and freed by the last",
     .runs_on_malloc = true,
-    .start = start,
+    .batch_objects = 200,
+    .batch_bytes = 128 * KIB,
     .work = work,
-    .finish = finish,
 };

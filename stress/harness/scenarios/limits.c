@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { OBJECTS = 256, MOST_OWN_BATCHES = 32, MONITOR_PAUSE_US = 200 };
+enum { MOST_OWN_BATCHES = 32, MONITOR_PAUSE_US = 200 };
 
 static struct {
     pthread_mutex_t lock; /* of `current` */
@@ -94,11 +94,11 @@ static void settle(void *data)
     atomic_fetch_sub_explicit(&common.cleanups_due, 1, memory_order_relaxed);
 }
 
-static void fill_common(struct worker *worker, struct batch *batch, size_t count)
+static void fill_common(struct worker *worker, struct batch *batch)
 {
     gsv_shared *shared = hold_current();
 
-    batch_fill_shared(worker, batch, shared, count);
+    batch_fill_shared(worker, batch, shared, worker->run->objects);
     if (gsv_shared_add_cleanup(shared, settle, NULL))
         atomic_fetch_add_explicit(&common.cleanups_due, 1, memory_order_relaxed);
     else
@@ -112,32 +112,28 @@ static void fill_common(struct worker *worker, struct batch *batch, size_t count
         replace_current(worker->run, shared);
 }
 
-static void fill_own(struct worker *worker, struct batch *batch, size_t count)
+static void fill_own(struct worker *worker, struct batch *batch)
 {
     gsv_options options = worker->run->settings.arena;
     gsv_arena arena;
 
     options.pool = common.tenant;
     gsv_arena_init(&arena, &options);
-    REQUIRE(!gsv_alloc(&arena, options.limit + 1) && gsv_arena_failure(&arena) == GSV_ARENA_LIMIT,
-            "a request over its limit was not refused as such");
-    gsv_arena_reset(&arena);
     for (size_t i = 0; i < MOST_OWN_BATCHES && gsv_arena_failure(&arena) == GSV_OK; i++)
-        batch_fill(worker, batch, &arena, count);
+        batch_fill(worker, batch, &arena, worker->run->objects);
     audit_arena(worker, &arena, batch_retire(worker, batch));
     gsv_arena_destroy(&arena);
 }
 
 static void work(struct worker *worker)
 {
-    size_t count = sizes_fit(&worker->run->sizes, 64 * KIB, OBJECTS);
-    struct batch *batch = batch_new(count * MOST_OWN_BATCHES);
+    struct batch *batch = batch_new(worker->run->objects * MOST_OWN_BATCHES);
 
     while (next_cycle(worker)) {
         if (one_in(worker, 16))
-            fill_own(worker, batch, count);
+            fill_own(worker, batch);
         else
-            fill_common(worker, batch, count);
+            fill_common(worker, batch);
     }
     free(batch);
 }
@@ -154,6 +150,8 @@ static void finish(struct run *run)
 const struct scenario limits_scenario = {
     .name = "limits",
     .summary = "arenas and pools driven into their limits, which a monitor thread changes",
+    .batch_objects = 256,
+    .batch_bytes = 64 * KIB,
     .adjust = adjust,
     .start = start,
     .work = work,

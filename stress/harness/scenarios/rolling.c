@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sched.h>
 
-enum { OBJECTS = 16, VISITS_PER_GENERATION = 24, VISITS_READ = 3 };
+enum { VISITS_PER_GENERATION = 24, VISITS_READ = 3 };
 enum { BACK_OFF_US = 2000, SAMPLE_EVERY = 32 };
 
 struct visit {
@@ -22,7 +22,7 @@ struct root {
 };
 
 static gsv_rolling *rolling;
-static size_t limit, objects;
+static size_t limit;
 static size_t built;         /* builds never overlap */
 static atomic_size_t living; /* relaxed; pairs with nothing, as it is read after the destroy */
 
@@ -71,7 +71,6 @@ static void start(struct run *run)
 {
     gsv_rolling_options options = {.arena = run->settings.arena, .build = build};
 
-    objects = sizes_fit(&run->sizes, 16 * KIB, OBJECTS);
     limit =
         16 * MIB + 8 * (options.arena.min_size + options.arena.limit + setup_room(&options.arena));
     options.generation_limit = options.arena.limit;
@@ -84,7 +83,7 @@ static void start(struct run *run)
 
 static void add_visit(struct worker *worker, gsv_shared *generation, struct root *root)
 {
-    size_t size = sizeof(struct visit) + batch_size(objects);
+    size_t size = sizeof(struct visit) + batch_size(worker->run->objects);
     struct visit *visit = gsv_shared_alloc_aligned(generation, size, _Alignof(max_align_t));
 
     if (!visit) {
@@ -93,7 +92,7 @@ static void add_visit(struct worker *worker, gsv_shared *generation, struct root
     }
     visit->batch = (void *)(visit + 1);
     visit->batch->count = visit->batch->bytes = 0;
-    batch_fill_shared(worker, visit->batch, generation, objects);
+    batch_fill_shared(worker, visit->batch, generation, worker->run->objects);
     visit->earlier = root->latest;
     while (!atomic_compare_exchange_weak(&root->latest, &visit->earlier, visit))
         continue; /* another visit was added; none is ever removed */
@@ -186,6 +185,8 @@ const struct scenario rolling_scenario = {
     .name = "rolling",
     .summary = "64 threads read and allocate through 10,000 generations",
     .has_generations = true,
+    .batch_objects = 16,
+    .batch_bytes = 16 * KIB,
     .adjust = adjust,
     .start = start,
     .work = work,

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { OBJECTS = 1024, TURNOVER = 8 };
+enum { TURNOVER = 8 };
 
 /* An arena may hold this many times the most that was ever alive in it, beyond its first blocks. */
 enum { MOST_OVERHEAD = 4, FIRST_BLOCKS = 4 };
@@ -12,16 +12,9 @@ enum { MOST_OVERHEAD = 4, FIRST_BLOCKS = 4 };
 /* What a debugging tool may add to each object. */
 enum { RED_ZONES = 32 };
 
-static gsv_shared *common;
-
 static void adjust(struct run *run)
 {
     run->settings.arena.recycle = true;
-}
-
-static void start(struct run *run)
-{
-    common = shared_open(run);
 }
 
 static void require_reuse(const struct run *run, const gsv_arena *arena, size_t most_alive)
@@ -37,12 +30,12 @@ static void require_reuse(const struct run *run, const gsv_arena *arena, size_t 
 static void work(struct worker *worker)
 {
     const struct run *run = worker->run;
-    size_t count = sizes_fit(&run->sizes, MIB, OBJECTS), most_alive = 0;
+    size_t count = run->objects, most_alive = 0;
     struct batch *batch = batch_new(count);
     gsv_arena arena;
 
-    if (common && worker->index % 2)
-        gsv_arena_attach(&arena, common);
+    if (run->common && worker->index % 2)
+        gsv_arena_attach(&arena, run->common);
     else
         arena_open(run, &arena);
     while (next_cycle(worker)) {
@@ -61,18 +54,13 @@ static void work(struct worker *worker)
     free(batch);
 }
 
-static void finish(struct run *run)
-{
-    (void)run;
-    gsv_shared_unref(common);
-}
-
 const struct scenario sessions_scenario = {
     .name = "sessions",
     .summary = "long-lived arenas and lanes that recycle: objects freed and resized at random",
     .runs_on_malloc = true,
+    .has_common_arena = true,
+    .batch_objects = 1024,
+    .batch_bytes = MIB,
     .adjust = adjust,
-    .start = start,
     .work = work,
-    .finish = finish,
 };

@@ -11,21 +11,14 @@ enum { SPIKE = 4, SPIKE_EVERY = 15 };
 
 /* The meetings order every access. */
 static struct {
-    gsv_shared *arena;
     atomic_size_t asked;
     size_t used_before;
     bool last;
 } rounds;
 
-static void start(struct run *run)
-{
-    rounds.arena = shared_open(run);
-    rounds.used_before = 0;
-}
-
 static void audit_slack(const struct run *run)
 {
-    gsv_stats stats = gsv_shared_stats(rounds.arena);
+    gsv_stats stats = gsv_shared_stats(run->common);
     size_t used = stats.used > rounds.used_before ? stats.used : rounds.used_before;
 
     REQUIRE(stats.slack <= used / 2 + SLACK_PER_ARENA + SLACK_PER_THREAD * run->settings.threads,
@@ -36,12 +29,16 @@ static void audit_slack(const struct run *run)
 
 static void end_round(struct worker *worker)
 {
-    audit_shared(worker, rounds.arena, atomic_exchange(&rounds.asked, 0));
-    if (rounds.arena) {
-        audit_slack(worker->run);
-        REQUIRE(gsv_shared_reset(rounds.arena) == 0, "a reset was refused with no lane attached");
+    const struct run *run = worker->run;
+
+    audit_shared(worker, run->common, atomic_exchange(&rounds.asked, 0));
+    if (run->common) {
+        audit_slack(run);
+        REQUIRE(gsv_shared_reset(run->common) == 0, "a reset was refused with no lane attached");
     }
-    rounds.last = worker->run->stop;
+    rounds.last = run->stop;
+    if (rounds.last)
+        rounds.used_before = 0; /* for a soak's next run */
 }
 
 static void work(struct worker *worker)
@@ -54,7 +51,7 @@ static void work(struct worker *worker)
 
     do {
         begin_cycle(worker);
-        batch_fill_shared(worker, batch, rounds.arena,
+        batch_fill_shared(worker, batch, run->common,
                           ++round % SPIKE_EVERY ? count : count * SPIKE);
         meet(run); /* every overlap has now been written */
         rounds.asked += batch_retire(worker, batch);
@@ -65,19 +62,12 @@ static void work(struct worker *worker)
     free(batch);
 }
 
-static void finish(struct run *run)
-{
-    (void)run;
-    gsv_shared_unref(rounds.arena);
-}
-
 const struct scenario shared_scenario = {
     .name = "shared",
     .summary = "all threads in one arena, through all three ways in",
     .runs_on_malloc = true,
-    .start = start,
+    .has_common_arena = true,
     .work = work,
-    .finish = finish,
 };
 
 /* Every few objects need a block. */
@@ -92,8 +82,7 @@ const struct scenario storm_scenario = {
     .name = "storm",
     .summary = "the same with large objects and small blocks: races to install them",
     .runs_on_malloc = true,
+    .has_common_arena = true,
     .adjust = make_stormy,
-    .start = start,
     .work = work,
-    .finish = finish,
 };
