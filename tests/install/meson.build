@@ -10,7 +10,7 @@ checks = {
 }
 if get_option('default_library') == 'both'
   libraries = [libgsvheap.get_shared_lib(), libgsvheap.get_static_lib()]
-  checks += {'copies': ['copies/check', [tree / 'include'] + libraries]}
+  checks += {'copies': ['copies/check', [tree] + libraries]}
 endif
 # The stored description has this processor's va_list and wchar_t.
 if host_machine.cpu_family() == 'x86_64'
