@@ -2,16 +2,15 @@
  * test is that the process ends. */
 #include "fixture.h"
 
-int main(void)
+TEST(a_process_may_exit_inside_a_section, ONCE)
 {
-    static struct history history;
     static stalled_reader reader;
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_rolling *rolling = OPEN_ROLLING(0);
 
     stall_reader(&reader, rolling);
     gsv_rolling_enter(rolling);
     REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
-    await_a_held_up_waiter(&history);
+    await_a_held_up_waiter();
     REQUIRE(history.recycled == 0);
-    return 0;
+    exit(0);
 }

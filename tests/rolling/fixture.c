@@ -5,38 +5,44 @@
 #include <time.h>
 #include <unistd.h>
 
-static void record_recycling(void *data)
-{
-    numbered *root = data;
+struct history history;
+static gsv_rolling *current;
 
-    root->number = 0;
-    root->history->recycled++;
+static void record_recycling(void *number)
+{
+    *(size_t *)number = 0;
+    history.recycled++;
 }
 
-int build_numbered(gsv_shared *generation, void **root, void *context)
+int build_numbered(gsv_shared *generation, void **root, UNUSED void *context)
 {
-    struct history *history = context;
-    numbered *fresh = GSV_SHARED_NEW(generation, numbered);
+    size_t *number = GSV_SHARED_NEW(generation, size_t);
 
-    if (!fresh || !gsv_shared_add_cleanup(generation, record_recycling, fresh))
+    if (!number || !gsv_shared_add_cleanup(generation, record_recycling, number))
         return errno;
-    *fresh = (numbered){++history->built, history};
-    *root = fresh;
-    return history->refusal;
+    *number = ++history.built;
+    *root = number;
+    return history.refusal;
 }
 
-gsv_rolling *create_numbered(struct history *history, gsv_rolling_options options)
+gsv_rolling *open_rolling(gsv_rolling_options options)
 {
-    options.build = build_numbered;
-    options.context = history;
-    gsv_rolling *rolling = gsv_rolling_create_with(&options);
-    REQUIRE(rolling);
-    return rolling;
+    close_rolling();
+    options.build = options.build ? options.build : build_numbered;
+    REQUIRE(current = gsv_rolling_create_with(&options));
+    return current;
+}
+
+void close_rolling(void)
+{
+    REQUIRE(gsv_rolling_destroy(current) == 0 && history.recycled == history.built);
+    current = NULL;
+    history = (struct history){0};
 }
 
 size_t number_of(const gsv_shared *generation)
 {
-    return ((const numbered *)gsv_rolling_root(generation))->number;
+    return *(const size_t *)gsv_rolling_root(generation);
 }
 
 size_t current_number(gsv_rolling *rolling)
@@ -116,11 +122,11 @@ int usleep(useconds_t useconds)
     return nanosleep(&(struct timespec){.tv_nsec = 1000L * useconds}, NULL);
 }
 
-void await_a_held_up_waiter(const struct history *history)
+void await_a_held_up_waiter(void)
 {
     size_t before = atomic_load_explicit(&sleeps, memory_order_relaxed);
 
-    AWAIT(atomic_load_explicit(&sleeps, memory_order_relaxed) > before + 3 || history->recycled);
+    AWAIT(atomic_load_explicit(&sleeps, memory_order_relaxed) > before + 3 || history.recycled);
 }
 
 pid_t start_process(void)

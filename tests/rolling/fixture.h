@@ -2,38 +2,31 @@
 #ifndef TEST_ROLLING_FIXTURE_H
 #define TEST_ROLLING_FIXTURE_H
 
-#include "support.h"
+#include "unit.h"
 
-#include <gsvheap/gsvheap.h>
 #include <gsvheap/rolling.h>
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
-
-/* The context of build_numbered. */
-struct history {
+/* Of the running test's arena. */
+extern struct history {
     size_t built; /* plain, so that ThreadSanitizer checks that builds are ordered */
     atomic_size_t recycled;
     int refusal; /* what the next builds return */
-};
+} history;
 
-/* A generation's root. Its cleanup sets `number` to 0. */
-typedef struct numbered {
-    size_t number; /* from 1 */
-    struct history *history;
-} numbered;
-
+/* Gives each generation a number, from 1. Its cleanup sets that to 0. */
 gsv_rolling_build_fn build_numbered;
 
-/* Completes the options with build_numbered. */
-gsv_rolling *create_numbered(struct history *history, gsv_rolling_options options);
+/* The running test's arena, built by build_numbered unless the options say otherwise. The next
+ * call, `close_rolling` or the test's end destroys it, and every generation must then be recycled.
+ */
+gsv_rolling *open_rolling(gsv_rolling_options options);
+void close_rolling(void);
+#define OPEN_ROLLING(...) open_rolling((gsv_rolling_options){__VA_ARGS__})
+
 size_t number_of(const gsv_shared *generation);
 size_t current_number(gsv_rolling *rolling);
 
@@ -64,7 +57,7 @@ void stall_reader(stalled_reader *reader, gsv_rolling *rolling);
 void resume_reader(stalled_reader *reader);
 
 /* Returns when a grace period is seen to be waiting for a reader, or a generation is recycled. */
-void await_a_held_up_waiter(const struct history *history);
+void await_a_held_up_waiter(void);
 
 /* As fork, but the child is killed if it hangs. */
 pid_t start_process(void);

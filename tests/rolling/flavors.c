@@ -17,18 +17,18 @@ static void *registered_reset(void *rolling)
 }
 
 /* The host's own sections, which are not gsv_rolling_enter's, hold up recycling too. */
-static void check_grace_periods(gsv_rolling *rolling, struct history *history)
+static void check_grace_periods(gsv_rolling *rolling)
 {
     flavor->read_lock();
     pthread_t waiter = start_thread(registered_reset, rolling);
     AWAIT(current_number(rolling) == 2);
     AWAIT(gsv_rolling_swap(rolling, NULL, NULL) == 0);
     sleep_ms(50);
-    REQUIRE(history->recycled == 0);
+    REQUIRE(history.recycled == 0);
     flavor->read_unlock();
 
     flavor->thread_offline();
-    AWAIT(history->recycled == 2);
+    AWAIT(history.recycled == 2);
     join_thread(waiter);
     flavor->thread_online();
 }
@@ -55,21 +55,19 @@ static void check_waits(gsv_rolling *rolling)
 
 static struct destroyer {
     struct rcu_head head;
-    gsv_rolling *rolling;
     atomic_bool released, done;
 } destroyer;
 
 static void destroy_in_callback(UNUSED struct rcu_head *head)
 {
     AWAIT(destroyer.released);
-    REQUIRE(gsv_rolling_destroy(destroyer.rolling) == 0);
+    close_rolling();
     destroyer.done = true;
 }
 
 /* The release is queued behind the callback that destroys its arena. */
 static void check_destroy_in_a_callback(gsv_rolling *rolling)
 {
-    destroyer.rolling = rolling;
     destroyer.released = destroyer.done = false;
     flavor->update_call_rcu(&destroyer.head, destroy_in_callback);
     assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
@@ -81,18 +79,14 @@ static void check_destroy_in_a_callback(gsv_rolling *rolling)
 
 static void check_flavor(const struct rcu_flavor_struct *chosen)
 {
-    struct history history = {0};
-
     flavor = chosen;
     flavor->register_thread();
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.flavor = flavor});
-    check_grace_periods(rolling, &history);
+    gsv_rolling *rolling = OPEN_ROLLING(.flavor = flavor);
+    check_grace_periods(rolling);
     check_waits(rolling);
     assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
-    assert_int_equal(gsv_rolling_destroy(rolling), 0);
-    assert_int_equal(history.recycled, history.built);
 
-    rolling = create_numbered(&history, (gsv_rolling_options){.flavor = flavor});
+    rolling = OPEN_ROLLING(.flavor = flavor);
 #ifndef __SANITIZE_THREAD__ /* which reports rcu_barrier's own memory */
     for (int round = 0; round < 3; round++)
         assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
@@ -100,31 +94,12 @@ static void check_flavor(const struct rcu_flavor_struct *chosen)
     assert_int_equal(history.recycled, history.built - 1);
 #endif
     check_destroy_in_a_callback(rolling);
-    assert_int_equal(history.recycled, history.built);
     flavor->unregister_thread();
 }
 
-static void memb(UNUSED void **state)
+TEST(each_flavour_works, ONCE)
 {
     check_flavor(&urcu_memb_flavor);
-}
-
-static void qsbr(UNUSED void **state)
-{
     check_flavor(&urcu_qsbr_flavor);
-}
-
-static void bp(UNUSED void **state)
-{
     check_flavor(&urcu_bp_flavor);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(memb),
-        cmocka_unit_test(qsbr),
-        cmocka_unit_test(bp),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

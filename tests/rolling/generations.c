@@ -1,32 +1,7 @@
 /* Options, roots, swaps, limits and lifetimes. */
 #include "fixture.h"
 
-#include <string.h>
-
-static void defaults_give_a_working_arena(UNUSED void **state)
-{
-    gsv_rolling *rolling = gsv_rolling_create(NULL);
-    gsv_shared *generation = gsv_rolling_enter(rolling);
-
-    assert_string_equal(gsv_shared_strdup(generation, "hello"), "hello");
-    assert_null(gsv_rolling_root(generation));
-    gsv_rolling_leave(rolling);
-    assert_int_equal(gsv_rolling_reset(rolling), 0);
-    gsv_rolling_release(rolling, NULL);
-    assert_int_equal(gsv_rolling_destroy(rolling), 0);
-    assert_int_equal(gsv_rolling_destroy(NULL), 0);
-    assert_int_equal(gsv_pool_stats(NULL).used, 0);
-}
-
-static void a_plain_shared_arena_has_no_root(UNUSED void **state)
-{
-    gsv_shared *shared = gsv_shared_create(NULL);
-
-    assert_null(gsv_rolling_root(shared));
-    gsv_shared_unref(shared);
-}
-
-static void bad_options_are_explained(UNUSED void **state)
+TEST(bad_options_are_explained, ONCE)
 {
     static const struct {
         gsv_rolling_options options;
@@ -48,34 +23,41 @@ static void bad_options_are_explained(UNUSED void **state)
         const char *error = gsv_rolling_options_error(&cases[i].options);
         assert_non_null(error);
         assert_non_null(strstr(error, cases[i].cause));
-        assert_null(gsv_rolling_create_with(&cases[i].options));
-        assert_int_equal(errno, EINVAL);
+        assert_refused(gsv_rolling_create_with(&cases[i].options), EINVAL);
     }
 }
 
-static void every_generation_gets_the_options(UNUSED void **state)
+TEST(without_a_callback_a_generation_gets_the_options_and_no_root, ONCE)
 {
     gsv_rolling *rolling = gsv_rolling_create(&(gsv_options){.min_size = 256 * KIB, .align = 512});
 
     for (int round = 0; round < 2; round++) {
         gsv_shared *generation = gsv_rolling_enter(rolling);
-        assert_int_equal((uintptr_t)gsv_shared_alloc(generation, 1) % 512, 0);
+        assert_aligned(gsv_shared_alloc(generation, 1), 512);
         assert_int_equal(gsv_shared_total_size(generation), 256 * KIB);
+        assert_null(gsv_rolling_root(generation));
         gsv_rolling_leave(rolling);
         assert_int_equal(gsv_rolling_reset(rolling), 0);
     }
     gsv_rolling_destroy(rolling);
 }
 
-static void an_inner_section_sees_the_newer_root(UNUSED void **state)
+TEST(a_plain_shared_arena_has_no_root, ON_SHARED)
 {
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
-    gsv_shared *outer = gsv_rolling_enter(rolling), *retired;
+    assert_null(gsv_rolling_root(OPEN(0)->shared));
+}
+
+TEST(a_swap_replaces_the_expected_generation_once, ONCE)
+{
+    gsv_rolling *rolling = OPEN_ROLLING(0);
+    gsv_shared *outer = gsv_rolling_enter(rolling), *retired, *stale = outer;
 
     assert_int_equal(gsv_rolling_swap(rolling, outer, &retired), 0);
     assert_ptr_equal(retired, outer);
-    assert_int_equal(current_number(rolling), 2);
+    assert_int_equal(gsv_rolling_swap(rolling, outer, &stale), EALREADY);
+    assert_null(stale);
+    assert_int_equal(history.built, 2);
+    assert_int_equal(current_number(rolling), 2); /* in an inner section */
     assert_int_equal(number_of(outer), 1);
     gsv_rolling_leave(rolling);
 
@@ -83,30 +65,11 @@ static void an_inner_section_sees_the_newer_root(UNUSED void **state)
     assert_int_equal(history.recycled, 0);
     gsv_shared_unref(retired);
     assert_int_equal(history.recycled, 1);
-    gsv_rolling_destroy(rolling);
-    assert_int_equal(history.recycled, 2);
 }
 
-static void a_stale_swap_builds_nothing(UNUSED void **state)
+TEST(a_failed_build_changes_nothing, ONCE)
 {
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
-    gsv_shared *seen = gsv_rolling_enter(rolling), *retired = seen;
-
-    assert_int_equal(gsv_rolling_swap(rolling, seen, NULL), 0);
-    assert_int_equal(gsv_rolling_swap(rolling, seen, &retired), EALREADY);
-    assert_null(retired);
-    assert_int_equal(history.built, 2);
-    assert_int_equal(gsv_rolling_stats(rolling).swaps, 1);
-    gsv_rolling_leave(rolling);
-    gsv_rolling_destroy(rolling);
-    assert_int_equal(history.recycled, 2);
-}
-
-static void a_failed_build_changes_nothing(UNUSED void **state)
-{
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_rolling *rolling = OPEN_ROLLING(0);
 
     history.refusal = ENOSPC;
     assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), ENOSPC);
@@ -117,32 +80,24 @@ static void a_failed_build_changes_nothing(UNUSED void **state)
     assert_int_equal(stats.retired + stats.swaps, 0);
     assert_int_equal(stats.generations, 1);
 
-    assert_null(gsv_rolling_create_with(
-        &(gsv_rolling_options){.build = build_numbered, .context = &history}));
-    assert_int_equal(errno, ENOSPC);
+    assert_refused(gsv_rolling_create_with(&(gsv_rolling_options){.build = build_numbered}),
+                   ENOSPC);
 
     history.refusal = 0;
     assert_int_equal(gsv_rolling_reset(rolling), 0);
-    gsv_rolling_destroy(rolling);
-    assert_int_equal(history.recycled, history.built);
 }
 
-static void the_users_pool_limits_it_too(UNUSED void **state)
+TEST(the_users_pool_limits_it_too, ONCE)
 {
-    struct history history = {0};
-    gsv_pool *pool = gsv_pool_create(&(gsv_pool_options){.limit = 64 * KIB});
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.pool = pool});
+    gsv_pool *pool = OPEN_POOL(.limit = 64 * KIB);
+    gsv_rolling *rolling = OPEN_ROLLING(.arena.pool = pool);
 
-    assert_null(gsv_rolling_create(&(gsv_options){.pool = pool}));
-    assert_int_equal(errno, ENOMEM);
+    assert_refused(gsv_rolling_create(&(gsv_options){.pool = pool}), ENOMEM);
     assert_int_equal(gsv_rolling_reset(rolling), ENOMEM);
     assert_int_equal(current_number(rolling), 1);
-    gsv_rolling_destroy(rolling);
-    assert_int_equal(gsv_pool_stats(pool).used, 0);
-    gsv_pool_destroy(pool);
 }
 
-static void a_full_generation_can_always_roll(UNUSED void **state)
+TEST(a_full_generation_can_always_roll, ONCE)
 {
     static const size_t cases[][3] = {
         /* limit, generation_limit, what one generation reaches */
@@ -153,9 +108,8 @@ static void a_full_generation_can_always_roll(UNUSED void **state)
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct history history = {0};
-        gsv_rolling_options options = {.arena.limit = cases[i][0], .generation_limit = cases[i][1]};
-        gsv_rolling *rolling = create_numbered(&history, options);
+        gsv_rolling *rolling =
+            OPEN_ROLLING(.arena.limit = cases[i][0], .generation_limit = cases[i][1]);
 
         for (int round = 0; round < 3; round++) {
             gsv_shared *generation = gsv_rolling_enter(rolling);
@@ -165,15 +119,12 @@ static void a_full_generation_can_always_roll(UNUSED void **state)
             gsv_rolling_leave(rolling);
             assert_int_equal(gsv_rolling_reset(rolling), 0);
         }
-        gsv_rolling_destroy(rolling);
     }
 }
 
-static void a_stalled_reader_cannot_exhaust_memory(UNUSED void **state)
+TEST(a_stalled_reader_cannot_exhaust_memory, ONCE)
 {
-    struct history history = {0};
-    gsv_rolling_options options = {.arena.limit = MIB, .generation_limit = 256 * KIB};
-    gsv_rolling *rolling = create_numbered(&history, options);
+    gsv_rolling *rolling = OPEN_ROLLING(.arena.limit = MIB, .generation_limit = 256 * KIB);
     stalled_reader reader;
     int error;
 
@@ -197,14 +148,13 @@ static void a_stalled_reader_cannot_exhaust_memory(UNUSED void **state)
     resume_reader(&reader);
     AWAIT(gsv_rolling_stats(rolling).retired == 0);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
-    gsv_rolling_destroy(rolling);
 }
 
-static void a_reference_outlives_resets_and_the_arena(UNUSED void **state)
+TEST(a_reference_outlives_resets_and_the_arena, ONCE)
 {
-    struct history history = {0};
     gsv_pool *pool = gsv_pool_create(NULL);
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){.arena.pool = pool});
+    gsv_rolling *rolling = gsv_rolling_create_with(
+        &(gsv_rolling_options){.arena.pool = pool, .build = build_numbered});
     gsv_shared *scanned = gsv_shared_ref(gsv_rolling_enter(rolling));
 
     gsv_rolling_leave(rolling);
@@ -219,22 +169,4 @@ static void a_reference_outlives_resets_and_the_arena(UNUSED void **state)
     assert_non_null(gsv_shared_alloc(scanned, MIB));
     gsv_shared_unref(scanned);
     assert_int_equal(history.recycled, 4);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(defaults_give_a_working_arena),
-        cmocka_unit_test(a_plain_shared_arena_has_no_root),
-        cmocka_unit_test(bad_options_are_explained),
-        cmocka_unit_test(every_generation_gets_the_options),
-        cmocka_unit_test(an_inner_section_sees_the_newer_root),
-        cmocka_unit_test(a_stale_swap_builds_nothing),
-        cmocka_unit_test(a_failed_build_changes_nothing),
-        cmocka_unit_test(the_users_pool_limits_it_too),
-        cmocka_unit_test(a_full_generation_can_always_roll),
-        cmocka_unit_test(a_stalled_reader_cannot_exhaust_memory),
-        cmocka_unit_test(a_reference_outlives_resets_and_the_arena),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,50 +19,31 @@ static void *swap_wait_and_unref(void *rolling)
     return NULL;
 }
 
-static void *destroy_arena(void *rolling)
+static void *destroy_arena(UNUSED void *rolling)
 {
-    REQUIRE(gsv_rolling_destroy(rolling) == 0);
+    close_rolling();
     return NULL;
 }
 
 /* The reader stays until a grace period is seen to be waiting for it, so a skipped one fails this
  * however the threads are scheduled. */
-static void check_that_it_waits(void *(*retire)(void *rolling))
+TEST(each_way_to_retire_waits_for_a_reader, ONCE)
 {
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    void *(*const ways[])(void *) = {reset_arena, swap_wait_and_unref, release_arena,
+                                     destroy_arena};
 
-    gsv_rolling_enter(rolling);
-    current_number(rolling); /* an inner leave must not end the outer section */
-    pthread_t thread = start_thread(retire, rolling);
-    await_a_held_up_waiter(&history);
-    REQUIRE(history.recycled == 0);
-    gsv_rolling_leave(rolling);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        gsv_rolling *rolling = OPEN_ROLLING(0);
 
-    AWAIT(history.recycled == 1);
-    join_thread(thread);
-    if (retire != destroy_arena)
-        gsv_rolling_destroy(rolling);
-}
-
-static void reset_waits_for_a_reader(UNUSED void **state)
-{
-    check_that_it_waits(reset_arena);
-}
-
-static void wait_waits_for_a_reader(UNUSED void **state)
-{
-    check_that_it_waits(swap_wait_and_unref);
-}
-
-static void release_waits_for_a_reader(UNUSED void **state)
-{
-    check_that_it_waits(release_arena);
-}
-
-static void destroy_waits_for_a_reader(UNUSED void **state)
-{
-    check_that_it_waits(destroy_arena);
+        gsv_rolling_enter(rolling);
+        current_number(rolling); /* an inner leave must not end the outer section */
+        pthread_t thread = start_thread(ways[i], rolling);
+        await_a_held_up_waiter();
+        REQUIRE(history.recycled == 0);
+        gsv_rolling_leave(rolling);
+        join_thread(thread);
+        AWAIT(ways[i] == destroy_arena || history.recycled == 1);
+    }
 }
 
 static void require_deadlock_refused(void *rolling)
@@ -72,9 +53,9 @@ static void require_deadlock_refused(void *rolling)
     REQUIRE(gsv_rolling_destroy(rolling) == EDEADLK);
 }
 
-static void waiting_inside_a_section_is_refused(UNUSED void **state)
+TEST(waiting_inside_a_section_is_refused, ONCE)
 {
-    gsv_rolling *rolling = gsv_rolling_create(NULL), *other = gsv_rolling_create(NULL);
+    gsv_rolling *rolling = OPEN_ROLLING(0), *other = gsv_rolling_create(NULL);
 
     gsv_rolling_enter(rolling);
     require_deadlock_refused(rolling);
@@ -86,7 +67,6 @@ static void waiting_inside_a_section_is_refused(UNUSED void **state)
     urcu_bp_read_unlock();
 
     assert_int_equal(gsv_rolling_stats(rolling).swaps, 0);
-    assert_int_equal(gsv_rolling_destroy(rolling), 0);
     assert_int_equal(gsv_rolling_destroy(other), 0);
 }
 
@@ -104,30 +84,27 @@ static int build_that_calls_back(gsv_shared *generation, void **root, void *cont
     return 0;
 }
 
-static void waiting_inside_a_callback_is_refused(UNUSED void **state)
+TEST(waiting_inside_a_callback_is_refused, ONCE)
 {
-    gsv_rolling *rolling = NULL;
+    static gsv_rolling *rolling;
 
-    rolling = gsv_rolling_create_with(
-        &(gsv_rolling_options){.build = build_that_calls_back, .context = &rolling});
+    rolling = OPEN_ROLLING(.build = build_that_calls_back, .context = &rolling);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
     assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
     AWAIT(gsv_rolling_stats(rolling).generations == 1);
 
     assert_true(gsv_cleanup_cancel(gsv_rolling_root(gsv_rolling_enter(rolling))));
     gsv_rolling_leave(rolling);
-    gsv_rolling_destroy(rolling);
 }
 
-static void a_cancelled_waiter_finishes_first(UNUSED void **state)
+TEST(a_cancelled_waiter_finishes_first, ONCE)
 {
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_rolling *rolling = OPEN_ROLLING(0);
     stalled_reader reader;
 
     stall_reader(&reader, rolling);
     pthread_t waiter = start_thread(reset_arena, rolling);
-    await_a_held_up_waiter(&history);
+    await_a_held_up_waiter();
     pthread_cancel(waiter);
     sleep_ms(30);
     resume_reader(&reader);
@@ -135,7 +112,6 @@ static void a_cancelled_waiter_finishes_first(UNUSED void **state)
     assert_ptr_equal(join_thread(waiter), PTHREAD_CANCELED);
     assert_int_equal(history.recycled, 1);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
-    gsv_rolling_destroy(rolling);
 }
 
 static int build_with_cancellation_point(UNUSED gsv_shared *generation, UNUSED void **root,
@@ -154,18 +130,16 @@ static void *swap_and_die_inside(void *rolling)
     return NULL;
 }
 
-static void a_cancelled_builder_or_reader_holds_up_nobody(UNUSED void **state)
+TEST(a_cancelled_builder_or_reader_holds_up_nobody, ONCE)
 {
-    gsv_rolling *rolling =
-        gsv_rolling_create_with(&(gsv_rolling_options){.build = build_with_cancellation_point});
+    gsv_rolling *rolling = OPEN_ROLLING(.build = build_with_cancellation_point);
 
     assert_ptr_equal(join_thread(start_thread(swap_and_die_inside, rolling)), PTHREAD_CANCELED);
     assert_int_equal(gsv_rolling_stats(rolling).swaps, 1);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
-    gsv_rolling_destroy(rolling);
 }
 
-static void a_swap_recycles_only_what_no_reader_can_reach(UNUSED void **state)
+TEST(a_swap_recycles_only_what_no_reader_can_reach, ONCE)
 {
     gsv_rolling *rolling = gsv_rolling_create(NULL);
 
@@ -186,17 +160,15 @@ static void swap_often(void *rolling, UNUSED size_t index)
 }
 
 /* They give way to the helper when so many releases are pending, but not for good. */
-static void swaps_go_on_behind_a_stalled_reader(UNUSED void **state)
+TEST(swaps_go_on_behind_a_stalled_reader, ONCE)
 {
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_rolling *rolling = OPEN_ROLLING(0);
     stalled_reader reader;
 
     stall_reader(&reader, rolling);
     run_threads(3, swap_often, rolling);
     assert_int_equal(history.recycled, 0);
     resume_reader(&reader);
-    gsv_rolling_destroy(rolling);
 }
 
 static _Thread_local bool is_swapping;
@@ -207,9 +179,9 @@ static void require_another_thread(UNUSED void *data)
 }
 
 /* The caller of a swap may hold a lock that a cleanup takes. */
-static void a_swap_runs_no_cleanup(UNUSED void **state)
+TEST(a_swap_runs_no_cleanup, ONCE)
 {
-    gsv_rolling *rolling = gsv_rolling_create(NULL);
+    gsv_rolling *rolling = gsv_rolling_create(NULL); /* whose generations have no cleanup */
 
     is_swapping = true;
     for (int round = 0; round < 200; round++) {
@@ -221,22 +193,4 @@ static void a_swap_runs_no_cleanup(UNUSED void **state)
     }
     is_swapping = false;
     gsv_rolling_destroy(rolling);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reset_waits_for_a_reader),
-        cmocka_unit_test(wait_waits_for_a_reader),
-        cmocka_unit_test(release_waits_for_a_reader),
-        cmocka_unit_test(destroy_waits_for_a_reader),
-        cmocka_unit_test(a_swap_recycles_only_what_no_reader_can_reach),
-        cmocka_unit_test(swaps_go_on_behind_a_stalled_reader),
-        cmocka_unit_test(a_swap_runs_no_cleanup),
-        cmocka_unit_test(waiting_inside_a_section_is_refused),
-        cmocka_unit_test(waiting_inside_a_callback_is_refused),
-        cmocka_unit_test(a_cancelled_waiter_finishes_first),
-        cmocka_unit_test(a_cancelled_builder_or_reader_holds_up_nobody),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,24 +2,31 @@
 #include "fixture.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include <urcu/urcu-bp.h>
 
 static gsv_rolling *rolling;
 
-static void run_in_process(void **body)
+static void run_in_process(void (*body)(void))
 {
     pid_t child = start_process();
 
     if (child == 0) {
         REQUIRE((rolling = gsv_rolling_create(NULL)));
-        (*(void (**)(void))(*body))();
+        body();
         _exit(0);
     }
     require_success(child);
 }
+
+#define CASE(name)                                                                                 \
+    static void name##_body(void);                                                                 \
+    TEST(name, ONCE)                                                                               \
+    {                                                                                              \
+        run_in_process(name##_body);                                                               \
+    }                                                                                              \
+    static void name##_body(void)
 
 static void *visit(void *unused)
 {
@@ -28,19 +35,19 @@ static void *visit(void *unused)
     return unused;
 }
 
-static void pthread_exit_ends_the_process(void)
+CASE(pthread_exit_ends_the_process)
 {
     REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0 && gsv_rolling_destroy(rolling) == 0);
     pthread_exit(NULL);
 }
 
-static void pthread_exit_ends_it_without_a_destroy(void)
+CASE(pthread_exit_ends_it_without_a_destroy)
 {
     REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
     pthread_exit(NULL);
 }
 
-static void a_barrier_returns_in_the_child(void)
+CASE(a_barrier_returns_in_the_child)
 {
     REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
     pid_t child = start_process();
@@ -110,7 +117,7 @@ static void fork_among_threads_that_lock(void)
         join_thread(threads[i]);
 }
 
-static void the_hosts_fork_handlers_come_later(void)
+CASE(the_hosts_fork_handlers_come_later)
 {
     REQUIRE(pthread_atfork(lock, unlock, unlock) == 0);
     fork_among_threads_that_lock();
@@ -141,7 +148,7 @@ __attribute__((section(".init_array"), used))
 #endif
 static void (*early)(void) = register_early_handlers;
 
-static void the_hosts_fork_handlers_come_first(void)
+CASE(the_hosts_fork_handlers_come_first)
 {
     early_handlers_are_on = true;
     fork_among_threads_that_lock();
@@ -171,7 +178,7 @@ static void *visit_with_delay(void *which)
 }
 
 /* Forks in each critical section of a thread's life. */
-static void a_fork_meets_a_thread_that_enters_or_exits(void)
+CASE(a_fork_meets_a_thread_that_enters_or_exits)
 {
     for (int which = 1;; which++) {
         delayed = false;
@@ -206,7 +213,7 @@ static void *visit_in_every_destructor_round(void *unused)
 }
 
 /* The last section comes after the library's last chance to forget the thread. */
-static void threads_may_enter_while_they_exit(void)
+CASE(threads_may_enter_while_they_exit)
 {
     REQUIRE(pthread_key_create(&late_key, visit_again) == 0);
     for (int round = 0; round < 3; round++) {
@@ -217,26 +224,4 @@ static void threads_may_enter_while_they_exit(void)
             exit(0);
         require_success(child);
     }
-}
-
-#define CASE(body)                                                                                 \
-    {                                                                                              \
-#body, run_in_process, NULL, NULL, &(void (*)(void))                                       \
-        {                                                                                          \
-            body                                                                                   \
-        }                                                                                          \
-    }
-
-int main(int argc, char **argv)
-{
-    const struct CMUnitTest tests[] = {
-        CASE(pthread_exit_ends_the_process),      CASE(pthread_exit_ends_it_without_a_destroy),
-        CASE(a_barrier_returns_in_the_child),     CASE(the_hosts_fork_handlers_come_later),
-        CASE(the_hosts_fork_handlers_come_first), CASE(a_fork_meets_a_thread_that_enters_or_exits),
-        CASE(threads_may_enter_while_they_exit),
-    };
-
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

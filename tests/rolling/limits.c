@@ -1,5 +1,9 @@
-/* Most of a limit can be used, by bytes that were asked for. */
+/* Most of a limit can be used, by bytes that were asked for, and memory is bounded without one. */
 #include "fixture.h"
+
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define LIMIT (64 * MIB)
 
@@ -33,8 +37,8 @@ static size_t fill_generation(gsv_rolling *rolling, size_t threads, size_t size)
 /* Nothing is released until the end, so the generations fill the limit together. */
 static void check_use(size_t generations, size_t threads, size_t size, size_t percent)
 {
-    gsv_rolling *rolling = gsv_rolling_create_with(
-        &(gsv_rolling_options){.arena.limit = LIMIT, .generation_limit = LIMIT / generations});
+    gsv_rolling *rolling =
+        OPEN_ROLLING(.arena.limit = LIMIT, .generation_limit = LIMIT / generations);
     gsv_shared *retired[4] = {0};
     size_t served = 0;
 
@@ -49,10 +53,9 @@ static void check_use(size_t generations, size_t threads, size_t size, size_t pe
     assert_in_range(gsv_rolling_stats(rolling).peak, served, LIMIT);
     for (size_t i = 0; i < generations; i++)
         gsv_rolling_release(rolling, retired[i]);
-    gsv_rolling_destroy(rolling);
 }
 
-static void threads_get_nine_tenths(UNUSED void **state)
+TEST(threads_get_nine_tenths, ONCE)
 {
     static const size_t threads[] = {1, 2, 8, 64};
 
@@ -61,7 +64,7 @@ static void threads_get_nine_tenths(UNUSED void **state)
             check_use(generations, threads[i], KIB, 90);
 }
 
-static void large_buffers_get_most_of_it(UNUSED void **state)
+TEST(large_buffers_get_most_of_it, ONCE)
 {
     for (size_t size = 32 * KIB; size <= MIB; size *= 2) {
         check_use(2, 1, size, 85);
@@ -69,24 +72,48 @@ static void large_buffers_get_most_of_it(UNUSED void **state)
     }
 }
 
-static void one_generation_may_have_nearly_all(UNUSED void **state)
+TEST(one_generation_may_have_nearly_all, ONCE)
 {
-    gsv_rolling *rolling = gsv_rolling_create_with(
-        &(gsv_rolling_options){.arena.limit = LIMIT, .generation_limit = LIMIT - 64 * KIB});
+    gsv_rolling *rolling = OPEN_ROLLING(.arena.limit = LIMIT, .generation_limit = LIMIT - 64 * KIB);
 
     for (int round = 0; round < 2; round++) {
         assert_in_range(fill_generation(rolling, 8, KIB), LIMIT / 10 * 9, LIMIT);
         assert_int_equal(gsv_rolling_reset(rolling), 0);
     }
-    gsv_rolling_destroy(rolling);
 }
 
-int main(void)
+static void write_and_roll(void *rolling, UNUSED size_t index)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(threads_get_nine_tenths),
-        cmocka_unit_test(large_buffers_get_most_of_it),
-        cmocka_unit_test(one_generation_may_have_nearly_all),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    while (gsv_rolling_stats(rolling).swaps < (test_long() ? 40000 : 2000))
+        for (int i = 0; i < 1000; i++) {
+            gsv_shared *generation = gsv_rolling_enter(rolling);
+            void *object = gsv_shared_alloc(generation, KIB);
+            REQUIRE(object && memset(object, 1, KIB));
+            gsv_rolling_swap_with(rolling, generation, MIB, NULL, NULL);
+            gsv_rolling_leave(rolling);
+        }
+}
+
+/* Replaces the C library's, as a kernel that ignores it would. */
+static bool yields_are_ignored;
+
+int sched_yield(void)
+{
+    return yields_are_ignored ? 0 : (int)syscall(SYS_sched_yield);
+}
+
+/* With more threads than processors, most are preempted inside their sections. */
+TEST(busy_threads_need_no_limit, ONCE)
+{
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* its malloc would supply the blocks that this weighs */
+#endif
+    gsv_rolling *rolling = gsv_rolling_create(NULL);
+
+    yields_are_ignored = true;
+    run_threads(32, write_and_roll, rolling);
+    yields_are_ignored = false;
+    print_message("held at most %zu MiB\n", gsv_rolling_stats(rolling).peak / MIB);
+    assert_in_range(gsv_rolling_stats(rolling).peak, MIB, 256 * MIB);
+    gsv_rolling_destroy(rolling);
 }

@@ -2,19 +2,15 @@ if not gsvheap_rcu_dep.found()
   subdir_done()
 endif
 
-rolling_deps = [gsvheap_rcu_dep, urcu, cmocka, support_dep]
+rolling_deps = [gsvheap_rcu_dep, urcu, unit_dep]
 rolling_test = {'suite': 'rolling', 'timeout': 120}
-fixture_dep = declare_dependency(
-  link_with: static_library('fixture', 'fixture.c', dependencies: rolling_deps),
-  dependencies: rolling_deps,
-)
+fixture = files('fixture.c')
 
 programs = {
   'generations': [],
   'flush': [],
   'limits': [],
   'grace': [],
-  'traffic': [],
   'flavors': [dependency('liburcu-memb'), dependency('liburcu-qsbr')],
   'exit': [],
 }
@@ -23,7 +19,7 @@ if not sanitized and not meson.is_cross_build()
   programs += {'fork': [], 'host': [dependency('dl')]}
 endif
 foreach name, extra : programs
-  program = executable(name, name + '.c', dependencies: [fixture_dep, extra])
+  program = executable(name, name + '.c', fixture, dependencies: [rolling_deps, extra])
   test('rolling-' + name, program, kwargs: rolling_test)
   if name == 'fork'
     test('rolling-gvisor', find_program('under-gvisor'), args: program, kwargs: rolling_test)
@@ -52,18 +48,16 @@ endif
 tsan = '-fsanitize=thread'
 native_glibc = not meson.is_cross_build() and cc.has_header_symbol('features.h', '__GLIBC__')
 if sanitized ? get_option('b_sanitize') == 'thread' : native_glibc and cc.has_link_argument(tsan)
-  instrumented = {'c_args': tsan, 'link_args': tsan, 'dependencies': rolling_deps}
-  race = executable('race', 'race.c', 'fixture.c', kwargs: instrumented)
+  instrumented = {'c_args': tsan, 'link_args': tsan}
+  race = executable('race', 'race.c', fixture, dependencies: rolling_deps, kwargs: instrumented)
   tsan_test = rolling_test + {'suite': ['rolling', 'tsan']}
-  test('rolling-tsan-wait', race, args: 'wait', kwargs: tsan_test)
-  test('rolling-tsan-release', race, args: 'release', kwargs: tsan_test)
-  test('rolling-tsan-skip', find_program('expect-race'), args: [race, 'skip'], kwargs: tsan_test)
+  test('rolling-tsan-ordered', race, args: 'ordered', kwargs: tsan_test)
+  test('rolling-tsan-skipped', find_program('expect-race'), args: [race, 'skipped'],
+    kwargs: tsan_test,
+  )
   if not sanitized
-    test('rolling-tsan-memtable', executable('memtable-tsan', memtable, kwargs: instrumented),
-      kwargs: tsan_test,
-    )
-    test('rolling-tsan-traffic',
-      executable('traffic-tsan', 'traffic.c', 'fixture.c', kwargs: instrumented),
+    test('rolling-tsan-memtable',
+      executable('memtable-tsan', memtable, dependencies: gsvheap_rcu_dep, kwargs: instrumented),
       kwargs: tsan_test,
     )
   endif

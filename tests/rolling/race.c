@@ -1,9 +1,8 @@
-/* Usage: race wait|release|skip
- * Recycles a generation that another thread has read. Only the grace period orders the two, so
- * ThreadSanitizer must report `skip`, and neither of the others. */
+/* Recycles a generation that another thread has read. Only the grace period orders the two, so
+ * ThreadSanitizer must report the test that skips it, and only that. */
 #include "fixture.h"
 
-#include <string.h>
+enum way { WAIT, RELEASE, SKIP };
 
 static atomic_int stage; /* relaxed, so that it orders nothing */
 
@@ -21,21 +20,20 @@ static void *read_root(void *rolling)
     return NULL;
 }
 
-int main(int argc, char **argv)
+static void recycle_what_was_read(enum way way)
 {
-    struct history history = {0};
-    gsv_rolling *rolling = create_numbered(&history, (gsv_rolling_options){0});
+    gsv_rolling *rolling = OPEN_ROLLING(0);
     pthread_t reader = start_thread(read_root, rolling);
     gsv_shared *retired;
 
-    REQUIRE(argc == 2 && gsv_rolling_reset(rolling) == 0);
+    REQUIRE(gsv_rolling_reset(rolling) == 0);
     atomic_store_explicit(&stage, 1, memory_order_relaxed);
     await_stage(2);
 
     REQUIRE(gsv_rolling_swap(rolling, NULL, &retired) == 0);
-    if (strcmp(argv[1], "wait") == 0)
+    if (way == WAIT)
         REQUIRE(gsv_rolling_wait(rolling) == 0);
-    if (strcmp(argv[1], "release") == 0)
+    if (way == RELEASE)
         gsv_rolling_release(rolling, retired);
     else
         gsv_shared_unref(retired);
@@ -43,5 +41,15 @@ int main(int argc, char **argv)
 
     atomic_store_explicit(&stage, 3, memory_order_relaxed);
     join_thread(reader);
-    return gsv_rolling_destroy(rolling);
+}
+
+TEST(ordered, ONCE)
+{
+    recycle_what_was_read(WAIT);
+    recycle_what_was_read(RELEASE);
+}
+
+TEST(skipped, ONCE)
+{
+    recycle_what_was_read(SKIP);
 }

@@ -7,6 +7,7 @@ unit_dep = declare_dependency(
     include_directories: public_include,
     dependencies: [cmocka, support_dep],
   ),
+  include_directories: '.',
   dependencies: [cmocka, support_dep, valgrind.partial_dependency(includes: true)],
 )
 subject_source = files('subject.c')

@@ -13,8 +13,9 @@ static arena_kind current_kind;
 static bool is_open;
 static gsv_pool *current_pool;
 
-/* Absent from the tests that link the real library. */
+/* Only some programs have the fake OS, or the rolling arena's fixture. */
 __attribute__((weak)) void fake_os_restore(void);
+__attribute__((weak)) void close_rolling(void);
 
 static int set_up(void **state)
 {
@@ -26,6 +27,8 @@ static int tear_down(UNUSED void **state)
 {
     if (fake_os_restore)
         fake_os_restore();
+    if (close_rolling)
+        close_rolling();
     close_arena();
     gsv_pool_destroy(current_pool);
     current_pool = NULL;
