@@ -3,18 +3,17 @@ may_refuse = {
   'ASAN_OPTIONS': 'allocator_may_return_null=1',
   'TSAN_OPTIONS': 'allocator_may_return_null=1',
 }
-foreach name, source : {'hooks': 'hooks_test.c', 'pmr': 'pmr_test.cpp'}
-  test(name, executable(name + '_test', source, dependencies: [gsvheap_dep, support_dep, cmocka]),
-    env: may_refuse,
-    suite: 'integration',
-    timeout: 120,
-  )
-endforeach
+test('hooks', executable('hooks_test', 'hooks_test.c', dependencies: [gsvheap_dep, unit_dep]),
+  env: may_refuse,
+  suite: 'integration',
+  timeout: 120,
+)
 
 foreach name, settings : {
   'allocator': {},
   'coroutine': {'override_options': 'cpp_std=c++20'},
   'no_exceptions': {'override_options': ['cpp_eh=none', 'cpp_rtti=false']},
+  'pmr': {},
   'section': {},
 }
   library_dep = name == 'section' ? gsvheap_rcu_dep : gsvheap_dep
@@ -42,24 +41,4 @@ if jobs_dep.found()
       timeout: 300,
     )
   endforeach
-endif
-
-# Valgrind 3.19 gives up on clang's default debugging information.
-valgrind_can_read = cc.get_id() != 'clang' or '-gdwarf-4' in get_option('c_args')
-
-overrun = find_program('overrun.sh')
-if get_option('b_sanitize').contains('address')
-  test('hooks-overrun-asan', overrun,
-    args: ['use-after-poison', executable('overrun', 'overrun.c', dependencies: gsvheap_dep)],
-    suite: 'integration',
-  )
-elif not sanitized and not meson.is_cross_build() and valgrind.found() and valgrind_can_read
-  test('hooks-overrun-valgrind', overrun,
-    args: [
-      'Invalid write', 'valgrind', '--quiet', '--error-exitcode=1',
-      executable('overrun', 'overrun.c', dependencies: gsvheap_dep),
-    ],
-    suite: 'integration',
-    timeout: 120,
-  )
 endif

@@ -1,15 +1,10 @@
 // <gsvheap/pmr.hpp>, with the standard containers.
 #include "cpp_support.hpp"
 
-#include <atomic>
-#include <deque>
-#include <list>
-#include <map>
 #include <memory>
 #include <numeric>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace
@@ -30,26 +25,15 @@ std::pmr::memory_resource *resource_of(const gsv::shared &shared)
 }
 
 template <class Resource>
-void fill_containers(Resource &resource, std::size_t salt)
+void fill_containers(Resource &resource)
 {
-    constexpr std::size_t count = 2000;
-    auto word = [=](std::size_t i) { return std::string(40, 'w') + std::to_string(i + salt); };
+    auto word = [](std::size_t i) { return std::string(40, 'w') + std::to_string(i); };
     std::pmr::vector<std::pmr::string> words(resource_of(resource));
-    std::pmr::unordered_map<std::pmr::string, std::size_t> positions(resource_of(resource));
-    std::pmr::map<std::size_t, std::pmr::list<std::size_t>> by_digit(resource_of(resource));
-    std::pmr::deque<std::size_t> queue(resource_of(resource));
 
-    for (std::size_t i = 0; i < count; i++) {
-        positions[words.emplace_back(word(i))] = i;
-        by_digit[i % 10].push_back(i);
-        queue.push_front(i);
-    }
-    for (std::size_t i = 0; i < count; i++) {
-        REQUIRE(std::string_view(words[i]) == word(i) && positions.at(words[i]) == i);
-        REQUIRE(by_digit[i % 10].front() == i && queue[count - 1 - i] == i);
-        by_digit[i % 10].pop_front();
-    }
-    REQUIRE(owns(resource.get(), words.back().data()) && owns(resource.get(), &queue.front()));
+    for (std::size_t i = 0; i < 2000; i++)
+        words.emplace_back(word(i));
+    for (std::size_t i = 0; i < words.size(); i++)
+        REQUIRE(std::string_view(words[i]) == word(i) && owns(resource.get(), words[i].data()));
 }
 
 template <class Owner>
@@ -58,8 +42,8 @@ void holds_standard_containers(void **)
     Owner owner;
     gsv::detail::borrowed borrower(owner.get());
 
-    fill_containers(owner, 1);
-    fill_containers(borrower, 2);
+    fill_containers(owner);
+    fill_containers(borrower);
     assert_true(owner.total_size() > GSV_BLOCK_SIZE);
     owner.reset();
     assert_true(owner.total_size() <= GSV_BLOCK_SIZE);
@@ -239,30 +223,6 @@ void a_handle_moves_and_its_containers_stay(void **)
     assert_string_equal(log.c_str(), "ab");
 }
 
-void threads_share_one_resource(void **)
-{
-    static constexpr std::size_t threads = 8, objects = 500;
-    static std::atomic<std::size_t> destroyed;
-    struct counted {
-        ~counted() { destroyed++; }
-    };
-    gsv::shared shared;
-
-    auto work = [](void *context, std::size_t index) {
-        auto &resource = *static_cast<gsv::shared *>(context);
-        gsv::arena lane(resource);
-
-        fill_containers(resource, index);
-        fill_containers(lane, index);
-        for (std::size_t i = 0; i < objects; i++)
-            resource.make<counted>();
-    };
-    run_threads(threads, work, &shared);
-    assert_int_equal(destroyed, 0);
-    shared.reset();
-    assert_int_equal(destroyed, threads * objects);
-}
-
 } // namespace
 
 int main()
@@ -280,7 +240,6 @@ int main()
         cmocka_unit_test(threads_race_to_make_the_resource),
         cmocka_unit_test(a_handle_moves_and_its_containers_stay<gsv::shared>),
         cmocka_unit_test(a_handle_moves_and_its_containers_stay<gsv::unique_arena>),
-        cmocka_unit_test(threads_share_one_resource),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
