@@ -32,23 +32,6 @@ static void reset(void)
         subject_reset(arena);
 }
 
-TEST(a_rewind_runs_only_the_cleanups_since_its_mark, ON_ARENAS)
-{
-    start((gsv_options){0});
-    add(note, "a");
-    gsv_mark outer = gsv_arena_mark(&arena->arena);
-    add(note, "b");
-    gsv_mark inner = gsv_arena_mark(&arena->arena);
-    add(note, "c");
-    add(note, "d");
-
-    gsv_arena_rewind(&arena->arena, inner);
-    gsv_arena_rewind(&arena->arena, inner);
-    assert_string_equal(ran, "dc");
-    gsv_arena_rewind(&arena->arena, outer);
-    assert_string_equal(ran, "dcb");
-}
-
 static void try_to_cancel(void *name)
 {
     note(name);

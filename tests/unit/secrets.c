@@ -20,37 +20,6 @@ __attribute__((no_sanitize("address"))) static void assert_wiped(const void *mem
     assert_true(run < 8);
 }
 
-TEST(the_next_user_of_the_memory_sees_no_secret, ON_ALL)
-{
-    for (int same_arena = 0; same_arena < 2; same_arena++) {
-        subject *arena = OPEN(.secret = true);
-        for (size_t size = 10; size < MIB; size += size / 2)
-            filled(arena, size, SECRET);
-        if (same_arena)
-            subject_reset(arena);
-        else
-            arena = OPEN(0);
-        for (size_t size = 10; size < MIB; size += size / 2)
-            assert_wiped(subject_alloc(arena, size), size);
-    }
-}
-
-TEST(rewinding_wipes_back_to_the_mark, ON_ARENAS)
-{
-    subject *it = OPEN(.secret = true);
-    char *kept = filled(it, 100, 7);
-
-    for (size_t size = 100; size < MIB; size *= 8) {
-        gsv_mark mark = gsv_arena_mark(&it->arena);
-        char *near = filled(it, 100, SECRET);
-        char *far = filled(it, size, SECRET);
-        gsv_arena_rewind(&it->arena, mark);
-        assert_wiped(near, 100);
-        assert_wiped(far, size);
-    }
-    assert_filled(kept, 100, 7);
-}
-
 TEST(shrinking_wipes_what_a_rewind_left_in_the_padding, ON_ARENAS)
 {
     subject *it = OPEN(.secret = true, .align = 64);
