@@ -5,6 +5,7 @@
 #include <gsvheap/hooks.h>
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -333,9 +334,16 @@ CASE(correct)
     subject_close(&arena);
 }
 
+/* In turn, since ThreadSanitizer can miss two writes at the same instant. Relaxed, so that it sees
+ * no order. */
 static void write_object(void *object, size_t index)
 {
+    static atomic_size_t turn;
+
+    while (atomic_load_explicit(&turn, memory_order_relaxed) != index)
+        continue;
     *(size_t *)object = index;
+    atomic_store_explicit(&turn, index + 1, memory_order_relaxed);
 }
 
 CASE(race_on_object)
