@@ -1,15 +1,6 @@
-/* Cases that each rest on one line of the library, which tests/mutants breaks. */
+/* Cases that each rest on one line of the library, which tests/mutants breaks, and which the model
+ * reaches seldom or cannot judge. */
 #include "unit.h"
-
-TEST(a_removed_cleanup_of_a_shared_arena_does_not_run, ON_SHARED)
-{
-    subject *it = OPEN(0);
-    size_t runs = 0;
-
-    gsv_shared_cleanup_remove(it->shared, gsv_shared_add_cleanup(it->shared, count_call, &runs));
-    subject_reset(it);
-    assert_int_equal(runs, 0);
-}
 
 TEST(a_removed_cleanups_memory_goes_with_its_scope, ON_ARENAS)
 {
@@ -31,19 +22,6 @@ TEST(a_removed_cleanups_memory_goes_with_its_scope, ON_ARENAS)
     assert_filled(object, KIB, 0);
     close_arena();
     assert_int_equal(runs, 3);
-}
-
-TEST(a_spare_block_serves_only_what_fits_it, ONCE)
-{
-    subject *it = OPEN(0);
-
-    filled(it, 1, 0);
-    gsv_mark mark = gsv_arena_mark(&it->arena);
-    size_t spare = grow(it);
-    gsv_arena_rewind(&it->arena, mark);
-    char *object = gsv_alloc(&it->arena, spare);
-    assert_true(subject_owns(it, object) && subject_owns(it, object + spare - 1));
-    assert_at_least(gsv_arena_stats(&it->arena).held, 2 * spare + GSV_BLOCK_SIZE / 2);
 }
 
 TEST(a_scopes_large_object_goes_although_an_outer_text_grew_after_it, ON_ARENAS)
@@ -121,61 +99,4 @@ TEST(freeing_what_is_older_than_a_mark_leaves_the_mark_in_place, ON_ARENAS)
     char *inner = filled(it, 64, 2);
     gsv_arena_rewind(&it->arena, mark);
     assert_ptr_equal(filled(it, 64, 3), inner);
-}
-
-TEST(a_rewind_brings_back_an_object_that_moved_after_the_mark, ON_ARENAS)
-{
-    subject *it = OPEN(.secret = true);
-    char *object = filled(it, 100, 1);
-
-    filled(it, 1, 0);
-    gsv_mark mark = gsv_arena_mark(&it->arena);
-    assert_ptr_not_equal(gsv_resize(&it->arena, object, 100, KIB), object);
-    gsv_arena_rewind(&it->arena, mark);
-    assert_filled(object, 100, 1);
-}
-
-TEST(a_reset_empties_the_bins, ON_ARENAS)
-{
-    subject *it = OPEN(.recycle = true);
-
-    gsv_free(&it->arena, filled(it, 100, 1), 100);
-    gsv_arena_reset(&it->arena);
-    assert_int_equal(gsv_arena_used(&it->arena), 0);
-}
-
-TEST(a_second_rewind_empties_the_bins_of_what_it_frees, ON_ARENAS)
-{
-    subject *it = OPEN(.recycle = true);
-
-    filled(it, 16, 0);
-    gsv_mark mark = gsv_arena_mark(&it->arena);
-    gsv_arena_rewind(&it->arena, mark);
-    gsv_free(&it->arena, filled(it, 100, 0), 100);
-    gsv_arena_unmark(&it->arena, mark);
-
-    char *first = filled(it, 200, 1);
-    filled(it, 100, 2);
-    assert_filled(first, 200, 1);
-}
-
-TEST(a_recycled_object_has_the_alignment_that_was_asked_for, ON_ARENAS)
-{
-    subject *it = OPEN(.recycle = true);
-    char *object;
-
-    while (is_aligned(object = filled(it, 48, 0), 256))
-        continue;
-    gsv_free(&it->arena, object, 48);
-    assert_aligned(gsv_alloc_aligned(&it->arena, 48, 256), 256);
-}
-
-TEST(a_secret_is_wiped_on_its_way_into_a_bin, ON_ARENAS)
-{
-    subject *it = OPEN(.recycle = true, .secret = true);
-    char *object = filled(it, 100, 0x5a);
-
-    skip_if_watched();
-    gsv_free(&it->arena, object, 100);
-    assert_filled(object + 16, 100 - 16, 0); /* the rest holds the bin's link */
 }
