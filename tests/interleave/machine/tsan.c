@@ -84,6 +84,8 @@ static bool compare_exchange(void *address, void *expected, unsigned size, uint6
 #define ATOMIC_HOOKS(bits)                                                                         \
     uint##bits##_t __tsan_atomic##bits##_load(void *address, int order)                            \
     {                                                                                              \
+        if (!watching()) /* a short cut, for the many loads of each schedule's last trim */        \
+            return (uint##bits##_t)newest(address, (bits) / 8, CALLER);                            \
         step(address, CALLER);                                                                     \
         return (uint##bits##_t)perform(LOAD, address, (bits) / 8, 0, order, CALLER);               \
     }                                                                                              \
@@ -142,7 +144,9 @@ bool machine_compare_exchange_pair(uint64_t *pair, const uint64_t *expected,
  * accesses are not races, but they are steps, and their memory must be mapped. */
 static void plain(const void *address, size_t size, enum access_kind kind, const char *code)
 {
-    if (code < concurrency_kit_start || code >= concurrency_kit_end) {
+    if (!watching() && size <= WORD && (uintptr_t)address % WORD == 0) {
+        memory_touch(address, kind == WRITE, code); /* all that memory_access would do */
+    } else if (code < concurrency_kit_start || code >= concurrency_kit_end) {
         memory_access(address, size, kind, code);
     } else {
         step(address, code);

@@ -187,7 +187,7 @@ static void verify_pool(void)
     REQUIRE(gsv_pool_trim(pool, 0) == stats.held && gsv_pool_stats(pool).blocks == 0);
 
     /* Statistics never show more kept than held, so a stale count shows only beside a block. */
-    REQUIRE(gsv_arena_init(&arena, &(gsv_options){.min_size = BLOCK, .pool = pool}) == 0);
+    REQUIRE(gsv_arena_init(&arena, &(gsv_options){.min_size = 2 * BLOCK, .pool = pool}) == 0);
     REQUIRE(gsv_alloc(&arena, 1) && gsv_pool_stats(pool).kept == 0);
     gsv_arena_destroy(&arena);
 }
