@@ -15,10 +15,10 @@ typedef struct gsv_detail_arena {
     size_t depth;      /* how many marks are valid */
     size_t slow_depth; /* a rewind to this depth or less does more than move the free pointer */
     void *index;       /* not NULL if some object has more room than its size shows */
-    bool recycles;
+    void *level;       /* not NULL if it recycles */
 } gsv_detail_arena;
 
-/* As slow_depth: every mark, rewind, resize and free calls the library. */
+/* As slow_depth: every mark, rewind, shrinking and free calls the library. */
 #define GSV_DETAIL_ALWAYS SIZE_MAX
 
 /* Public so that it can be embedded. Do not copy or move one that is in use. */
@@ -97,10 +97,11 @@ GSV_DETAIL_INLINE gsv_detail_arena *gsv_detail_head(const gsv_arena *arena)
     return pointer.head;
 }
 
-/* Whether it has the `recycle` option, its own or inherited. May overlap with any other call. */
+/* Whether it has the `recycle` option, its own or inherited. If it has not, this may overlap with
+ * any call but its destroy. */
 GSV_INLINE bool gsv_arena_recycles(const gsv_arena *arena)
 {
-    return gsv_detail_head(arena)->recycles;
+    return gsv_detail_head(arena)->level != NULL;
 }
 
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
@@ -142,11 +143,11 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, void *object, 
     bool newest =
         old_size <= room && gsv_detail_after(range, (char *)object, old_size) == range->next;
 
-    if (!GSV_DETAIL_LIKELY(newest && new_size <= room && head->slow_depth != GSV_DETAIL_ALWAYS))
+    if (!GSV_DETAIL_LIKELY(newest && new_size <= room))
         return false;
     /* The free pointer never goes back past a mark. */
     if (new_size < old_size &&
-        !GSV_DETAIL_LIKELY(!head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
+        !GSV_DETAIL_LIKELY(head->slow_depth != GSV_DETAIL_ALWAYS && !head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
         return false;
     range->next = gsv_detail_after(range, (char *)object, new_size);
     return true;

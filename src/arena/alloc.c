@@ -1,27 +1,9 @@
 /* The single-threaded arena's slow path: a request that its range cannot serve. */
 #include "checked.h"
 #include "recycle.h"
+#include "supplier.h"
 
 #include <gsvheap/fill.h>
-
-static gsv_block *take_from_pool(gsv_single *arena, const gsv_need *need, gsv_failure *why)
-{
-    gsv_owner *owner = &arena->owner;
-    gsv_order order = gsv_plan_block(owner, need);
-
-    *why = GSV_OK;
-    if (!order.size)
-        return NULL;
-    if (arena->spares) {
-        /* It was too small, and would only stand in the way. */
-        discharge_block(owner, arena->spares);
-        arena->spares = NULL;
-    }
-    order.first = !has_pool_block(arena);
-    return gsv_block_acquire(owner, order, need->size, why);
-}
-
-const gsv_supplier gsv_pool_supplier = {.take = take_from_pool};
 
 static gsv_block *take_spare(gsv_single *arena, size_t size)
 {
@@ -36,49 +18,44 @@ static gsv_block *take_spare(gsv_single *arena, size_t size)
     return block;
 }
 
-static ALWAYS_INLINE void make_current(gsv_single *arena, gsv_block *block)
+static ALWAYS_INLINE void make_current(gsv_single *arena, gsv_block *block, gsv_block *current)
 {
-    gsv_block *current = current_of(arena);
-
     if (current) {
-        current->fill = (size_t)(next_of(arena) - (char *)current);
-        add_used(&arena->owner, (size_t)(next_of(arena) - first_object(arena, current)));
+        note_fill(arena, current);
+        add_used(&arena->owner, bumped_in_current(arena));
     }
     block->older = current;
-    store_relaxed(&arena->owner.newest, block);
     arena->grown += block->size;
     leave_trace(arena, arena->head.depth);
+    set_range(arena, first_object(arena, block), room_in(arena, block, first_object(arena, block)));
+    store_relaxed(&arena->owner.newest, block);
 }
 
 char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
                       gsv_failure *why)
 {
-    char *next = next_of(arena);
-
-    if ((-(uintptr_t)next & mask) + taken > room_left(arena)) {
-        gsv_need need = {.size = block_need(sizeof(gsv_block), taken, mask),
+    if ((-(uintptr_t)next_of(arena) & mask) + taken > room_left(arena)) {
+        gsv_block *current = current_of(arena);
+        size_t least = block_need(sizeof(gsv_block), taken, mask);
+        gsv_need need = {.size = least,
                          .grown = arena->grown,
-                         .has_current = current_of(arena) != NULL,
-                         .as_current = as_current};
-        bool is_to_be_freed = arena->owner.frees_large && need.size > LARGE && !as_current;
-        gsv_block *block = is_to_be_freed ? NULL : take_spare(arena, need.size);
+                         .has_current = current != NULL,
+                         .as_current = as_current,
+                         .to_be_freed = arena->frees_large && least > LARGE && !as_current};
+        gsv_block *block = need.to_be_freed ? NULL : take_spare(arena, least);
 
-        block = block ? block : supplier_of(arena)->take(arena, &need, why);
-        if (block && block != current_of(arena)) {
-            make_current(arena, block);
-            next = (char *)(block + 1);
-        }
-        recount(arena);
-        if (!block)
+        if (!block && !(block = supply_ordinary(arena, &need, why)))
             return NULL;
+        if (block != current)
+            make_current(arena, block, current);
     }
-    char *object = align_up(next, mask);
+    char *object = align_up(next_of(arena), mask);
     move_next(arena, object + taken);
     INVARIANT(I2, object + taken <= block_end(current_of(arena)));
     return object;
 }
 
-/* Returns NULL and GSV_OK if the object should have a block of its own, unless `as_current`. */
+/* Unless `as_current`, it may answer WANTS_OWN_BLOCK. */
 static char *take_ordinary(gsv_single *arena, size_t size, size_t mask, bool as_current,
                            gsv_failure *why)
 {
@@ -101,9 +78,11 @@ static void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
         return nowhere(mask);
 
     check_enter(arena);
-    if (!(rules->mode & RECYCLE) || (gsv_recycle_fits(arena, size) && mask < LARGE))
+    if (rules->mode & RECYCLE && (!gsv_recycle_fits(arena, size) || mask >= LARGE))
+        *why = WANTS_OWN_BLOCK;
+    else
         object = take_ordinary(arena, size, mask, as_current, why);
-    if (!object && *why == GSV_OK) {
+    if (!object && *why == WANTS_OWN_BLOCK) {
         gsv_object own = {.size = size, .align = align, .depth = arena->head.depth};
         gsv_entry *entry = gsv_own_create(arena, &own, 0, why);
 
@@ -130,58 +109,50 @@ void *gsv_detail_refuse(gsv_arena *arena, gsv_failure why)
     return gsv_owner_refuse(&single_of(arena)->owner, why);
 }
 
-static OUT_OF_LINE void *take_or_refuse(gsv_single *arena, size_t size, size_t align,
+static OUT_OF_LINE void *take_or_refuse(gsv_arena *arena, size_t size, size_t align,
                                         bool as_current)
 {
     gsv_failure why;
-    void *object = take(arena, size, align, as_current, &why);
+    void *object = take(single_of(arena), size, align, as_current, &why);
 
-    return object ? object : gsv_owner_refuse(&arena->owner, why);
+    return object ? object : gsv_detail_refuse(arena, why);
 }
 
-/* Most cycles come here once: for their first block, which is waiting in the thread's front. */
-static ALWAYS_INLINE void *start_cycle(gsv_single *arena, size_t size, size_t align)
+/* Most cycles come here once, and the block in their thread's front then lets the inline cut
+ * succeed. */
+static ALWAYS_INLINE void *alloc(gsv_single *arena, size_t size, size_t align, bool as_current)
 {
-    size_t mask = mask_of(arena) | (align - 1);
-    bool is_first = !GSV_CHECKED && !load_relaxed(&arena->owner.total) &&
-                    ((size - 1) | mask) < LARGE / 2 && !(align & (align - 1));
-    gsv_block *block = likely(is_first) ? take_usual_block(&arena->owner) : NULL;
+    gsv_owner *owner = &arena->owner;
+    /* A request that is empty or not valid counts as too large. */
+    size_t extent = (size - 1) | (align - 1) | mask_of(arena) | (align & (align - 1) ? LARGE : 0);
+    bool is_empty = !GSV_CHECKED && !is_bare(arena) && !load_relaxed(&owner->total);
+    gsv_block *block = likely(is_empty) ? take_usual_block(owner, extent) : NULL;
+    char *object;
 
     if (unlikely(!block))
-        return NULL;
-    char *object = align_up(block + 1, mask);
-    block->older = NULL;
-    arena->grown = GSV_BLOCK_SIZE;
-    arena->head.slow_depth = arena->head.depth;
-    arena->head.range.next = gsv_detail_after(&arena->head.range, object, size);
-    arena->head.range.end = block_end(block) - ((uintptr_t)block_end(block) & mask_of(arena));
-    store_relaxed(&arena->owner.total, GSV_BLOCK_SIZE);
-    store_relaxed(&arena->owner.newest, block);
+        return take_or_refuse(public_of(arena), size, align, as_current);
+    store_relaxed(&owner->total, GSV_BLOCK_SIZE);
+    make_current(arena, block, NULL);
+    if (!gsv_detail_cut(&arena->head.range, size, align, &object))
+        __builtin_unreachable();
     return object;
 }
 
-static OUT_OF_LINE void *alloc_plainly(gsv_single *arena, size_t size, size_t align)
+static OUT_OF_LINE void *alloc_anew(gsv_single *arena, size_t size, size_t align)
 {
-    void *object = start_cycle(arena, size, align);
-
-    return likely(object) ? object : take_or_refuse(arena, size, align, false);
+    return alloc(arena, size, align, false);
 }
 
 void *gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
 {
-    gsv_single *single = single_of(arena);
+    void *object = reuse_quickly(as_single(arena), size, align);
 
-    if (!single->level)
-        return alloc_plainly(single, size, align);
-    void *object = reuse_quickly(single, size, align);
-    return likely(object) ? object : take_or_refuse(single, size, align, false);
+    return object ? object : alloc_anew(as_single(arena), size, align);
 }
 
 void *gsv_detail_reserve(gsv_arena *arena, size_t size)
 {
-    void *space = start_cycle(single_of(arena), size, 1);
-
-    return space ? space : take_or_refuse(single_of(arena), size, 1, true);
+    return alloc(as_single(arena), size, 1, true);
 }
 
 void *gsv_detail_alloc_zero(gsv_arena *arena, size_t size, size_t align)

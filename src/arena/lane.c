@@ -1,24 +1,26 @@
 /* Lanes: single-threaded arenas whose ordinary blocks are pieces of a shared arena. */
 #include "../shared/refill.h"
 #include "checked.h"
+#include "supplier.h"
 
-static gsv_shared *shared_of(const gsv_single *lane)
+static gsv_user *user_of(gsv_single *lane)
 {
-    return CONTAINER_OF(lane->owner.next, gsv_shared, owner);
+    return &CONTAINER_OF(lane, gsv_lane, arena)->user;
 }
 
 void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
 {
-    gsv_single *single = single_of(lane);
+    gsv_single *single = as_single(lane);
 
     add_relaxed(&shared->holders, ONE_LANE + 1);
-    start_blank(single, LANE, &shared->owner.rules);
-    single->owner.next = &shared->owner;
+    single->owner.rules = shared->owner.rules;
+    single->owner.rules.small_steps = true;
+    start_single(single, LANE, shared->mask, NULL);
+    single->owner.above = &shared->owner;
     single->owner.ancestors = 1;
-    /* Its pieces are small, and never a pool's first block; its children inherit the rest. */
-    single->owner.rules.small_steps = single->owner.rules.unusual = true;
-    single->user = start_user(shared, add_relaxed(&shared->users, 1));
-    set_alignment(single, shared->mask);
+    /* One for its pieces, so that its own blocks do not make it count as another arena. */
+    store_relaxed(&single->owner.blocks, 1);
+    *user_of(single) = start_user(shared, add_relaxed(&shared->users, 1));
 }
 
 static gsv_block *make_block(gsv_single *lane, gsv_span span)
@@ -27,28 +29,28 @@ static gsv_block *make_block(gsv_single *lane, gsv_span span)
     gsv_block *block = (gsv_block *)(void *)start;
 
     reveal(&lane->owner.rules, block, sizeof *block);
-    *block = (gsv_block){.size = span.size - (size_t)(start - span.start), .origin = BORROWED};
+    *block = (gsv_block){.size = span.size - (size_t)(start - span.start), .origin = PIECE};
     return block;
 }
 
 /* A piece counts in the lane's total alone: the shared arena has counted the block around it. */
-static gsv_block *take_piece(gsv_single *lane, const gsv_need *need, gsv_failure *why)
+gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failure *why)
 {
-    gsv_shared *shared = shared_of(lane);
+    gsv_shared *shared = lender_of(lane);
     size_t mask = shared->mask, taken = load_relaxed(&lane->owner.total);
     size_t least = round_up(need->size + (DEFAULT_MASK & ~mask), mask);
-    size_t extra = extra_for(shared, &lane->user, taken);
+    size_t extra = extra_for(shared, user_of(lane), taken);
     size_t most = min_size(least + max_size(extra, need->as_current ? least : 0),
                            own_room(&lane->owner) & ~mask);
 
-    *why = need->size > LARGE && !need->as_current ? GSV_OK : GSV_ARENA_LIMIT;
-    if (*why == GSV_OK || most < least || !add_total(&lane->owner, most))
+    *why = need->size > LARGE && !need->as_current ? WANTS_OWN_BLOCK : GSV_ARENA_LIMIT;
+    if (*why == WANTS_OWN_BLOCK || most < least || !add_total(&lane->owner, most))
         return NULL;
 
     /* A reservation insists on its room to spare first, as it gives most of its piece back. */
     gsv_request want = {.least = need->as_current ? most : least,
                         .most = most,
-                        .user = &lane->user,
+                        .user = user_of(lane),
                         .taken = taken};
     gsv_span span = gsv_shared_claim(shared, &want, why);
     if (!span.start && want.least > least) {
@@ -67,26 +69,9 @@ static gsv_block *take_piece(gsv_single *lane, const gsv_need *need, gsv_failure
     return block;
 }
 
-static bool prepare(gsv_single *lane, gsv_entry **token)
-{
-    return (*token = gsv_shared_spare_entry(shared_of(lane), &(gsv_failure){0})) != NULL;
-}
-
-static bool announce(gsv_single *lane, gsv_entry *token, const gsv_entry *entry, gsv_failure *why)
-{
-    return gsv_shared_enter(shared_of(lane), token, entry->object, entry->block, true, why);
-}
-
-static void withdraw(gsv_single *lane, const gsv_entry *entry)
-{
-    gsv_shared_strike(shared_of(lane), entry->object);
-}
-
-const gsv_supplier gsv_lane_supplier = {take_piece, prepare, announce, withdraw};
-
 gsv_shared *gsv_lane_detach(gsv_single *lane)
 {
-    gsv_shared *shared = shared_of(lane);
+    gsv_shared *shared = lender_of(lane);
     gsv_block *current = current_of(lane);
     size_t unused = load_relaxed(&lane->owner.total) - gsv_arena_used(public_of(lane));
     size_t left = room_left(lane);
@@ -101,5 +86,7 @@ gsv_shared *gsv_lane_detach(gsv_single *lane)
         unused -= left;
     }
     sub_relaxed(&shared->owner.used, unused);
+    if (lane->entries)
+        add_relaxed(&shared->owner.blocks, load_relaxed(&lane->owner.blocks) - 1);
     return shared;
 }

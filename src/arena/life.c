@@ -11,9 +11,7 @@ void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
 
     if (first_object(arena, block) >= start + size)
         return;
-    start_in(arena, block, size, BORROWED);
-    scrub(&arena->owner.rules, (char *)(block + 1), block_end(block));
-    arena->owner.rules.unusual = true;
+    start_in(arena, block, size, BUFFER);
 }
 
 static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
@@ -21,22 +19,20 @@ static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
 {
     size_t mask = DEFAULT_MASK;
 
-    start_blank(arena, type, default_rules());
-    if (unlikely(!take_options(&arena->owner, &mask, options))) {
-        set_alignment(arena, DEFAULT_MASK);
+    arena->owner.rules = *default_rules();
+    if (unlikely(take_options(&arena->owner.rules, &mask, options, type))) {
+        arena->owner.rules = *default_rules();
+        start_single(arena, type, DEFAULT_MASK, NULL);
         mark_destroyed(arena);
         return false;
     }
-    set_alignment(arena, mask);
-    if (unlikely(options && options->buffer))
-        gsv_single_start_in_buffer(arena, options);
-    hold_pool(arena->owner.rules.pool);
+    start_single(arena, type, mask, options);
     return true;
 }
 
 int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
 {
-    return start(single_of(arena), EMBEDDED_ARENA, options) ? 0 : EINVAL;
+    return start(as_single(arena), EMBEDDED_ARENA, options) ? 0 : EINVAL;
 }
 
 /* The size of the block that is to follow a created arena, or 0. */
@@ -45,18 +41,15 @@ static size_t embedded_size(const gsv_options *options)
     if (!options || !options->small_start || options->buffer || options->align > CACHE_LINE ||
         draw_fresh_start(OR_DEFAULT(options->pool)))
         return 0;
-    size_t holds = options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE)
-                                       : class_size(DEFAULT_START_CLASS, OBJECT_CLASS_SHIFT);
     size_t mask = (options->align - !!options->align) | DEFAULT_MASK;
-    size_t size = block_need(sizeof(gsv_block), round_up(holds, mask), mask);
+    size_t size = block_need(sizeof(gsv_block), round_up(wanted_start(options), mask), mask);
 
     return !options->limit || size <= options->limit ? size : 0;
 }
 
 gsv_arena *gsv_arena_create(const gsv_options *options)
 {
-    size_t own_size = round_up(offsetof(gsv_single, user), DEFAULT_MASK),
-           size = embedded_size(options);
+    size_t own_size = round_up(sizeof(gsv_single), DEFAULT_MASK), size = embedded_size(options);
     /* Without a block to follow it, it is as long as the public type, which may be dereferenced. */
     gsv_single *arena = heap_alloc(max_size(own_size + size, sizeof(gsv_arena)));
 
@@ -66,18 +59,14 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
         free(arena);
         return fail_with(GSV_INVALID);
     }
-    if (size) {
-        gsv_pool *pool = arena->owner.rules.pool;
-        gsv_block *block = (gsv_block *)(void *)((char *)arena + own_size);
-
-        start_in(arena, block, size, EMBEDDED);
-        scrub(&arena->owner.rules, (char *)(block + 1), block_end(block));
-        if (!adopt_start(&arena->owner.rules, block)) {
-            count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
-            drop_pool(pool);
-            free(arena);
-            return fail_with(GSV_POOL_LIMIT);
-        }
+    if (!size)
+        return public_of(arena);
+    start_in(arena, block_after(arena), size, EMBEDDED);
+    if (!adopt_start(&arena->owner, block_after(arena))) {
+        count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
+        gsv_pool_destroy(held_pool(&arena->owner));
+        free(arena);
+        return fail_with(GSV_POOL_LIMIT);
     }
     return public_of(arena);
 }

@@ -1,7 +1,7 @@
 /* A single-threaded arena's index, and the objects that have a block of their own. Such a block
  * holds the object's entry, can be freed at any time, and may grow without being copied. */
-#include "../pool/mapping.h"
 #include "recycle.h"
+#include "supplier.h"
 
 /* A mapping that is this many times too large is cut short. */
 #define SHRINK_FACTOR 4
@@ -23,14 +23,12 @@ void gsv_entry_add(gsv_single *arena, gsv_entry *entry)
 
 static void forget(gsv_single *arena, gsv_entry *entry)
 {
-    const gsv_supplier *supplier = supplier_of(arena);
-
     *(entry->newer ? &entry->newer->older : &arena->entries) = entry->older;
     if (entry->older)
         entry->older->newer = entry->newer;
     gsv_index_remove(&arena->head.index, entry);
-    if (entry->block && supplier->withdraw)
-        supplier->withdraw(arena, entry);
+    if (entry->block)
+        retract_own(arena, entry);
 }
 
 /* Sets how much of its block an object takes. Everything beyond that is clean. */
@@ -52,7 +50,6 @@ void gsv_entry_drop(gsv_single *arena, gsv_entry *entry)
         set_fill(arena, entry, 0);
         discharge_block(&arena->owner, entry->block);
     }
-    recount(arena);
 }
 
 /* Writes the entry of the object at `offset` in its block. */
@@ -70,29 +67,23 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
                           gsv_failure *why)
 {
     gsv_owner *owner = &arena->owner;
-    const gsv_supplier *supplier = supplier_of(arena);
-    size_t mask =
-        mask_of(arena) | (object->align - 1) | (owner->rules.mode & RECYCLE ? OWN_OBJECT_MASK : 0);
-    size_t header = block_need(sizeof(gsv_block) + sizeof(gsv_entry), 0, mask);
-    size_t least = header + footprint(&owner->rules, object->size, mask_of(arena));
-    gsv_order order =
-        capacity ? gsv_plan_growing_block(owner, object->size, max_size(least, header + capacity))
-                 : gsv_plan_own_block(owner, least);
-    gsv_block *block = gsv_block_acquire(owner, order, least, why);
+    gsv_contents contents = {
+        .header = sizeof(gsv_block) + sizeof(gsv_entry),
+        .size = footprint(&owner->rules, object->size, mask_of(arena)),
+        .capacity = capacity,
+        .mask = mask_of(arena) | (object->align - 1) |
+                (owner->rules.mode & RECYCLE ? OWN_OBJECT_MASK : 0),
+    };
+    gsv_block *block = supply_own(arena, contents, why);
 
     if (!block)
         return NULL;
-    if (unlikely(owner->rules.mode & WATCHED) && owner->type != LANE)
-        gsv_mapping_anchor(block);
-    char *start = align_up((char *)(block + 1) + sizeof(gsv_entry), mask);
-    block->fill = (size_t)(start - (char *)block);
     gsv_entry *entry = describe(arena, block, block->fill, object->depth);
-    if (supplier->announce && !supplier->announce(arena, NULL, entry, why)) {
+    if (!announce_own(arena, NULL, entry, why)) {
         discharge_block(owner, block);
         return NULL;
     }
     gsv_entry_add(arena, entry);
-    recount(arena);
     set_fill(arena, entry, object->size);
     return entry;
 }
@@ -100,19 +91,17 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
 /* Returns the entry, which moves with its block; or NULL. */
 static gsv_entry *remap(gsv_single *arena, gsv_entry *entry, size_t needs)
 {
-    const gsv_supplier *supplier = supplier_of(arena);
     gsv_block *block = entry->block;
     size_t offset = (size_t)(entry->object - (char *)block), depth = entry->depth;
     gsv_entry *token = NULL;
 
     if (!can_remap(&arena->owner, block, mask_of(arena)) ||
-        (supplier->prepare && !supplier->prepare(arena, &token)))
+        !prepare_to_announce(arena, &token))
         return NULL;
     forget(arena, entry);
     gsv_block *moved = gsv_block_remap(&arena->owner, block, offset + needs);
     entry = describe(arena, moved ? moved : block, offset, depth);
-    if (supplier->announce)
-        supplier->announce(arena, token, entry, NULL);
+    announce_own(arena, token, entry, NULL);
     gsv_entry_add(arena, entry);
     return moved ? entry : NULL;
 }

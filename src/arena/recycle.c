@@ -167,7 +167,7 @@ static bool find_stock(gsv_single *arena, gsv_level *level, size_t size, size_t 
 
 bool gsv_recycle_fits(gsv_single *arena, size_t size)
 {
-    gsv_level *level = arena->level;
+    gsv_level *level = level_of(arena);
     size_t class = class_for(arena, size);
 
     if (class < SMALL_BINS || class >= BINS || !level || level->depth != arena->head.depth)
@@ -179,7 +179,7 @@ bool gsv_recycle_fits(gsv_single *arena, size_t size)
 /* What is left of a block that is about to be replaced is free memory like any other. */
 static char *bump(gsv_single *arena, size_t size, gsv_failure *why)
 {
-    gsv_level *level = arena->level;
+    gsv_level *level = level_of(arena);
     size_t left = room_left(arena);
 
     if (size > left && left && level && level->depth == arena->head.depth) {
@@ -189,7 +189,7 @@ static char *bump(gsv_single *arena, size_t size, gsv_failure *why)
         bin(arena, level, next, left);
     }
     char *start = gsv_single_bump(arena, size, mask_of(arena), false, why);
-    return start || *why != GSV_OK ? start
+    return start || *why != WANTS_OWN_BLOCK ? start
                                    : gsv_single_bump(arena, size, mask_of(arena), true, why);
 }
 
@@ -212,7 +212,7 @@ static char *cut(gsv_single *arena, gsv_level *level, size_t size, gsv_failure *
 /* The level for the present depth, which is made when it is first needed; or NULL. */
 static gsv_level *present_level(gsv_single *arena, gsv_failure *why)
 {
-    gsv_level *level = arena->level;
+    gsv_level *level = level_of(arena);
     size_t depth = arena->head.depth;
 
     if (level && level->depth == depth)
@@ -226,8 +226,8 @@ static gsv_level *present_level(gsv_single *arena, gsv_failure *why)
                          .floor = arena->head.floor,
                          .first_depth = depth,
                          .outer_free = bytes_in_bins(arena),
-                         .outer = arena->level};
-    return arena->level = level;
+                         .outer = level_of(arena)};
+    return arena->head.level = level;
 }
 
 char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure *why)
@@ -326,7 +326,7 @@ static void drop_since(gsv_single *arena, gsv_level *level, const char *position
  */
 void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, bool for_good)
 {
-    gsv_level *level = arena->level;
+    gsv_level *level = level_of(arena);
 
     for (; level && level->first_depth >= depth; level = level->outer) {
         for (gsv_link *link = level->outer ? level->deferred : NULL, *next; link; link = next) {
@@ -334,7 +334,7 @@ void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, b
             put_back(arena, level->outer, (char *)link, ((gsv_chunk *)link)->size);
         }
     }
-    arena->level = level;
+    arena->head.level = level ? (void *)level : NO_LEVEL;
     if (level && level->depth >= depth) {
         drop_since(arena, level, position);
         level->depth = depth - 1;

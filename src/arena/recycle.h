@@ -51,6 +51,12 @@ bool gsv_recycle_resize(gsv_single *arena, char *object, size_t old_size, size_t
 /* Before the memory since the mark is freed. */
 void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, bool for_good);
 
+/* The innermost level, or NULL. */
+static inline gsv_level *level_of(const gsv_single *arena)
+{
+    return (uintptr_t)arena->head.level > (uintptr_t)NO_LEVEL ? arena->head.level : NULL;
+}
+
 static inline size_t free_in(const gsv_level *level)
 {
     return level->given - level->taken;
@@ -58,7 +64,9 @@ static inline size_t free_in(const gsv_level *level)
 
 static inline size_t bytes_in_bins(const gsv_single *arena)
 {
-    return arena->level ? free_in(arena->level) + arena->level->outer_free : 0;
+    const gsv_level *level = level_of(arena);
+
+    return level ? free_in(level) + level->outer_free : 0;
 }
 
 /* What class_of and class_size give, in less time: by (size - 1) / 16, and by class. */
@@ -70,18 +78,20 @@ static inline size_t bin_for(size_t size)
     return gsv_bin_by_size[(size - 1) >> OBJECT_CLASS_SHIFT];
 }
 
-/* The rest do the usual case for an arena that has a level, and else return NULL or false. */
+/* The rest do the usual case for an arena that recycles, and else return NULL or false. */
 
 static inline bool is_usual(const gsv_single *arena, size_t size)
 {
-    return likely(!GSV_CHECKED) && likely(size - 1 < arena->level->usual) &&
-           likely(arena->level->depth == arena->head.depth);
+    const gsv_level *level = level_of(arena);
+
+    return !GSV_CHECKED && level && likely(size - 1 < level->usual) &&
+           likely(level->depth == arena->head.depth);
 }
 
 /* Whether an object is sure to be neither from before a mark nor in a block of its own. */
 static inline bool is_usual_object(const gsv_single *arena, const void *object, size_t size)
 {
-    return is_usual(arena, size) && likely(object) && likely(!arena->level->floor) &&
+    return is_usual(arena, size) && likely(object) && likely(!level_of(arena)->floor) &&
            (likely(!arena->head.index) || (uintptr_t)object & OWN_OBJECT_MASK);
 }
 
@@ -95,7 +105,7 @@ static inline char *cut_stock(gsv_level *level, size_t size)
 
 static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t align)
 {
-    gsv_level *level = arena->level;
+    gsv_level *level = level_of(arena);
 
     if (!is_usual(arena, size) || unlikely((align - 1) & (align | ~DEFAULT_MASK)))
         return NULL;
@@ -110,7 +120,7 @@ static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t 
 
 static ALWAYS_INLINE bool recycle_quickly(gsv_single *arena, void *object, size_t size)
 {
-    gsv_level *level = arena->level;
+    gsv_level *level = level_of(arena);
     gsv_link *chunk = object;
 
     if (!is_usual_object(arena, object, size))

@@ -5,101 +5,79 @@
 
 #include "checked.h"
 
-/* Takes a block that has left the chain. Borrowed memory cannot be given back, so it becomes a
- * spare. Returns how much was given back. */
-static inline size_t retire(gsv_single *arena, gsv_block *block, bool as_spare)
+/* For a block that has left the chain. */
+static inline void make_spare(gsv_single *arena, gsv_block *block)
 {
-    size_t size = block->size;
-
-    if (likely(!as_spare && block->origin != BORROWED)) {
-        release_block(&arena->owner.rules, block);
-        return size;
-    }
     scrub(&arena->owner.rules, (char *)(block + 1), (char *)block + block->fill);
     block->fill = sizeof *block;
     block->older = arena->spares;
     arena->spares = block;
-    return 0;
 }
 
-/* A pool's block is a spare only alone. Returns how much was given back. */
-static inline size_t release_spare(gsv_single *arena)
-{
-    gsv_block *spare = arena->spares;
-
-    if (likely(!spare) || spare->origin == BORROWED)
-        return 0;
-    arena->spares = NULL;
-    return retire(arena, spare, false);
-}
-
-/* Leaves the arena with the first block, if a reset keeps that. Returns the total as it was. */
-static ALWAYS_INLINE size_t free_objects(gsv_single *arena)
+/* Returns the oldest block, if that stays: because it is borrowed, or unless `for_good` because a
+ * reset keeps it. A lane's other pieces cannot be given back either, and become spares. */
+static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 {
     gsv_owner *owner = &arena->owner;
-    size_t total = load_relaxed(&owner->total), released;
-    gsv_block *block = current_of(arena);
+    size_t released = 0;
 
     check_enter(arena);
     forget_marks(arena);
     while (unlikely(arena->entries))
         gsv_entry_drop(arena, arena->entries);
-    released = release_spare(arena);
-    if (block)
-        block->fill = (size_t)(next_of(arena) - (char *)block);
-    while (block && (block->older || !is_kept(&owner->rules, block))) {
-        gsv_block *older = block->older;
+    drop_spare(arena);
 
-        released += retire(arena, block, false);
-        block = older;
-    }
-    if (unlikely(owner_above(owner)) && released)
-        gsv_owner_uncharge(owner, released);
-    else
-        store_relaxed(&owner->total, load_relaxed(&owner->total) - released);
+    gsv_block *block = current_of(arena);
     if (block)
-        scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
-    store_relaxed(&owner->newest, block);
+        note_fill(arena, block);
+    for (gsv_block *older; block; block = older) {
+        older = block->older;
+        if (!older && (for_good ? is_borrowed(block) : is_kept(&owner->rules, block))) {
+            scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
+            break;
+        }
+        if (unlikely(is_borrowed(block))) {
+            make_spare(arena, block);
+            continue;
+        }
+        released += block->size;
+        release_block(owner, block);
+    }
+    if (!owner_above(owner))
+        store_relaxed(&owner->total, load_relaxed(&owner->total) - released);
+    else if (released)
+        gsv_owner_uncharge(owner, released);
     /* A child comes and goes too often to be worth a look at the clock. */
-    if (owner->type < CHILD_ARENA || released)
+    if (released || !owner_above(owner))
         tick_pool(owner->rules.pool);
     check_leave(arena);
-    return total;
+    return block;
 }
 
-/* Frees all objects, if all that takes is to give back the usual block. */
-static ALWAYS_INLINE bool free_quickly(gsv_single *arena)
+/* The part of a reset that follows the cleanups. */
+static ALWAYS_INLINE void start_over(gsv_single *arena)
 {
-    return !GSV_CHECKED && !arena->entries && give_usual_block(&arena->owner, current_of(arena));
-}
+    size_t used = bytes_bumped(arena), peak = load_relaxed(&arena->owner.total);
+    gsv_block *first = free_objects(arena, false);
 
-/* After the objects have been freed. */
-static ALWAYS_INLINE void start_over(gsv_single *arena, gsv_block *first)
-{
+    end_cycle(&arena->owner, used, peak);
+    store_relaxed(&arena->owner.newest, first);
     move_next(arena, first ? first_object(arena, first) : nowhere(mask_of(arena)));
+    arena->grown = first && first->origin < EMBEDDED ? first->size : 0;
     arena->head.floor = NULL;
     arena->head.depth = 0;
     arena->head.slow_depth = least_slow_depth(arena);
-    arena->grown = first && first->origin < EMBEDDED ? first->size : 0;
-    arena->level = NULL;
-    memset(arena->withdrawn, 0, sizeof arena->withdrawn);
+    if (unlikely(arena->head.level))
+        arena->head.level = NO_LEVEL;
 }
 
-/* Not for a lane, whose objects live on. */
+/* The same of a destroy; but not of a lane's, whose objects live on. */
 static ALWAYS_INLINE void free_blocks(gsv_single *arena)
 {
-    gsv_owner *owner = &arena->owner;
+    gsv_block *first = free_objects(arena, true);
 
-    free_objects(arena);
-    gsv_block *first = current_of(arena);
-    if (first && first->origin == BORROWED) {
-        reveal(&owner->rules, first, first->size);
-    } else if (first) {
-        if (owner_above(owner))
-            gsv_owner_uncharge(owner, first->size);
-        give_start(&owner->rules, first);
-    }
-    drop_pool(owner->rules.pool);
+    if (first && first->origin == BUFFER)
+        reveal(&arena->owner.rules, first, first->size);
 }
 
 #endif

@@ -33,14 +33,14 @@ static size_t room_of(const gsv_single *arena, const gsv_entry *entry, size_t si
  * will have blocks of their own. */
 static void abandon(gsv_single *arena, char *object, size_t size)
 {
-    arena->owner.frees_large |= size > LARGE;
+    arena->frees_large |= size > LARGE;
     if (size < WORTH_PURGING)
         return;
     const gsv_block *block = current_of(arena);
     while (block && !block_holds(block, object))
         block = block->older;
-    /* A caller's buffer may be locked, or a file's. A lane's pieces are a pool's in the end. */
-    if (block && (block->origin != BORROWED || arena->owner.type == LANE))
+    /* A caller's buffer may be locked, or a file's. */
+    if (block && block->origin != BUFFER)
         gsv_pool_purge(arena->owner.rules.pool, object, size);
 }
 
@@ -61,8 +61,9 @@ static void release(gsv_single *arena, gsv_entry *entry, char *object, size_t si
     }
 }
 
-static OUT_OF_LINE void free_slowly(gsv_single *arena, char *object, size_t size)
+static OUT_OF_LINE void free_slowly(gsv_arena *public, char *object, size_t size)
 {
+    gsv_single *arena = single_of(public);
     gsv_entry *entry = find_entry(arena, object);
 
     if (!object || !size || size > MAX_REQUEST || !arena->owner.rules.pool)
@@ -70,7 +71,7 @@ static OUT_OF_LINE void free_slowly(gsv_single *arena, char *object, size_t size
     check_enter(arena);
     if (arena->owner.rules.mode & WATCHED)
         gsv_watch_probe(object); /* a double free */
-    if (GSV_CHECKED && !entry && size > LARGE && !gsv_arena_owns(public_of(arena), object))
+    if (GSV_CHECKED && !entry && size > LARGE && !gsv_arena_owns(public, object))
         gsv_misuse("double free, or an object of another arena");
     release(arena, entry, object, size);
     check_leave(arena);
@@ -78,11 +79,11 @@ static OUT_OF_LINE void free_slowly(gsv_single *arena, char *object, size_t size
 
 void gsv_detail_free(gsv_arena *arena, void *object, size_t size)
 {
-    gsv_single *single = single_of(arena);
+    gsv_single *single = as_single(arena);
 
-    if (single->level ? !recycle_quickly(single, object, size)
-                      : size > LARGE || single->head.index || least_slow_depth(single))
-        free_slowly(single, object, size);
+    if (!recycle_quickly(single, object, size) &&
+        (size > LARGE || single->head.index || single->head.slow_depth == GSV_DETAIL_ALWAYS))
+        free_slowly(arena, object, size);
 }
 
 static char *alloc_with_headroom(gsv_single *arena, const gsv_object *object, size_t capacity)
@@ -141,7 +142,7 @@ static char *move(gsv_single *arena, gsv_entry *entry, const gsv_object *old, si
                   gsv_failure *why)
 {
     gsv_object moved = {NULL, new_size, old->align, old->depth};
-    bool frees_large = arena->owner.frees_large;
+    bool frees_large = arena->frees_large;
 
     if (!(moved.start = find_room(arena, &moved, old->size, why)))
         return NULL;
@@ -152,7 +153,7 @@ static char *move(gsv_single *arena, gsv_entry *entry, const gsv_object *old, si
     if ((entry || (old->size && (arena->owner.rules.mode || old->size >= WORTH_PURGING))) &&
         is_gone_for_good(arena, entry, old))
         release(arena, entry, old->start, old->size);
-    arena->owner.frees_large = frees_large;
+    arena->frees_large = frees_large;
     return moved.start;
 }
 
@@ -211,20 +212,20 @@ void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, g
     return resized;
 }
 
-static OUT_OF_LINE void *resize_or_refuse(gsv_single *single, void *object, size_t old_size,
+static OUT_OF_LINE void *resize_or_refuse(gsv_arena *arena, void *object, size_t old_size,
                                           size_t new_size)
 {
+    gsv_single *single = single_of(arena);
     gsv_failure why;
     void *resized = gsv_single_resize(single, (gsv_object){object, old_size, 1, single->head.depth},
                                       new_size, &why);
 
-    return resized ? resized : gsv_detail_refuse(public_of(single), why);
+    return resized ? resized : gsv_detail_refuse(arena, why);
 }
 
 void *gsv_detail_resize(gsv_arena *arena, void *object, size_t old_size, size_t new_size)
 {
-    gsv_single *single = single_of(arena);
-    void *resized = single->level ? resize_quickly(single, object, old_size, new_size) : NULL;
+    void *resized = resize_quickly(as_single(arena), object, old_size, new_size);
 
-    return resized ? resized : resize_or_refuse(single, object, old_size, new_size);
+    return resized ? resized : resize_or_refuse(arena, object, old_size, new_size);
 }

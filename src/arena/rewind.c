@@ -9,7 +9,7 @@ static gsv_block *step_back(gsv_single *arena)
     gsv_block *block = current_of(arena), *older = block->older;
     char *next = older ? (char *)older + older->fill : nowhere(mask_of(arena));
 
-    block->fill = (size_t)(next_of(arena) - (char *)block);
+    note_fill(arena, block);
     arena->grown = excess(arena->grown, block->size);
     store_relaxed(&arena->owner.newest, older);
     if (older)
@@ -20,30 +20,34 @@ static gsv_block *step_back(gsv_single *arena)
 
 /* The oldest block that a rewind frees stays as a spare, so that crossing a block's edge again and
  * again costs nothing; but not one that was stretched for a large request. */
-static size_t free_blocks_since(gsv_single *arena, const char *position)
+static void free_blocks_since(gsv_single *arena, const char *position)
 {
-    size_t smallest = smallest_block(&arena->owner.rules), released = 0;
+    size_t smallest = smallest_block(&arena->owner.rules);
 
     for (gsv_block *block; (block = current_of(arena)) && !has_position(block, position);) {
         /* The first block stays in use, so that the next mark and rewind can be inline. */
         if (!block->older && (block->size <= smallest || block->origin >= EMBEDDED))
             break;
         step_back(arena);
-        released += release_spare(arena);
-        released += retire(arena, block, block->size <= max_size(smallest, 2 * arena->grown));
+        drop_spare(arena);
+        if (is_borrowed(block) || block->size <= max_size(smallest, 2 * arena->grown))
+            make_spare(arena, block);
+        else
+            discharge_block(&arena->owner, block);
     }
-    return released;
 }
 
 void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_good)
 {
+    size_t total = load_relaxed(&arena->owner.total);
+
     check_enter(arena);
     while (arena->entries && arena->entries->depth >= depth)
         gsv_entry_drop(arena, arena->entries);
-    if (arena->level)
+    if (level_of(arena))
         gsv_recycle_rewind(arena, next, depth, for_good);
 
-    size_t released = free_blocks_since(arena, next);
+    free_blocks_since(arena, next);
     gsv_block *current = current_of(arena);
     /* A mark made in an empty arena has no position, and could not be rewound to inline. */
     bool has_place = current && has_position(current, next);
@@ -53,10 +57,7 @@ void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_goo
         move_next(arena, next);
     }
     arena->head.slow_depth = max_size(least_slow_depth(arena), depth - has_place);
-    if (released) {
-        recount(arena);
-        gsv_owner_uncharge(&arena->owner, released);
+    if (load_relaxed(&arena->owner.total) != total)
         tick_pool(arena->owner.rules.pool);
-    }
     check_leave(arena);
 }

@@ -1,7 +1,11 @@
-/* The single-threaded arena's insides. Its fast paths are inline, in <gsvheap/arena.h>. alloc.c has
- * the slow path, own.c the objects with a block of their own, resize.c resizing and freeing,
- * rewind.c the ways of freeing in bulk, and recycle.c the `recycle` option. A lane is this same
- * arena with another supplier of blocks. */
+/* The single-threaded arena's insides. Its fast paths are inline, in <gsvheap/arena.h>.
+ *
+ *   life.c      its start and its figures      supplier.h  where its blocks come from
+ *   below.c     its start as a child           lane.c      the supplier that is a shared arena
+ *   alloc.c     the slow path                  rewind.c    freeing back to a mark
+ *   own.c       objects with an own block      reset.h     freeing everything
+ *   resize.c    resizing and freeing           checked.c   the checked build's tests
+ *   recycle.c   the `recycle` option */
 #ifndef GSV_SINGLE_H
 #define GSV_SINGLE_H
 
@@ -17,41 +21,52 @@ typedef struct gsv_single {
     gsv_owner owner; /* its newest block is the current one; own blocks are not in that chain */
     size_t grown;    /* the sum of the blocks in that chain */
     gsv_block *spares;
-    gsv_entry *entries;                 /* deepest first */
-    struct gsv_level *level;            /* see recycle.c */
-    gsv_cleanup *withdrawn[NODE_TYPES]; /* see lifetime/cleanup.c */
+    gsv_entry *entries; /* deepest first */
+
+    /* These three: see lifetime/cleanup.c. */
+    struct gsv_cleanup_node *withdrawn[NODE_TYPES];
+    uint32_t until_sweep;
+    _Atomic bool any_withdrawn;
+
 #if GSV_CHECKED
     struct gsv_marks *marks;
     _Atomic bool busy;
 #endif
-    gsv_user user; /* only a lane has this */
+    bool frees_large; /* so its large objects had better have blocks of their own */
 } gsv_single;
 
-_Static_assert(sizeof(gsv_single) <= sizeof(gsv_arena), "it fits the public type");
+typedef struct gsv_lane {
+    gsv_single arena;
+    gsv_user user;
+} gsv_lane;
 
-/* Where an arena's blocks come from: its pool, or the shared arena that it is a lane of. */
-typedef struct gsv_supplier {
-    /* An ordinary block, charged; which may be the current one, made longer. If the request should
-     * have a block of its own instead, returns NULL and GSV_OK. */
-    gsv_block *(*take)(gsv_single *arena, const gsv_need *need, gsv_failure *why);
+_Static_assert(sizeof(gsv_lane) <= sizeof(gsv_arena), "it fits the public type");
 
-    /* Own blocks are always the pool's, and the supplier only hears of them. `announce` cannot fail
-     * if it is given what `prepare` returned. */
-    bool (*prepare)(gsv_single *arena, gsv_entry **token);
-    bool (*announce)(gsv_single *arena, gsv_entry *token, const gsv_entry *entry, gsv_failure *why);
-    void (*withdraw)(gsv_single *arena, const gsv_entry *entry);
-} gsv_supplier;
+/* As a `why`, within the library: the request should have an own block instead. */
+#define WANTS_OWN_BLOCK ((gsv_failure)(GSV_INVALID + 1))
 
-extern INTERNAL const gsv_supplier gsv_pool_supplier, gsv_lane_supplier;
+/* As head.level: it recycles, but has needed no level yet. See recycle.h. */
+#define NO_LEVEL nowhere(0)
 
-static inline const gsv_supplier *supplier_of(const gsv_single *arena)
+/* For quick paths, which may use only the head unless they rule out a bare child. */
+static inline gsv_single *as_single(const gsv_arena *arena)
 {
-    return arena->owner.type == LANE ? &gsv_lane_supplier : &gsv_pool_supplier;
+    return (gsv_single *)gsv_detail_head(arena);
 }
+
+static inline bool is_bare(const gsv_single *arena)
+{
+    return arena->owner.type == BARE_CHILD;
+}
+
+/* Sets up the rest of a bare child. */
+void gsv_single_complete(gsv_single *arena);
 
 static inline gsv_single *single_of(const gsv_arena *arena)
 {
-    return (gsv_single *)gsv_detail_head(arena);
+    if (unlikely(is_bare(as_single(arena))))
+        gsv_single_complete(as_single(arena));
+    return as_single(arena);
 }
 
 static inline gsv_arena *public_of(gsv_single *arena)
@@ -74,11 +89,16 @@ static inline char *next_of(const gsv_single *arena)
     return arena->head.range.next;
 }
 
+static inline size_t room_in(const gsv_single *arena, gsv_block *block, const char *next)
+{
+    return (size_t)(block_end(block) - next) & ~mask_of(arena);
+}
+
 static inline size_t room_from(const gsv_single *arena, const char *next)
 {
     gsv_block *current = current_of(arena);
 
-    return current ? (size_t)(block_end(current) - next) & ~mask_of(arena) : 0;
+    return current ? room_in(arena, current, next) : 0;
 }
 
 static inline size_t room_left(const gsv_single *arena)
@@ -130,32 +150,33 @@ static inline bool is_since(const gsv_single *arena, const char *position, const
     return true;
 }
 
+static inline size_t bumped_in_current(const gsv_single *arena)
+{
+    gsv_block *current = current_of(arena);
+
+    return current ? (size_t)(next_of(arena) - first_object(arena, current)) : 0;
+}
+
 /* All that has been handed out, the objects in a recycling arena's bins included. */
 static inline size_t bytes_bumped(const gsv_single *arena)
 {
-    gsv_block *current = current_of(arena);
-    size_t in_current = current ? (size_t)(next_of(arena) - first_object(arena, current)) : 0;
-
-    return load_relaxed(&arena->owner.used) + in_current;
+    return load_relaxed(&arena->owner.used) + bumped_in_current(arena);
 }
 
-/* Whether the chain has a block of a pool. The oldest such counts the arena in its account. */
-static inline bool has_pool_block(const gsv_single *arena)
+/* Brings the current block's `fill` up to date, before it stops being current. */
+static inline void note_fill(const gsv_single *arena, gsv_block *current)
 {
-    return current_of(arena) && current_of(arena)->origin != BORROWED;
+    current->fill = (size_t)(next_of(arena) - (char *)current);
 }
 
-/* An arena with only own blocks, any of which may go, is counted apart from them. */
-static inline void recount(gsv_single *arena)
+/* An arena keeps all of its spare pieces, but a pool's block only alone. This gives that back. */
+static inline void drop_spare(gsv_single *arena)
 {
-    gsv_owner *owner = &arena->owner;
-    bool alone = arena->entries && !has_pool_block(arena) && !arena->spares &&
-                 owner->type != LANE &&
-                 load_relaxed(&owner->total) > (current_of(arena) ? current_of(arena)->size : 0);
+    gsv_block *spare = arena->spares;
 
-    if (unlikely(alone != owner->counted_alone)) {
-        owner->counted_alone = alone;
-        post(owner->rules.pool, owner->rules.account, 0, alone ? 1 : SIZE_MAX, true);
+    if (unlikely(spare) && !is_borrowed(spare)) {
+        arena->spares = NULL;
+        discharge_block(&arena->owner, spare);
     }
 }
 
@@ -170,60 +191,62 @@ static inline size_t least_slow_depth(const gsv_single *arena)
     return GSV_CHECKED || arena->owner.rules.mode ? GSV_DETAIL_ALWAYS : 0;
 }
 
-/* Makes an empty arena that has yet to take its options. */
-static ALWAYS_INLINE void start_blank(gsv_single *arena, enum gsv_owner_type type,
-                                      const gsv_rules *rules)
-{
-    clear_small(arena, offsetof(gsv_single, owner));
-    start_owner(&arena->owner, type, rules);
-    clear_small(&arena->grown, offsetof(gsv_single, user) - offsetof(gsv_single, grown));
-}
+void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);
 
-static inline void set_alignment(gsv_single *arena, size_t mask)
+/* Makes an empty arena of one that has its rules. `options` are those that they took, or NULL. */
+static ALWAYS_INLINE void start_single(gsv_single *arena, enum gsv_owner_type type, size_t mask,
+                                       const gsv_options *options)
 {
-    arena->head.range = (gsv_detail_range){nowhere(mask), nowhere(mask), ~mask};
-    arena->head.slow_depth = least_slow_depth(arena);
-    arena->head.recycles = arena->owner.rules.mode & RECYCLE;
+    arena->head = (gsv_detail_arena){.range = {nowhere(mask), nowhere(mask), ~mask}};
+    if (unlikely(least_slow_depth(arena))) {
+        arena->head.slow_depth = GSV_DETAIL_ALWAYS;
+        arena->head.level = arena->owner.rules.mode & RECYCLE ? NO_LEVEL : NULL;
+    }
+    start_owner(&arena->owner, type, options);
+    clear_small(&arena->grown, sizeof *arena - offsetof(gsv_single, grown));
+    if (unlikely(options && options->buffer))
+        gsv_single_start_in_buffer(arena, options);
 }
 
 /* Such an arena holds nothing, and refuses every allocation. */
-static inline void mark_destroyed(gsv_single *arena)
+static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
 {
     arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
-    arena->head.index = NULL;
+    arena->head.slow_depth = GSV_DETAIL_ALWAYS;
+    arena->head.index = arena->head.level = NULL;
+    CLEAR_FIELDS(&arena->owner, gsv_owner, newest, limit);
     arena->owner.rules.pool = NULL;
-    arena->owner.type = EMBEDDED_ARENA;
-    clear_small(&arena->owner, offsetof(gsv_owner, cycle_peak)); /* a limit of 0, too */
-    clear_small(&arena->grown, offsetof(gsv_single, user) - offsetof(gsv_single, grown));
-    store_relaxed(&arena->owner.failure, GSV_OK);
+    clear_small(&arena->owner.blocks, sizeof *arena - offsetof(gsv_single, owner.blocks));
 }
 
 /* Makes memory that the caller provides, and that holds something at the arena's alignment, an
  * empty arena's first block. */
-static ALWAYS_INLINE void start_in(gsv_single *arena, gsv_block *block, size_t size,
-                                   enum gsv_origin origin)
+static inline void start_in(gsv_single *arena, gsv_block *block, size_t size,
+                            enum gsv_origin origin)
 {
     char *first = first_object(arena, block);
-    size_t room = (size - (size_t)(first - (char *)block)) & ~mask_of(arena);
 
-    set_range(arena, first, room);
+    *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
+    set_range(arena, first, room_in(arena, block, first));
+    if (unlikely(arena->owner.rules.mode & WATCHED))
+        gsv_watch_hide(block + 1, size - sizeof *block);
     store_relaxed(&arena->owner.total, size);
     store_relaxed(&arena->owner.newest, block);
-    block->older = NULL;
-    block->size = size;
-    clear_small(&block->fill, sizeof *block - offsetof(gsv_block, fill));
-    block->origin = (unsigned char)origin;
 }
 
-void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);
+/* Where a start is, if it follows its arena. */
+static inline gsv_block *block_after(gsv_single *arena)
+{
+    return (gsv_block *)(void *)((char *)arena + round_up(sizeof *arena, DEFAULT_MASK));
+}
 
 /* The functions with `why` only report a failure: the caller may have another way. */
 
 /* As gsv_alloc_aligned. */
 void *gsv_single_try(gsv_single *arena, size_t size, size_t align, gsv_failure *why);
 
-/* Takes `taken` bytes, a multiple of the arena's alignment, by moving the free pointer. Returns
- * NULL and GSV_OK if they should have a block of their own. */
+/* Takes `taken` bytes, a multiple of the arena's alignment, by moving the free pointer. Unless
+ * `as_current`, it may answer WANTS_OWN_BLOCK. */
 char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
                       gsv_failure *why);
 
@@ -254,10 +277,7 @@ static inline gsv_entry *find_entry(gsv_single *arena, const void *object)
     return arena->head.index ? gsv_index_find(&arena->head.index, object) : NULL;
 }
 
-/* This follows the cleanups, as do those in reset.h. */
+/* For after the cleanups have run. */
 void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_good);
-
-/* Hands a lane's memory to its shared arena, and returns that. The caller drops the reference. */
-gsv_shared *gsv_lane_detach(gsv_single *lane);
 
 #endif

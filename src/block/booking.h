@@ -8,61 +8,56 @@
 
 static inline gsv_account *account_of(const gsv_rules *rules)
 {
-    return &OR_DEFAULT(rules->pool)->accounts->of[rules->account];
+    return &rules->pool->accounts->of[rules->account];
 }
 
 static inline void count_refusal(const gsv_rules *rules, gsv_failure why)
 {
-    add_relaxed(&account_of(rules)->refusals[why], 1);
+    add_relaxed(&OR_DEFAULT(rules->pool)->accounts->of[rules->account].refusals[why], 1);
+}
+
+/* Counts a block that the owner takes (1) or gives back (-1). Returns the same if that is its only
+ * one, and else 0: an arena counts in its account while it has any. */
+static ALWAYS_INLINE ptrdiff_t count_block(gsv_owner *owner, int change)
+{
+    uint32_t before = load_relaxed(&owner->blocks);
+
+    if (unlikely(owner->contended))
+        before = add_relaxed(&owner->blocks, (uint32_t)change);
+    else
+        store_relaxed(&owner->blocks, before + (uint32_t)change);
+    return before == (change < 0) ? change : 0;
+}
+
+/* The same, and tells the account. `row` is the calling thread's, or 0. */
+static ALWAYS_INLINE void book(gsv_owner *owner, size_t row, size_t size, int change)
+{
+    post(owner->rules.pool->accounts, owner->rules.account, row, change * (ptrdiff_t)size,
+         count_block(owner, change));
 }
 
 /* Notes that the total is about to be `more` than it is, as are those above. */
-static inline void note_total(const gsv_owner *owner, size_t more)
+static ALWAYS_INLINE void note_total(const gsv_owner *owner, size_t more)
 {
-    for (; owner; owner = owner_above(owner))
+    do
         raise_to(&account_of(&owner->rules)->largest_cycle, load_relaxed(&owner->total) + more);
+    while ((owner = owner_above(owner)));
 }
 
-/* Most EMBEDDED blocks are unnamed and the default pool's, and are counted in a front alone. */
-static ALWAYS_INLINE bool count_start_quickly(const gsv_rules *rules, size_t bytes, size_t arenas)
+/* Counts an EMBEDDED block, which is all of the total. Returns false if a pool's limit refuses. */
+static ALWAYS_INLINE bool adopt_start(gsv_owner *owner, gsv_block *block)
 {
-    gsv_front *front = likely(!rules->account) ? own_front(&rules->pool->fronts) : NULL;
-
-    if (unlikely(!front))
+    if (!gsv_pool_adopt(owner->rules.pool, block))
         return false;
-    store_relaxed(&front->tally, load_relaxed(&front->tally) + bytes);
-    post_to_part(rules->pool, front, bytes, arenas);
+    book(owner, own_row(owner->rules.pool), block->size, 1);
+    note_total(owner, 0);
     return true;
-}
-
-/* Counts an EMBEDDED block, which is all that its arena holds. Returns false if a limit refuses. */
-static ALWAYS_INLINE bool adopt_start(const gsv_rules *rules, gsv_block *block)
-{
-    gsv_pool *pool = rules->pool;
-
-    if (likely(load_relaxed(&pool->limit) == NO_LIMIT &&
-               count_start_quickly(rules, block->size, 1)))
-        block->tallied = block->booked = block->first = true;
-    else if (gsv_pool_adopt(pool, block))
-        book(pool, block, rules->account, true, true);
-    else
-        return false;
-    raise_to(&pool->accounts->of[rules->account].largest_cycle, block->size);
-    return true;
-}
-
-/* As gsv_pool_give, for a first block that a reset kept. */
-static ALWAYS_INLINE void give_start(const gsv_rules *rules, gsv_block *block)
-{
-    if (block->origin != EMBEDDED || !block->tallied ||
-        !count_start_quickly(rules, -block->size, SIZE_MAX))
-        gsv_pool_give(rules->pool, block);
 }
 
 /* A cycle's first block is guarded by a draw, and the later ones go by that. */
 static inline bool is_to_be_guarded(gsv_owner *owner)
 {
-    size_t odds = settings_of(owner->rules.pool)->guard;
+    size_t odds = owner->rules.pool->settings->guard;
 
     if (likely(!odds))
         return false;

@@ -20,22 +20,25 @@ static bool is_limited(size_t room)
     return room <= MAX_REQUEST;
 }
 
-size_t gsv_room(const gsv_owner *owner, bool pools)
+static size_t pools_room(const gsv_pool *pool)
 {
     size_t room = NO_LIMIT;
 
-    for (const gsv_pool *at = pools ? owner->rules.pool : NULL; at; at = at->options.parent) {
-        size_t limit = load_relaxed(&at->limit);
+    for (; pool; pool = pool->options.parent) {
+        size_t limit = load_relaxed(&pool->limit);
 
         if (limit != NO_LIMIT) {
-            size_t in_use = excess(load_relaxed(&at->held), load_relaxed(&at->cache.charged));
+            size_t in_use = excess(load_relaxed(&pool->held), load_relaxed(&pool->cache.charged));
 
             room = min_size(room, excess(limit, in_use));
         }
     }
-    for (; owner; owner = owner_above(owner))
-        room = min_size(room, own_room(owner));
     return room;
+}
+
+size_t gsv_room(const gsv_owner *owner)
+{
+    return min_size(pools_room(owner->rules.pool), tree_room(owner));
 }
 
 size_t gsv_tightest_limit(const gsv_owner *owner)
@@ -47,11 +50,6 @@ size_t gsv_tightest_limit(const gsv_owner *owner)
     return limit;
 }
 
-static unsigned char kind_for(const gsv_rules *rules)
-{
-    return rules->mode & SECRET ? SECRET_BLOCK : 0;
-}
-
 static size_t largest_block(const gsv_rules *rules, size_t room)
 {
     size_t size = power_floor(room / STEPS_TO_LIMIT);
@@ -61,12 +59,15 @@ static size_t largest_block(const gsv_rules *rules, size_t room)
     return rules->linear ? smallest_block(rules) : max_size(size, smallest_block(rules));
 }
 
+static size_t whole_blocks(size_t size)
+{
+    return round_to_class(round_up(max_size(size, 1), GSV_BLOCK_SIZE - 1));
+}
+
 /* Doubling is too coarse for an arena that is meant to level off. */
 static size_t boosted(const gsv_rules *rules, size_t grown)
 {
-    size_t size = rules->mode & RECYCLE ? power_floor(grown / 4) : grown;
-
-    return round_to_class(round_up(max_size(size, 1), GSV_BLOCK_SIZE - 1));
+    return whole_blocks(rules->mode & RECYCLE ? power_floor(grown / 4) : grown);
 }
 
 /* The size of the next block below 64 KiB, or 0 if it is time for whole ones. */
@@ -100,7 +101,7 @@ static bool packs_badly(const gsv_owner *owner, const gsv_need *need, size_t roo
 
 static size_t keep_of(const gsv_owner *owner)
 {
-    return root_pool(owner->rules.pool)->cache.keep;
+    return owner->rules.pool->root->cache.keep;
 }
 
 /* A block for the rest of a cycle like the smaller of the last two, so that a single spike changes
@@ -141,7 +142,7 @@ static size_t within_keep(const gsv_owner *owner, size_t size)
 gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
 {
     const gsv_rules *rules = &owner->rules;
-    size_t room = gsv_room(owner, true), largest = largest_block(rules, room);
+    size_t room = gsv_room(owner), largest = largest_block(rules, room);
     gsv_order order = {.kind = kind_for(rules)};
 
     if (rules->small_steps && (order.size = small_step(rules, need, room))) {
@@ -162,8 +163,8 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
             order.kind |= DENSE_BLOCK;
     } else if (need->as_current) {
         /* Leaves room for the same again, whatever part of this one is kept. */
-        order.size = max_size(order.size, boosted(&(gsv_rules){0}, 2 * need->size));
-    } else if (packs_badly(owner, need, room) || (need->size > LARGE && owner->frees_large)) {
+        order.size = max_size(order.size, whole_blocks(2 * need->size));
+    } else if (packs_badly(owner, need, room) || need->to_be_freed) {
         order.size = 0;
     } else if (need->size > LARGE) {
         order.size = max_size(order.size, min_size(size_for_large(owner, need, rest), largest));
@@ -176,10 +177,10 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
 /* A pool's limit counts the blocks of racers that will lose, so near it they must be small. */
 size_t gsv_racers_block(const gsv_owner *owner, size_t least)
 {
-    size_t room = gsv_room(owner, true), smallest = smallest_block(&owner->rules);
+    size_t room = pools_room(owner->rules.pool), smallest = smallest_block(&owner->rules);
     size_t granule = pool_granule(owner->rules.pool);
 
-    if (room / MANY_RACERS >= GSV_BLOCK_SIZE || room == gsv_room(owner, false))
+    if (room / MANY_RACERS >= GSV_BLOCK_SIZE || room >= tree_room(owner))
         return max_size(smallest, round_up(least, GSV_BLOCK_SIZE - 1));
     return round_up(max_size(power_floor(room / MANY_RACERS), STRETCH * least), granule - 1);
 }
@@ -187,7 +188,7 @@ size_t gsv_racers_block(const gsv_owner *owner, size_t least)
 /* A size class makes the block likelier to be used again, but not at the price of the last room. */
 gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size)
 {
-    size_t rounded = round_to_class(size), left = excess(gsv_room(owner, true), size);
+    size_t rounded = round_to_class(size), left = excess(gsv_room(owner), size);
 
     return (gsv_order){.size = rounded - size > left / 4 ? size : rounded,
                        .kind = kind_for(&owner->rules)};
@@ -198,7 +199,7 @@ gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size)
 gsv_order gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity)
 {
     gsv_order order = gsv_plan_own_block(owner, capacity);
-    size_t room = gsv_room(owner, true);
+    size_t room = gsv_room(owner);
 
     if (size >= HUGE_PAGE / 2 || capacity > room / 8) {
         order.kind |= DENSE_BLOCK;

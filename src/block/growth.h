@@ -18,7 +18,13 @@ typedef struct gsv_need {
     bool has_current;
     bool for_one_user; /* a shared arena's block aside */
     bool as_current;   /* however large, because most of it may be given back */
+    bool to_be_freed;  /* it is large, and such objects have been freed before */
 } gsv_need;
+
+static inline unsigned char kind_for(const gsv_rules *rules)
+{
+    return rules->mode & SECRET ? SECRET_BLOCK : 0;
+}
 
 /* The order for an ordinary block; its size is 0 if the request should have a block of its own. */
 gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need);
@@ -31,9 +37,9 @@ gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size);
 /* For an object that is growing, has `size` bytes, and had better get `capacity`. */
 gsv_order gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity);
 
-/* How much more the limits of the owner and those above it allow; and with `pools`, theirs too. Far
+/* How much more the limits of the owner and those above it allow, and those of its pools. Far
  * above MAX_REQUEST if there is none. */
-size_t gsv_room(const gsv_owner *owner, bool pools);
+size_t gsv_room(const gsv_owner *owner);
 
 /* The least of the owner's limit and its pools'. */
 size_t gsv_tightest_limit(const gsv_owner *owner);

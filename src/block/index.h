@@ -13,7 +13,10 @@ typedef struct gsv_entry {
     gsv_block *block;        /* the object's own, or NULL */
     struct gsv_entry *older; /* in a list of all the arena's entries */
     struct gsv_entry *newer; /* not in a shared arena */
-    size_t depth;            /* of the marks when the object began */
+    union {
+        size_t depth;    /* of the marks when the object began */
+        bool is_a_lanes; /* in a shared arena: the object is a lane's to resize and free */
+    };
 } gsv_entry;
 
 /* The entry of an object with headroom lies just before it. */

@@ -11,8 +11,8 @@
 /* Objects' size classes start at 16 bytes. */
 #define OBJECT_CLASS_SHIFT 4
 
-/* A small start holds 576 bytes unless it is told otherwise. */
-#define DEFAULT_START_CLASS 24
+/* A small start holds 512 bytes unless it is told otherwise. */
+#define DEFAULT_START_CLASS 23
 
 static inline const gsv_rules *default_rules(void)
 {
@@ -32,47 +32,61 @@ static inline size_t start_size(const gsv_rules *rules)
     return class_size(rules->start_class, OBJECT_CLASS_SHIFT);
 }
 
-/* NULL if the options are valid for an arena of this type. */
-const char *gsv_options_error(const gsv_options *options, enum gsv_owner_type type);
-
-/* Overrides the rules with each option that is set. Returns false if they are not valid. */
-bool gsv_options_apply(gsv_owner *owner, const gsv_options *options);
-
-/* Most arenas set an alignment, a limit or a pool at most. */
-static inline bool are_plain(const gsv_options *options)
+/* What a small start is to hold, by options that may not be valid. */
+static inline size_t wanted_start(const gsv_options *options)
 {
-    size_t others = options->min_size | options->growth | (uintptr_t)options->buffer |
-                    options->buffer_size | options->small_start | options->secret |
-                    options->recycle | options->max_size | options->start_size |
-                    (uintptr_t)options->name | (uintptr_t)options->on_failure |
-                    (uintptr_t)options->context;
-
-    return !others && !any_set(options->reserved) && options->align <= SMALL_PAGE &&
-           !(options->align & (options->align - 1)) && options->limit - 1 >= GSV_BLOCK_SIZE - 1;
+    return options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE)
+                               : start_size(default_rules());
 }
 
-/* Completes an owner that has its type, and default or inherited rules; and likewise its alignment,
- * less one, in `*mask`. Returns false if the options are not valid. */
-static ALWAYS_INLINE bool take_options(gsv_owner *owner, size_t *mask, const gsv_options *options)
+/* The part of take_options for what few arenas set. */
+const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
+                                  enum gsv_owner_type type);
+
+static inline bool sets_rare(const gsv_options *options)
 {
-    if (options) {
-        if (unlikely(!are_plain(options)) && !gsv_options_apply(owner, options))
-            return false;
-        if (options->align)
-            *mask = options->align - 1;
-        if (options->pool)
-            owner->rules.pool = options->pool;
-        if (options->limit)
-            store_relaxed(&owner->limit, options->limit);
-    }
+    return options->min_size | options->growth | (uintptr_t)options->buffer | options->buffer_size |
+           options->small_start | options->secret | options->recycle | options->max_size |
+           options->start_size | (uintptr_t)options->name | (uintptr_t)options->on_failure |
+           (uintptr_t)options->context;
+}
+
+static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
+                                            const gsv_options *options, enum gsv_owner_type type)
+{
+    if (unlikely(any_set(options->reserved)))
+        return FROM_A_LATER_VERSION;
+    if (unlikely(options->align & (options->align - 1)))
+        return "align is not a power of two";
+    if (unlikely(options->align > MAX_REQUEST))
+        return "align is larger than any address space";
+    if (options->align)
+        *mask = options->align - 1;
+    if (options->pool)
+        rules->pool = options->pool;
+
+    const char *error =
+        unlikely(sets_rare(options)) ? gsv_options_take_rare(rules, options, type) : NULL;
+    if (!error && options->limit && unlikely(options->limit < smallest_block(rules)) &&
+        !rules->small_steps && !options->buffer)
+        return "limit is below one block (min_size, at least 64 KiB): raise it, or set small_start";
+    return error;
+}
+
+/* Overrides default or inherited rules with each option that is set; and likewise the alignment,
+ * less one, in `*mask`. Returns NULL, or why an arena of this type cannot have these options. */
+static ALWAYS_INLINE const char *take_options(gsv_rules *rules, size_t *mask,
+                                              const gsv_options *options, enum gsv_owner_type type)
+{
+    const char *error = options ? take_given(rules, mask, options, type) : NULL;
+
     if (tool_is_watching()) {
-        owner->rules.mode |= WATCHED;
-        owner->rules.unusual = true;
+        rules->mode |= WATCHED;
         *mask |= 7; /* AddressSanitizer tracks 8 bytes at a time, so no two objects share them */
     }
-    if (unlikely(owner->rules.mode & RECYCLE))
+    if (unlikely(rules->mode & RECYCLE))
         *mask |= class_size(0, OBJECT_CLASS_SHIFT) - 1;
-    return true;
+    return error;
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* An owner of blocks: what every kind of arena has in common. It holds the arena's rules and its
- * accounts. A child or a lane has another owner above it, whose accounts and limit cover it too. */
+ * figures. A child or a lane has another owner above it, whose figures and limit cover it too. */
 #ifndef GSV_OWNER_H
 #define GSV_OWNER_H
 
@@ -17,66 +17,81 @@ typedef struct gsv_rules {
     gsv_pool *pool; /* NULL in an arena that is destroyed, or was never initialised */
     gsv_failure_fn *on_failure;
     void *context;
-    uint32_t min_blocks;       /* min_size, in units of GSV_BLOCK_SIZE */
-    uint16_t account;          /* of its name: see pool/accounts.h */
-    unsigned char max_class;   /* max_size, as a block class; or 0 */
-    unsigned char start_class; /* start_size, as an object class */
-    unsigned char mode;
-    bool linear : 1;
-    bool small_steps : 1; /* the first blocks are below 64 KiB... */
-    bool from_malloc : 1; /* ...and come from malloc */
-    bool keeps_first : 1; /* min_size was set */
-    bool unusual : 1;     /* its first block is not the usual one: see supply.h */
+    uint32_t min_blocks; /* min_size, in units of GSV_BLOCK_SIZE */
+    uint32_t mode : 3;
+    uint32_t linear : 1;
+    uint32_t small_steps : 1; /* the first blocks are below 64 KiB... */
+    uint32_t from_malloc : 1; /* ...and come from malloc */
+    uint32_t keeps_first : 1; /* min_size was set */
+    uint32_t start_class : 7; /* start_size, as an object class */
+    uint32_t max_class : 8;   /* max_size, as a block class; or 0 */
+    uint32_t account : 10;    /* of its name: see pool/accounts.h */
 } gsv_rules;
 
-enum gsv_owner_type { EMBEDDED_ARENA, CREATED_ARENA, SHARED_ARENA, CHILD_ARENA, LANE };
+enum gsv_owner_type {
+    EMBEDDED_ARENA,
+    CREATED_ARENA,
+    SHARED_ARENA,
+    CHILD_ARENA,
+    LANE,
+    BARE_CHILD, /* only this and `above` are set yet: see arena/below.h */
+};
 
 /* The nodes of its cleanups: see lifetime/cleanup.h. */
-enum gsv_node_type { CALLBACK_NODE, CHILD_NODE, CHILD_WITH_START_NODE, NODE_TYPES };
+enum gsv_node_type { CALLBACK_NODE, CHILD_NODE, NODE_TYPES };
 
 typedef struct gsv_owner {
     /* A shared arena changes these two with one CAS. */
     _Atomic(gsv_block *) newest;
     _Atomic size_t total;
 
-    _Atomic size_t used; /* but for what the current block's free pointer tells */
-    _Atomic size_t limit;
+    _Atomic size_t used;       /* but for what the current block's free pointer tells */
     _Atomic size_t cycle_peak; /* brought up to date only when the total falls */
     size_t earlier_peak;
-    struct gsv_owner *next; /* the owner above; or, if there is none, see lifetime/end.c */
-    _Atomic(gsv_cleanup *) cleanups;
+    _Atomic(struct gsv_cleanup_node *) cleanups;
+    union {
+        struct gsv_owner *above; /* of a child or a lane */
+        struct gsv_owner *after; /* of any other whose end is put off: see lifetime/end.c */
+    };
+    _Atomic size_t limit;
     gsv_rules rules;
 
+    _Atomic uint32_t blocks; /* how many it has from pools, its children's not included */
     _Atomic uint32_t os_calls;
-    uint32_t until_sweep : 24; /* these two: see lifetime/cleanup.c */
-    _Atomic bool any_withdrawn;
-    _Atomic unsigned char failure;
     unsigned char type;
     unsigned char ancestors; /* how many owners are above, as far as that is counted */
-    bool contended;          /* other threads may change the accounts */
+    bool contended;          /* other threads may change the figures */
+    bool holds_pool;         /* its options named one */
+    _Atomic unsigned char failure;
 
     /* What growth.c has learnt. */
     _Atomic unsigned char large_requests; /* that needed a block in this cycle; it saturates */
     unsigned char history[2]; /* the last cycles' size classes, or 0 if they were small */
-    bool frees_large : 1;
-
-    bool counted_alone : 1; /* see recount in arena/single.h */
 } gsv_owner;
 
+/* Sets all but the rules. `options` are valid, or NULL. */
 static ALWAYS_INLINE void start_owner(gsv_owner *owner, enum gsv_owner_type type,
-                                      const gsv_rules *rules)
+                                      const gsv_options *options)
 {
-    clear_small(owner, offsetof(gsv_owner, rules));
-    owner->rules = *rules;
-    clear_small(&owner->rules + 1, sizeof *owner - offsetof(gsv_owner, rules) - sizeof *rules);
-    atomic_init(&owner->limit, NO_LIMIT);
+    CLEAR_FIELDS(owner, gsv_owner, newest, above);
+    CLEAR_FIELDS(owner, gsv_owner, blocks, history);
+    atomic_init(&owner->limit, options && options->limit ? options->limit : NO_LIMIT);
     owner->type = (unsigned char)type;
-    owner->contended = type == SHARED_ARENA;
+    if (options && options->pool) {
+        owner->holds_pool = true;
+        hold_pool(options->pool);
+    }
+}
+
+/* The pool that must be let go of, by gsv_pool_destroy, once the arena has gone; or NULL. */
+static inline gsv_pool *held_pool(const gsv_owner *owner)
+{
+    return unlikely(owner->holds_pool) ? owner->rules.pool : NULL;
 }
 
 static inline gsv_owner *owner_above(const gsv_owner *owner)
 {
-    return owner->type >= CHILD_ARENA ? owner->next : NULL;
+    return unlikely(owner->type >= CHILD_ARENA) ? owner->above : NULL;
 }
 
 /* Before its memory is freed, so that the gdb script does not take the remains for an arena. */
@@ -99,10 +114,20 @@ static inline size_t own_room(const gsv_owner *owner)
     return excess(load_relaxed(&owner->limit), load_relaxed(&owner->total));
 }
 
+/* How much more the limits of the owner and of those above it allow. */
+static inline size_t tree_room(const gsv_owner *owner)
+{
+    size_t room = own_room(owner);
+
+    while ((owner = owner_above(owner)))
+        room = min_size(room, own_room(owner));
+    return room;
+}
+
 /* Adds to this owner's total alone, unless its limit refuses (I4). */
 static inline bool add_total(gsv_owner *owner, size_t size)
 {
-    if (owner->contended)
+    if (unlikely(owner->contended))
         return add_within(&owner->total, size, load_relaxed(&owner->limit));
     if (size > own_room(owner))
         return false;
@@ -110,9 +135,8 @@ static inline bool add_total(gsv_owner *owner, size_t size)
     return true;
 }
 
-/* Ends a cycle in which `used` bytes were handed out, whose total came to `peak`, and after which
- * `total` are kept. */
-static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t total)
+/* Ends a cycle in which `used` bytes were handed out, and whose total came to `peak`. */
+static ALWAYS_INLINE void end_cycle(gsv_owner *owner, size_t used, size_t peak)
 {
     size_t size = min_size(used + used / 64, (size_t)1 << 32); /* with the blocks' ends */
 
@@ -123,7 +147,6 @@ static inline void end_cycle(gsv_owner *owner, size_t used, size_t peak, size_t 
     owner->earlier_peak = max_size(owner->earlier_peak, peak);
     store_relaxed(&owner->large_requests, 0);
     store_relaxed(&owner->cycle_peak, 0);
-    store_relaxed(&owner->total, total);
     store_relaxed(&owner->used, 0);
     store_relaxed(&owner->failure, GSV_OK);
 }

@@ -2,18 +2,13 @@
 
 #include <string.h>
 
-static ALWAYS_INLINE gsv_block *take(gsv_owner *owner, const gsv_order *order, gsv_failure *why)
+static gsv_block *book_taken(gsv_owner *owner, gsv_block *block, bool reentrant)
 {
-    gsv_block *block = gsv_pool_take(owner->rules.pool, order, why);
-
-    if (!block)
-        return NULL;
     if (block->fresh)
         add_relaxed(&owner->os_calls, 1);
     block->fill = sizeof *block;
-    unbook(owner->rules.pool, block, true); /* if it comes from this thread's front */
-    book(owner->rules.pool, block, owner->rules.account, order->first, !order->reentrant);
     note_total(owner, block->size);
+    book(owner, reentrant ? 0 : own_row(owner->rules.pool), block->size, 1);
     return block;
 }
 
@@ -21,28 +16,28 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv
 {
     gsv_pool *pool = owner->rules.pool;
     size_t mask = order.from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
-    size_t room = gsv_room(owner, false) & ~mask;
 
     least = round_up(least, mask);
-    order.size = min_size(round_up(order.size, mask), room);
+    order.size = min_size(round_up(order.size, mask), tree_room(owner) & ~mask);
     order.guarded = is_to_be_guarded(owner);
     *why = GSV_ARENA_LIMIT;
     while (order.size >= least) {
-        gsv_block *block = take(owner, &order, why);
+        gsv_block *block = gsv_pool_take(pool, &order, why);
 
-        if (block || order.size == least)
-            return block;
+        if (block)
+            return book_taken(owner, block, order.reentrant);
+        if (order.size == least)
+            break;
         order.size = max_size(power_floor(order.size - 1), least);
     }
     return NULL;
 }
 
-gsv_block *gsv_block_obtain_usual(gsv_owner *owner)
+void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant)
 {
-    gsv_order order = {.size = GSV_BLOCK_SIZE, .first = true, .guarded = is_to_be_guarded(owner)};
-    gsv_failure why;
-
-    return take(owner, &order, &why);
+    scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
+    book(owner, reentrant ? 0 : own_row(owner->rules.pool), block->size, -1);
+    gsv_pool_give(owner->rules.pool, block);
 }
 
 gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why)
@@ -51,9 +46,24 @@ gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gs
     for (gsv_block *block; (block = gsv_block_obtain(owner, order, least, why)); order.most = 0) {
         if (gsv_owner_charge(owner, block->size))
             return block;
-        release_block(&owner->rules, block);
+        gsv_block_release(owner, block, false);
     }
     return NULL;
+}
+
+gsv_block *gsv_block_for_object(gsv_owner *owner, gsv_contents contents, gsv_failure *why)
+{
+    size_t header = block_need(contents.header, 0, contents.mask), least = header + contents.size;
+    gsv_order order = contents.capacity
+                          ? gsv_plan_growing_block(owner, contents.size,
+                                                   max_size(least, header + contents.capacity))
+                          : gsv_plan_own_block(owner, least);
+    gsv_block *block = gsv_block_acquire(owner, order, least, why);
+
+    if (block)
+        block->fill =
+            (size_t)(align_up((char *)block + contents.header, contents.mask) - (char *)block);
+    return block;
 }
 
 static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
@@ -64,6 +74,8 @@ static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
         return NULL;
     gsv_block *moved = gsv_pool_remap(owner->rules.pool, block, size);
     gsv_owner_uncharge(owner, moved ? less : more);
+    if (moved)
+        post(owner->rules.pool->accounts, owner->rules.account, 0, (ptrdiff_t)(more - less), 0);
     note_total(owner, 0);
     return moved;
 }
@@ -71,7 +83,7 @@ static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
 gsv_block *gsv_block_remap(gsv_owner *owner, gsv_block *block, size_t least)
 {
     size_t exact = round_up(least, SMALL_UNIT - 1);
-    size_t half_of_room = gsv_room(owner, true) / 2 & -SMALL_UNIT;
+    size_t half_of_room = gsv_room(owner) / 2 & -SMALL_UNIT;
     size_t size = max_size(min_size(round_to_class(least), block->size + half_of_room), exact);
     gsv_block *moved = remap_to(owner, block, size);
 

@@ -41,54 +41,73 @@ static inline void reveal(const gsv_rules *rules, const void *memory, size_t siz
 }
 
 /* Scrubs a block up to its `fill` and gives it back. The caller takes it from the total. */
-static inline void release_block(const gsv_rules *rules, gsv_block *block)
-{
-    scrub(rules, (char *)(block + 1), (char *)block + block->fill);
-    give_block(rules->pool, block);
-}
+void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant);
 
 /* The reverse of gsv_block_acquire. */
 static inline void discharge_block(gsv_owner *owner, gsv_block *block)
 {
     gsv_owner_uncharge(owner, block->size);
-    release_block(&owner->rules, block);
+    gsv_block_release(owner, block, false);
 }
 
-/* The usual block from behind the front, with no planning; or NULL. */
-gsv_block *gsv_block_obtain_usual(gsv_owner *owner);
-
-/* Most cycles need one plain block of 64 KiB, and most find it in the thread's front. These two are
- * the short way there and back. If they return NULL or false, the caller goes the long way. So
- * does an `unusual` arena: one with a mode, a name, a min_size, or a start or buffer. */
-
-static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner)
+/* Most cycles need one plain block of 64 KiB, the one in their thread's front. Under these rules
+ * there is nothing to plan for it, to scrub, or to tell a name or an owner above. */
+static inline bool has_usual_rules(const gsv_owner *owner)
 {
-    if (unlikely(owner->rules.unusual || own_room(owner) < GSV_BLOCK_SIZE))
+    const gsv_rules *rules = &owner->rules;
+
+    return !rules->mode && !rules->small_steps && !rules->keeps_first && !rules->account;
+}
+
+/* Obtains that block for a cycle's first request, which needs one of `least` bytes; or returns NULL,
+ * and the caller makes a plan. Not for signal handlers. */
+static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t least)
+{
+    gsv_pool *pool = owner->rules.pool;
+
+    if (unlikely(!has_usual_rules(owner) || least > LARGE / 2 || own_room(owner) < GSV_BLOCK_SIZE))
         return NULL;
-    gsv_block *block = take_front_block(owner->rules.pool);
+    size_t row = own_row(pool);
+    gsv_block *block = take_front_block(pool, row);
 
-    return likely(block) ? block : gsv_block_obtain_usual(owner);
+    if (unlikely(!block))
+        return NULL;
+    raise_to(&pool->accounts->of[UNNAMED].largest_cycle, GSV_BLOCK_SIZE);
+    post_to_part(pool->accounts, row, GSV_BLOCK_SIZE, count_block(owner, 1));
+    return block;
 }
 
-/* Only if the arena has nothing else, and nothing to learn from the cycle. */
-static ALWAYS_INLINE bool give_usual_block(gsv_owner *owner, gsv_block *block)
+/* gsv_block_release, inline for the usual block. */
+static ALWAYS_INLINE void release_block(gsv_owner *owner, gsv_block *block)
 {
-    if (unlikely(owner->rules.unusual || load_relaxed(&owner->total) != GSV_BLOCK_SIZE ||
-                 load_relaxed(&owner->large_requests) || !block || block->size != GSV_BLOCK_SIZE))
-        return false;
-    give_block(owner->rules.pool, block);
-    return true;
+    gsv_pool *pool = owner->rules.pool;
+    size_t row = own_row(pool);
+
+    if (unlikely(!has_usual_rules(owner) || !give_front_block(pool, row, block)))
+        gsv_block_release(owner, block, false);
+    else
+        post_to_part(pool->accounts, row, -(ptrdiff_t)GSV_BLOCK_SIZE, count_block(owner, -1));
 }
+
+/* What an own block is to hold. */
+typedef struct gsv_contents {
+    size_t header;   /* before the object, the block's own included */
+    size_t size;     /* the object's footprint */
+    size_t capacity; /* what it is expected to grow to; or 0 */
+    size_t mask;
+} gsv_contents;
+
+/* Acquires an own block. Its `fill` is where the object begins. */
+gsv_block *gsv_block_for_object(gsv_owner *owner, gsv_contents contents, gsv_failure *why);
 
 /* Whether a reset keeps this, the arena's oldest block. */
 static inline bool is_kept(const gsv_rules *rules, const gsv_block *block)
 {
-    if (block->origin >= EMBEDDED)
-        return true;
-    if (rules->from_malloc && block->size == sizeof *block + start_size(rules))
-        return !block->guarded && !draw_fresh_start(rules->pool);
-    return rules->keeps_first && block->size == smallest_block(rules) && !block->guarded &&
-           !draw_fresh_start(rules->pool);
+    bool was_asked_for = (rules->keeps_first && block->size == smallest_block(rules)) ||
+                         (rules->from_malloc && block->size == sizeof *block + start_size(rules));
+
+    return block->origin >= EMBEDDED ||
+           (unlikely(was_asked_for) && !block->guarded && !draw_fresh_start(rules->pool));
 }
 
 /* The size of a block that surely holds `size` bytes at an alignment, wherever it is mapped. */

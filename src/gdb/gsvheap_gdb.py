@@ -15,10 +15,11 @@ gdb: Any = importlib.import_module("gdb")
 GdbCommand: Any = gdb.Command
 
 KINDS = ["arena", "arena", "shared arena", "child arena", "lane"]
-ORIGINS = ["a run", "its own mapping", "the source", "malloc", "the arena itself", "borrowed"]
+ORIGINS = ["a run", "its own mapping", "the source", "malloc", "the arena itself",
+           "another arena", "the caller"]
 FAILURES = ["none", "arena limit", "too large", "pool limit", "no memory", "invalid"]
 SHARED, CHILD = 2, 3
-BORROWED = 5
+WITHDRAWN = 8
 NO_LIMIT = 2**64 - 1
 CHUNK = 16 << 20
 LARGEST_REGION = 1 << 40  # a larger one is a sanitizer's shadow
@@ -70,9 +71,6 @@ class Arena:
             filled = int(block["start"]) + claimed - start
         elif role == "current":
             filled = int(self.value["head"]["range"]["next"]) - start
-        if int(header["origin"]) != BORROWED and not (
-                header["booked"] and header["account"] == self.owner["rules"]["account"]):
-            raise ValueError(f"the block at {start:#x} is free, or another arena's")
         return Block(start, int(header["size"]), filled, int(header["origin"]), role)
 
     def blocks(self) -> list[Block]:
@@ -96,7 +94,7 @@ class Arena:
             return False
         if self.kind == CHILD:
             child = at(self.address - offset_of("struct gsv_child", "arena"), "struct gsv_child")
-            if child["node"]["withdrawn"]:
+            if int(child["node"]["state"]) & WITHDRAWN:
                 return False
         blocks = self.blocks()
         return 0 < sum(block.size for block in blocks) <= self.held and all(

@@ -87,7 +87,7 @@ static ALWAYS_INLINE void *allocate(void *context, size_t size)
         return allocate_slowly(context, size);
     if (gsv_detail_cut(&arena->head.range, total, alignof(struct header), &memory))
         return label(memory, arena, total);
-    if (arena->level && (memory = reuse_quickly(arena, total, 1)))
+    if ((memory = reuse_quickly(arena, total, 1)))
         return label(memory, (char *)arena + RECYCLES, total);
     return allocate_slowly(context, size);
 }
@@ -133,16 +133,13 @@ static bool arrange_restoring(gsv_arena *arena, struct header *header)
     if (!before)
         return false;
     *before = (struct before_mark){header, header->size};
-    gsv_cleanup *node = gsv_add_cleanup(arena, restore_size, before);
-    if (node)
-        node->for_rewind = true;
-    return node != NULL;
+    return gsv_add_rewind_cleanup(single_of(arena), restore_size, before);
 }
 
 static void *resize_in_arena(gsv_arena *arena, struct header *old, size_t total)
 {
     gsv_single *single = single_of(arena);
-    void *memory = single->level ? resize_quickly(single, old, old->size, total) : NULL;
+    void *memory = resize_quickly(single, old, old->size, total);
 
     if (memory)
         return memory;
@@ -155,7 +152,7 @@ static void *resize_in_arena(gsv_arena *arena, struct header *old, size_t total)
 
     if (!memory)
         return gsv_detail_refuse(arena, why);
-    bool passed_mark = memory == old && !single->head.recycles && next_of(single) > next &&
+    bool passed_mark = memory == old && !gsv_arena_recycles(arena) && next_of(single) > next &&
                        mark_is_between(single, object.start, next);
     return !passed_mark || arrange_restoring(arena, old) ? memory : NULL;
 }
@@ -189,7 +186,7 @@ void gsv_hook_free(void *pointer)
     if (tags_of(header->owner) & RECYCLES) {
         gsv_single *arena = (gsv_single *)(void *)(header->owner - RECYCLES);
 
-        if (!arena->level || !recycle_quickly(arena, header, header->size))
+        if (!recycle_quickly(arena, header, header->size))
             gsv_detail_free(public_of(arena), header, header->size);
     } else if (!header->owner) {
         free(header);
@@ -257,11 +254,11 @@ void *gsv_hook_lua(void *context, void *pointer, size_t old_size, size_t new_siz
     if (new_size && pointer)
         return gsv_resize(context, pointer, old_size, new_size);
     if (new_size) {
-        void *object = arena->level ? reuse_quickly(arena, new_size, 1) : NULL;
+        void *object = reuse_quickly(arena, new_size, 1);
 
         return object ? object : gsv_alloc(context, new_size);
     }
-    if (!arena->level || !recycle_quickly(arena, pointer, old_size))
+    if (!recycle_quickly(arena, pointer, old_size))
         gsv_free(context, pointer, old_size);
     return NULL;
 }

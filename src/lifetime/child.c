@@ -1,106 +1,89 @@
 /* Child arenas: each lives in a node of its parent's cleanups. */
 #include "cleanup.h"
 
-/* Every block is charged to each owner above, which would take quadratic time in a long chain. So
- * from this far down, an arena without a limit leaves its children to the owner above it. */
-#define COUNTED_ANCESTORS 32
-
-static inline gsv_owner *answerable(gsv_owner *parent)
+/* A start is neither hidden nor made secret with its child. */
+static inline bool can_use_start(const gsv_owner *parent, size_t mask, const gsv_options *options)
 {
-    if (unlikely(parent->ancestors >= COUNTED_ANCESTORS) &&
-        load_relaxed(&parent->limit) == NO_LIMIT)
-        return parent->next;
-    /* Only before the first child, and so before any other thread can read it. */
-    if (unlikely(!parent->contended))
-        parent->contended = true;
-    return parent;
+    bool differs = options && (options->limit || options->min_size || options->buffer ||
+                               (options->secret && !(parent->rules.mode & SECRET)));
+
+    return !differs && mask <= DEFAULT_MASK && !(parent->rules.mode & WATCHED);
 }
 
-static ALWAYS_INLINE gsv_arena *start_child(gsv_cleanup *node, gsv_owner *parent, size_t mask,
-                                            const gsv_options *options)
+/* A start may go unused. Near a limit, only the first node can afford that: it serves every child
+ * if they come one at a time. */
+static inline bool can_afford_start(const gsv_owner *parent)
 {
+    for (const gsv_owner *at = parent; load_relaxed(&at->total) < load_relaxed(&at->limit) / 16;)
+        if (!(at = owner_above(at)))
+            return true;
+    return !load_relaxed(&parent->cleanups);
+}
+
+static gsv_cleanup_node *add_node(gsv_owner *parent, size_t flags)
+{
+    if (parent->type == SHARED_ARENA)
+        return gsv_shared_node_add(CONTAINER_OF(parent, gsv_shared, owner), flags);
+    return gsv_node_add(CONTAINER_OF(parent, gsv_single, owner), flags);
+}
+
+static ALWAYS_INLINE gsv_arena *make_bare(gsv_cleanup_node *node, gsv_owner *parent, size_t mask)
+{
+    gsv_child *child = (gsv_child *)node;
+
+    child->parent = parent;
+    start_bare(&child->arena, parent, mask);
+    return public_of(&child->arena);
+}
+
+static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask, const gsv_options *options)
+{
+    gsv_rules rules;
+
+    if (options) {
+        rules = inherited_rules(parent);
+        if (!rules.pool || take_options(&rules, &mask, options, CHILD_ARENA))
+            return gsv_owner_refuse(parent, GSV_INVALID);
+    }
+    bool can_start = can_use_start(parent, mask, options);
+    gsv_cleanup_node *node =
+        add_node(parent, can_start && can_afford_start(parent) ? IS_CHILD | HAS_START : IS_CHILD);
     gsv_child *child = (gsv_child *)node;
 
     if (!node)
         return NULL;
-    gsv_single *arena = &child->arena;
-    gsv_rules *rules = &arena->owner.rules;
-
-    node->data = parent;
-    start_blank(arena, CHILD_ARENA, &parent->rules);
-    rules->small_steps = rules->unusual = true;
-    rules->keeps_first = false;
-    arena->owner.next = answerable(parent);
-    arena->owner.ancestors =
-        (unsigned char)(parent->ancestors + (parent->ancestors < COUNTED_ANCESTORS));
-    if (options)
-        take_options(&arena->owner, &mask, options);
-    set_alignment(arena, mask);
-    if (unlikely(options && options->buffer))
-        gsv_single_start_in_buffer(arena, options);
-    else if (likely(node->type == CHILD_WITH_START_NODE && mask < CACHE_LINE))
-        start_in(arena, &child->start, CHILD_START, BORROWED);
-    hold_pool(rules->pool);
-    return public_of(arena);
+    bool has_start = can_start && load_relaxed(&node->state) & HAS_START;
+    if (has_start && !options && can_be_bare(parent))
+        return make_bare(node, parent, mask);
+    if (!options)
+        rules = inherited_rules(parent);
+    child->parent = parent;
+    gsv_single_start_below(&child->arena, parent, &rules, mask, options, has_start);
+    return public_of(&child->arena);
 }
 
-static inline bool limit_is_far_off(const gsv_owner *owner)
+static OUT_OF_LINE gsv_arena *make_child_of_single(gsv_arena *parent, const gsv_options *options)
 {
-    return load_relaxed(&owner->total) <= load_relaxed(&owner->limit) / 8;
+    gsv_single *single = single_of(parent);
+
+    return make_child(&single->owner, mask_of(single), options);
 }
 
-/* A start is neither hidden nor made secret with its child. It may also go unused, which only a
- * limit that is far off can afford. */
-static inline enum gsv_node_type node_for(const gsv_owner *parent, const gsv_options *options)
-{
-    const gsv_owner *above = owner_above(parent);
-    bool far_off = limit_is_far_off(parent) && (!above || limit_is_far_off(above));
-    bool differs = options && (options->limit || options->min_size || options->buffer ||
-                               (options->secret && !(parent->rules.mode & SECRET)));
-
-    return likely(far_off && !differs && !(parent->rules.mode & WATCHED)) ? CHILD_WITH_START_NODE
-                                                                          : CHILD_NODE;
-}
-
-static bool are_valid(const gsv_options *options, const gsv_owner *parent)
-{
-    /* A secret child could not keep its caller's buffer, or malloc's memory, out of core dumps. */
-    return !options ||
-           (!gsv_options_error(options, CHILD_ARENA) &&
-            !(parent->rules.mode & SECRET && (options->buffer || options->small_start)));
-}
-
-static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, bool is_shared,
-                                           const gsv_options *options)
-{
-    enum gsv_node_type type = node_for(parent, options);
-
-    if (!are_valid(options, parent))
-        return gsv_owner_refuse(parent, GSV_INVALID);
-    if (is_shared) {
-        gsv_shared *shared = CONTAINER_OF(parent, gsv_shared, owner);
-
-        return start_child(gsv_shared_node_add(shared, type), parent, shared->mask, options);
-    }
-    gsv_single *single = CONTAINER_OF(parent, gsv_single, owner);
-    return start_child(add_node(single, type), parent, mask_of(single), options);
-}
-
-/* Apart, so that the copies for no options can leave out all that deals with them. */
-static OUT_OF_LINE gsv_arena *make_child_with(gsv_owner *parent, const gsv_options *options)
-{
-    return make_child(parent, parent->type == SHARED_ARENA, options);
-}
-
+/* The usual child needs no call, and so no stack frame. */
 gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 {
-    gsv_owner *owner = &single_of(parent)->owner;
+    gsv_single *single = as_single(parent);
+    gsv_owner *owner = &single->owner;
+    size_t mask = mask_of(single);
+    gsv_cleanup_node *node = likely(!options && !is_bare(single) && can_be_bare(owner) &&
+                                    can_use_start(owner, mask, NULL) && can_afford_start(owner))
+                                 ? add_node_simply(single, IS_CHILD | HAS_START)
+                                 : NULL;
 
-    return options ? make_child_with(owner, options) : make_child(owner, false, NULL);
+    return likely(node) ? make_bare(node, owner, mask) : make_child_of_single(parent, options);
 }
 
 gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options)
 {
-    return options ? make_child_with(&parent->owner, options)
-                   : make_child(&parent->owner, true, NULL);
+    return make_child(&parent->owner, parent->mask, options);
 }

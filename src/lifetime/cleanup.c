@@ -4,15 +4,21 @@
 /* As a shared arena's serial: its cleanups are running, and no node is used again. */
 #define CLOSED SIZE_MAX
 
-/* In a list of withdrawn nodes, `order` is the greatest `made` from there down, so that a rewind
- * knows where to stop looking. */
-static void put_by(gsv_single *arena, gsv_cleanup *node)
+/* The depth of its memory, or its serial. */
+static size_t upper_state(const gsv_cleanup_node *node)
 {
-    gsv_cleanup *below = arena->withdrawn[node->type];
+    return load_relaxed(&node->state) >> FLAG_BITS;
+}
 
-    node->order = max_size(node->made, below ? below->order : 0);
-    node->older.next = (gsv_link *)below;
-    arena->withdrawn[node->type] = node;
+/* In a list of withdrawn nodes, each knows the deepest memory from there down, so that a rewind
+ * knows where to stop looking. */
+static void put_by(gsv_single *arena, gsv_cleanup_node *node)
+{
+    gsv_cleanup_node **list = &arena->withdrawn[node_type(load_relaxed(&node->state))];
+
+    node->deepest = max_size(upper_state(node), *list ? (*list)->deepest : 0);
+    node->older.next = (gsv_link *)*list;
+    *list = node;
 }
 
 /* Takes the withdrawn nodes out of the stack. The next sweep waits for half as many additions as
@@ -22,11 +28,11 @@ static void sweep(gsv_single *arena)
     gsv_link top = {(gsv_link *)load_relaxed(&arena->owner.cleanups)};
     size_t alive = 0;
 
-    store_relaxed(&arena->owner.any_withdrawn, false);
+    store_relaxed(&arena->any_withdrawn, false);
     for (gsv_link *newer = &top; newer->next;) {
-        gsv_cleanup *node = (gsv_cleanup *)newer->next;
+        gsv_cleanup_node *node = (gsv_cleanup_node *)newer->next;
 
-        if (is_withdrawn(node)) {
+        if (load_state(node) & WITHDRAWN) {
             newer->next = node->older.next;
             put_by(arena, node);
         } else {
@@ -34,82 +40,89 @@ static void sweep(gsv_single *arena)
             alive++;
         }
     }
-    store_relaxed(&arena->owner.cleanups, (gsv_cleanup *)top.next);
-    arena->owner.until_sweep = min_size(alive / 2, 0xffffff) & 0xffffff;
+    store_relaxed(&arena->owner.cleanups, (gsv_cleanup_node *)top.next);
+    arena->until_sweep = (uint32_t)min_size(alive / 2, UINT32_MAX);
 }
 
-gsv_cleanup *gsv_node_add_slowly(gsv_single *arena, enum gsv_node_type type)
+gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags)
 {
-    gsv_owner *owner = &arena->owner;
+    gsv_cleanup_node *node = add_node_simply(arena, flags);
+    gsv_cleanup_node **list = &arena->withdrawn[node_type(flags)];
 
-    if (owner->until_sweep)
-        owner->until_sweep--;
-    else if (!arena->withdrawn[type] && load_relaxed(&owner->any_withdrawn))
+    if (node)
+        return node;
+    if (arena->until_sweep)
+        arena->until_sweep--;
+    else if (!*list && load_relaxed(&arena->any_withdrawn))
         sweep(arena);
-
-    gsv_cleanup *node = arena->withdrawn[type];
-    if (!node)
-        return push_new_node(
-            arena, gsv_alloc_aligned(public_of(arena), node_size(type), NODE_ALIGN), type);
-    arena->withdrawn[type] = older_node(node);
-    return push_node(arena, node);
+    if (!(node = *list)) {
+        node = gsv_alloc_aligned(public_of(arena), node_size(flags), node_align(flags));
+        return node ? start_new_node(arena, node, flags) : NULL;
+    }
+    *list = older_node(node);
+    push_node(arena, node);
+    return start_node(arena, node,
+                      (load_relaxed(&node->state) & ~(size_t)FOR_REWIND) | (flags & FOR_REWIND));
 }
 
-void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup *ran, size_t depth)
+void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup_node *ran, size_t depth)
 {
     for (size_t type = 0; type < NODE_TYPES; type++) {
-        for (gsv_cleanup *node; (node = arena->withdrawn[type]) && node->order >= depth;) {
+        for (gsv_cleanup_node *node; (node = arena->withdrawn[type]) && node->deepest >= depth;) {
             arena->withdrawn[type] = older_node(node);
             node->older.next = (gsv_link *)ran;
             ran = node;
         }
     }
-    for (gsv_cleanup *older; ran; ran = older) {
+    for (gsv_cleanup_node *older; ran; ran = older) {
         older = older_node(ran);
-        if (ran->made < depth)
+        if (upper_state(ran) < depth)
             put_by(arena, ran);
     }
 }
 
 /* A shared arena's node stays in the stack for good, as no thread could safely unlink it. One that
  * is used again is then out of place, so from the first withdrawal on, nodes are numbered. */
-gsv_cleanup *gsv_shared_node_add(gsv_shared *shared, enum gsv_node_type type)
+gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags)
 {
     size_t serial = load_relaxed(&shared->serial);
     bool numbers = serial && serial != CLOSED;
-    ck_stack_entry_t *entry = numbers ? stack_pop(&shared->withdrawn[type]) : NULL;
-    gsv_cleanup *node = entry ? CONTAINER_OF(entry, gsv_cleanup, entry) : NULL;
+    ck_stack_entry_t *entry = numbers ? stack_pop(&shared->withdrawn[node_type(flags)]) : NULL;
+    gsv_cleanup_node *node = entry ? CONTAINER_OF(entry, gsv_cleanup_node, entry) : NULL;
+
+    size_t state = node ? load_relaxed(&node->state) & ~(size_t)WITHDRAWN : flags;
 
     if (!node) {
-        if (!(node = gsv_shared_alloc_aligned(shared, node_size(type), NODE_ALIGN)))
+        if (!(node = gsv_shared_alloc_aligned(shared, node_size(flags), node_align(flags))))
             return NULL;
-        node->type = (unsigned char)type;
         /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA; and
          * nobody reads a node before the reset or last unref, which is ordered after this call. */
-        gsv_cleanup *top = load_relaxed(&shared->owner.cleanups);
+        gsv_cleanup_node *top = load_relaxed(&shared->owner.cleanups);
         do
             node->older.next = (gsv_link *)top;
         while (!cas_relaxed(&shared->owner.cleanups, &top, node));
     }
-    store_relaxed(&node->withdrawn, false);
-    node->order = numbers ? add_relaxed(&shared->serial, 1) : 0;
+    /* One that was the last to be numbered is in its place. */
+    if (numbers && (!entry || state >> FLAG_BITS != serial))
+        state = (add_relaxed(&shared->serial, 1) + 1) << FLAG_BITS | state % (1 << FLAG_BITS);
+    store_relaxed(&node->state, state);
     return node;
 }
 
-void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup *node)
+void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup_node *node)
 {
-    size_t serial = load_relaxed(&shared->serial);
+    size_t serial = load_relaxed(&shared->serial), state = load_relaxed(&node->state);
 
-    store_relaxed(&node->withdrawn, true);
+    store_relaxed(&node->state, state | WITHDRAWN);
     if (!serial)
         cas_relaxed(&shared->serial, &serial, 1);
     if (serial != CLOSED)
-        stack_push(&shared->withdrawn[node->type], &node->entry);
+        stack_push(&shared->withdrawn[node_type(state)], &node->entry);
 }
 
 static bool is_newer(const gsv_link *one, const gsv_link *other)
 {
-    return ((const gsv_cleanup *)one)->order > ((const gsv_cleanup *)other)->order;
+    return upper_state((const gsv_cleanup_node *)one) > upper_state((const gsv_cleanup_node *)other);
 }
 
 void gsv_shared_nodes_close(gsv_shared *shared)
@@ -117,34 +130,42 @@ void gsv_shared_nodes_close(gsv_shared *shared)
     gsv_link *top = (gsv_link *)load_relaxed(&shared->owner.cleanups);
 
     if (load_relaxed(&shared->serial)) {
-        store_relaxed(&shared->owner.cleanups, (gsv_cleanup *)gsv_sort(top, is_newer));
+        store_relaxed(&shared->owner.cleanups, (gsv_cleanup_node *)gsv_sort(top, is_newer));
         memset(shared->withdrawn, 0, sizeof shared->withdrawn);
     }
     store_relaxed(&shared->serial, CLOSED);
 }
 
-static inline gsv_cleanup *fill_in(gsv_cleanup *node, gsv_cleanup_fn *callback, void *data)
+static inline gsv_cleanup *fill_in(gsv_cleanup_node *node, gsv_cleanup_fn *callback, void *data)
 {
-    if (node) {
-        store_relaxed(&node->callback, callback);
-        node->data = data;
-        node->for_rewind = false;
+    gsv_cleanup *cleanup = (gsv_cleanup *)node;
+
+    if (cleanup) {
+        store_relaxed(&cleanup->callback, callback);
+        cleanup->data = data;
     }
-    return node;
+    return cleanup;
 }
 
 gsv_cleanup *gsv_add_cleanup(gsv_arena *arena, gsv_cleanup_fn *callback, void *data)
 {
     if (!callback)
         return gsv_detail_refuse(arena, GSV_INVALID);
-    return fill_in(add_node(single_of(arena), CALLBACK_NODE), callback, data);
+    gsv_cleanup_node *node = add_node_simply(single_of(arena), 0);
+
+    return fill_in(node ? node : gsv_node_add(single_of(arena), 0), callback, data);
+}
+
+bool gsv_add_rewind_cleanup(gsv_single *arena, gsv_cleanup_fn *callback, void *data)
+{
+    return fill_in(gsv_node_add(arena, FOR_REWIND), callback, data);
 }
 
 gsv_cleanup *gsv_shared_add_cleanup(gsv_shared *shared, gsv_cleanup_fn *callback, void *data)
 {
     if (!callback)
         return gsv_detail_shared_refuse(shared, GSV_INVALID);
-    return fill_in(gsv_shared_node_add(shared, CALLBACK_NODE), callback, data);
+    return fill_in(gsv_shared_node_add(shared, 0), callback, data);
 }
 
 bool gsv_cleanup_cancel(gsv_cleanup *cleanup)
@@ -156,13 +177,13 @@ bool gsv_cleanup_cancel(gsv_cleanup *cleanup)
 void gsv_cleanup_remove(gsv_arena *arena, gsv_cleanup *cleanup)
 {
     if (cleanup)
-        withdraw_node(&single_of(arena)->owner, cleanup);
+        withdraw_node(&single_of(arena)->owner, &cleanup->node);
 }
 
 void gsv_shared_cleanup_remove(gsv_shared *shared, gsv_cleanup *cleanup)
 {
     if (cleanup)
-        withdraw_node(&shared->owner, cleanup);
+        withdraw_node(&shared->owner, &cleanup->node);
 }
 
 static void let_go(void *kept)

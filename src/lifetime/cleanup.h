@@ -1,122 +1,151 @@
-/* Cleanups are a stack of nodes in the arena's own memory, and a child arena is part of such a
- * node. Cancelling or removing one only marks it, so that it can be done from another thread, or
- * from a callback. A removed node is withdrawn: it serves a later cleanup, or child. */
+/* Cleanups are a stack of nodes in the arena's own memory, each with a callback or a child arena.
+ * Cancelling or removing one only marks it, so that it can be done from another thread, or from a
+ * callback. A removed node is withdrawn: it serves a later one of its type. */
 #ifndef GSV_CLEANUP_H
 #define GSV_CLEANUP_H
 
-#include "../arena/single.h"
+#include "../arena/below.h"
 #include "../os/sort.h"
 
 #include <gsvheap/cleanup.h>
 
-struct gsv_cleanup {
-    gsv_link older;
-    _Atomic(gsv_cleanup_fn *) callback; /* NULL once it is cancelled or has started */
-    void *data;                         /* for a child, its parent's owner */
-    size_t order;                       /* the depth of marks; in a shared arena, a serial */
-    union {
-        size_t made;            /* the depth at which its memory was allocated */
-        ck_stack_entry_t entry; /* in a shared arena */
-    };
-    _Atomic bool withdrawn;
-    unsigned char type;
-    bool for_rewind; /* a reset or destroy does not run the callback */
+/* The low bits of a node's state. Above them is the depth at which its memory was allocated; or, in
+ * a shared arena, its serial. */
+enum gsv_node_flag {
+    IS_CHILD = CHILD_NODE,
+    HAS_START = 2,  /* a child's node that is long enough for one */
+    FOR_REWIND = 4, /* a reset or destroy does not run the callback */
+    WITHDRAWN = 8,
+    FLAG_BITS = 4,
 };
 
-/* Many children hold a few small objects, and a block for each would cost more than they do. */
-#define CHILD_START 768
+typedef struct gsv_cleanup_node {
+    gsv_link older;
+    union {
+        size_t depth;           /* of the marks when it was added */
+        size_t deepest;         /* once it is put by: see put_by */
+        ck_stack_entry_t entry; /* instead, in a shared arena */
+    };
+    _Atomic size_t state;
+} gsv_cleanup_node;
+
+struct gsv_cleanup {
+    gsv_cleanup_node node;
+    _Atomic(gsv_cleanup_fn *) callback; /* NULL once it is cancelled or has started */
+    void *data;
+};
 
 typedef struct gsv_child {
-    gsv_cleanup node;
+    gsv_cleanup_node node;
+    gsv_owner *parent;
     gsv_single arena;
-    gsv_block start;
-    char rest_of_start[CHILD_START - sizeof(gsv_block)];
+    alignas(gsv_block) char start[CHILD_START]; /* only with HAS_START */
 } gsv_child;
 
-#define NODE_ALIGN alignof(gsv_child)
-
-static inline size_t node_size(enum gsv_node_type type)
+static inline size_t node_size(size_t flags)
 {
-    if (type == CALLBACK_NODE)
+    if (!(flags & IS_CHILD))
         return sizeof(gsv_cleanup);
-    return type == CHILD_NODE ? offsetof(gsv_child, start) : sizeof(gsv_child);
+    return flags & HAS_START ? sizeof(gsv_child) : offsetof(gsv_child, start);
 }
 
-static inline gsv_cleanup *older_node(const gsv_cleanup *node)
+static inline size_t node_align(size_t flags)
 {
-    return (gsv_cleanup *)node->older.next;
+    return flags & IS_CHILD ? alignof(gsv_child) : alignof(gsv_cleanup);
 }
 
-static inline bool is_withdrawn(gsv_cleanup *node)
+static inline enum gsv_node_type node_type(size_t flags)
+{
+    return flags & IS_CHILD;
+}
+
+static inline gsv_cleanup_node *older_node(const gsv_cleanup_node *node)
+{
+    return (gsv_cleanup_node *)node->older.next;
+}
+
+static inline size_t load_state(gsv_cleanup_node *node)
 {
     /* Acquire: pairs with the release in withdraw_node. */
-    bool withdrawn = atomic_load_explicit(&node->withdrawn, memory_order_acquire);
+    size_t state = atomic_load_explicit(&node->state, memory_order_acquire);
 
-    if (withdrawn)
+    if (state & WITHDRAWN)
         echo_acquire(node);
-    return withdrawn;
+    return state;
 }
 
-static inline gsv_cleanup *push_node(gsv_single *arena, gsv_cleanup *node)
+static inline void push_node(gsv_single *arena, gsv_cleanup_node *node)
 {
     node->older.next = (gsv_link *)load_relaxed(&arena->owner.cleanups);
     store_relaxed(&arena->owner.cleanups, node);
+}
+
+/* For a node on top of the stack, of which `lasting` tells the size and the depth of the memory. */
+static inline gsv_cleanup_node *start_node(gsv_single *arena, gsv_cleanup_node *node, size_t lasting)
+{
+    node->depth = arena->head.depth;
+    leave_trace(arena, node->depth);
+    store_relaxed(&node->state, lasting & ~(size_t)WITHDRAWN);
     return node;
 }
 
-static inline gsv_cleanup *push_new_node(gsv_single *arena, void *memory, enum gsv_node_type type)
+static inline gsv_cleanup_node *start_new_node(gsv_single *arena, void *memory, size_t flags)
 {
-    gsv_cleanup *node = memory;
-
-    if (!node)
-        return NULL;
-    node->made = arena->head.depth;
-    node->type = (unsigned char)type;
-    return push_node(arena, node);
+    push_node(arena, memory);
+    return start_node(arena, memory, arena->head.depth << FLAG_BITS | flags);
 }
 
-gsv_cleanup *gsv_node_add_slowly(gsv_single *arena, enum gsv_node_type type);
+/* These put a node on top of the stack, for the caller to fill in. Only a new one goes by HAS_START.
+ * The first returns NULL unless that is simple, and the others fail as an allocation does. */
 
-/* These put a node on top of the stack, for the caller to fill in; or fail as an allocation does.
- */
-
-static ALWAYS_INLINE gsv_cleanup *add_node(gsv_single *arena, enum gsv_node_type type)
+static ALWAYS_INLINE gsv_cleanup_node *add_node_simply(gsv_single *arena, size_t flags)
 {
-    gsv_cleanup *node = load_relaxed(&arena->owner.cleanups);
+    gsv_cleanup_node *top = load_relaxed(&arena->owner.cleanups);
     char *memory;
 
-    if (!load_relaxed(&arena->owner.any_withdrawn) && !arena->withdrawn[type] &&
-        gsv_detail_cut(&arena->head.range, node_size(type), NODE_ALIGN, &memory))
-        node = push_new_node(arena, memory, type);
-    else if (!(node && node->type == type && is_withdrawn(node)) &&
-             !(node = gsv_node_add_slowly(arena, type)))
-        return NULL;
-    store_relaxed(&node->withdrawn, false);
-    node->order = arena->head.depth;
-    leave_trace(arena, node->order);
-    return node;
+    if (!load_relaxed(&arena->any_withdrawn) && !arena->withdrawn[node_type(flags)])
+        return gsv_detail_cut(&arena->head.range, node_size(flags), node_align(flags), &memory)
+                   ? start_new_node(arena, memory, flags)
+                   : NULL;
+    size_t state = top ? load_state(top) : 0;
+    return (state & (WITHDRAWN | FOR_REWIND | IS_CHILD | HAS_START)) == (WITHDRAWN | flags)
+               ? start_node(arena, top, state)
+               : NULL;
 }
 
-gsv_cleanup *gsv_shared_node_add(gsv_shared *shared, enum gsv_node_type type);
+gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags);
+gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags);
 
-void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup *node);
+bool gsv_add_rewind_cleanup(gsv_single *arena, gsv_cleanup_fn *callback, void *data);
 
-static inline void withdraw_node(gsv_owner *owner, gsv_cleanup *node)
+void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup_node *node);
+
+static inline void withdraw_node(gsv_owner *owner, gsv_cleanup_node *node)
 {
     if (owner->type == SHARED_ARENA) {
         gsv_shared_node_withdraw(CONTAINER_OF(owner, gsv_shared, owner), node);
         return;
     }
     /* A hint: if a sweep clears it too soon, the node waits for the next withdrawal. */
-    store_relaxed(&owner->any_withdrawn, true);
+    store_relaxed(&CONTAINER_OF(owner, gsv_single, owner)->any_withdrawn, true);
     echo_release(node);
-    /* Release: pairs with the acquire in is_withdrawn. A child may end on another thread. */
-    atomic_store_explicit(&node->withdrawn, true, memory_order_release);
+    /* Release: pairs with the acquire in load_state. A child may end on another thread. */
+    atomic_store_explicit(&node->state, load_relaxed(&node->state) | WITHDRAWN,
+                          memory_order_release);
 }
 
 /* After a rewind to `depth`: forgets the withdrawn nodes that it freed, and withdraws those in
  * `ran` that it did not. */
-void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup *ran, size_t depth);
+void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup_node *ran, size_t depth);
+
+/* After a reset has run them all. */
+static inline void forget_nodes(gsv_single *arena)
+{
+    memset(arena->withdrawn, 0, sizeof arena->withdrawn);
+    arena->until_sweep = 0;
+    store_relaxed(&arena->any_withdrawn, false);
+    arena->owner.contended = false;
+}
 
 /* Puts a shared arena's nodes in order, and stops their reuse until reopen_nodes. */
 void gsv_shared_nodes_close(gsv_shared *shared);

@@ -5,6 +5,7 @@
  * done when the call returns; but only a few times. Deeper than that, the arena is put off until
  * the callback has returned, and is then gone down to like a child. */
 #include "../arena/reset.h"
+#include "../arena/supplier.h"
 #include "cleanup.h"
 
 #include <stdlib.h>
@@ -22,7 +23,7 @@ typedef struct nesting {
 
 typedef struct thread_state {
     nesting innermost;
-    gsv_owner *put_off; /* linked through `next` */
+    gsv_owner *put_off; /* linked through `after` */
 } thread_state;
 
 static THREAD_LOCAL thread_state running;
@@ -47,94 +48,97 @@ static bool put_off(gsv_owner *owner)
 {
     if (enclosing_call().depth < MAX_NESTING)
         return false;
-    owner->next = this_thread()->put_off;
+    owner->after = this_thread()->put_off;
     this_thread()->put_off = owner;
     return true;
 }
 
 /* Returns the owner to go on with: the first that the callback put off, or else `owner`. */
-static gsv_owner *run_callback(gsv_owner *owner, gsv_cleanup *node)
+static gsv_owner *run_callback(gsv_owner *owner, gsv_cleanup *cleanup)
 {
-    gsv_cleanup_fn *callback = load_relaxed(&node->callback);
+    gsv_cleanup_fn *callback = load_relaxed(&cleanup->callback);
 
     if (!callback)
         return owner;
     /* Nothing else may overlap with a rewind, reset or destroy, so this needs no exchange. */
-    store_relaxed(&node->callback, NULL);
-    callback(node->data);
+    store_relaxed(&cleanup->callback, NULL);
+    callback(cleanup->data);
     for (thread_state *now = this_thread(); unlikely(now->put_off);) {
         gsv_owner *later = now->put_off;
 
-        now->put_off = later->next;
-        later->next = owner;
+        now->put_off = later->after;
+        later->after = owner;
         owner = later;
     }
     return owner;
 }
 
-/* Whether it has only borrowed memory, with nothing in it to scrub or forget. */
-static inline bool has_nothing_to_free(const gsv_single *arena)
+static inline void withdraw_child(gsv_single *arena)
 {
-    const gsv_block *block = current_of(arena);
+    gsv_child *child = CONTAINER_OF(arena, gsv_child, arena);
 
-    return !GSV_CHECKED && !arena->owner.rules.mode && !arena->entries && block &&
-           block->origin == BORROWED && block->size == load_relaxed(&arena->owner.total);
+    withdraw_node(child->parent, &child->node);
 }
 
-static OUT_OF_LINE void free_blocks_of(gsv_single *arena)
+/* Ends an arena, not a lane, that has no pool's block left. */
+static ALWAYS_INLINE void free_struct(gsv_single *arena)
 {
-    free_blocks(arena);
-}
+    gsv_pool *held = held_pool(&arena->owner);
 
-/* Frees an arena, not a lane, whose cleanups have run. */
-static ALWAYS_INLINE void free_single(gsv_single *arena)
-{
-    enum gsv_owner_type type = arena->owner.type;
-
-    if (has_nothing_to_free(arena) && type == CHILD_ARENA)
-        drop_pool(arena->owner.rules.pool);
-    else
-        free_blocks_of(arena);
-    if (type == CREATED_ARENA) {
+    if (arena->owner.type == CHILD_ARENA) {
+        withdraw_child(arena);
+    } else if (arena->owner.type == CREATED_ARENA) {
         mark_dead(&arena->owner);
         free(arena);
-    } else if (type == CHILD_ARENA) {
-        gsv_cleanup *node = &CONTAINER_OF(arena, gsv_child, arena)->node;
-
-        withdraw_node(node->data, node);
     } else {
         mark_destroyed(arena);
     }
+    if (held)
+        gsv_pool_destroy(held);
+}
+
+static OUT_OF_LINE void free_blocks_and_struct(gsv_single *arena)
+{
+    free_blocks(arena);
+    free_struct(arena);
+}
+
+/* Frees an arena, not a lane, whose cleanups have run. Borrowed memory is left as it is, unless a
+ * mode has it scrubbed. */
+static ALWAYS_INLINE void free_single(gsv_single *arena)
+{
+    if (load_relaxed(&arena->owner.blocks) || least_slow_depth(arena))
+        free_blocks_and_struct(arena);
+    else
+        free_struct(arena);
 }
 
 /* Frees an arena that run_cleanups went down to, and returns the owner to go back to. */
 static gsv_owner *go_back(gsv_owner *owner)
 {
-    gsv_owner *back = owner->next;
+    gsv_owner *back = owner->type == CHILD_ARENA
+                          ? CONTAINER_OF(owner, gsv_child, arena.owner)->parent
+                          : owner->after;
 
-    if (owner->type == SHARED_ARENA) {
+    if (owner->type == SHARED_ARENA)
         gsv_shared_free(CONTAINER_OF(owner, gsv_shared, owner));
-        return back;
-    }
-    gsv_single *arena = CONTAINER_OF(owner, gsv_single, owner);
-    if (owner->type == CHILD_ARENA)
-        back = CONTAINER_OF(arena, gsv_child, arena)->node.data;
-    free_single(arena);
+    else
+        free_single(CONTAINER_OF(owner, gsv_single, owner));
     return back;
 }
 
 /* Runs an owner's cleanups of at least this depth. Returns their nodes, as a list. */
-static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
+static gsv_cleanup_node *run_cleanups(gsv_owner *first, size_t depth)
 {
-    gsv_cleanup *ran = NULL;
+    gsv_cleanup_node *ran = NULL;
     nesting outer = enclosing_call(),
             call = {outer.depth + 1, (uintptr_t)__builtin_frame_address(0)};
 
     this_thread()->innermost = call;
     for (gsv_owner *owner = first;;) {
-        gsv_cleanup *node = load_relaxed(&owner->cleanups);
+        gsv_cleanup_node *node = load_relaxed(&owner->cleanups);
 
-        if (owner == first && (!node || node->order < depth)) {
+        if (owner == first && (!node || (depth && node->depth < depth))) {
             nesting *innermost = &this_thread()->innermost;
 
             /* If another fiber has been here, `outer` may be that one's, and over. */
@@ -150,12 +154,16 @@ static gsv_cleanup *run_cleanups(gsv_owner *first, size_t depth)
             node->older.next = (gsv_link *)ran;
             ran = node;
         }
-        if (is_withdrawn(node))
+        size_t state = load_state(node);
+        if (state & WITHDRAWN)
             continue;
-        if (node->type != CALLBACK_NODE)
-            owner = &((gsv_child *)node)->arena.owner;
-        else if (!node->for_rewind || (owner == first && depth))
-            owner = run_callback(owner, node);
+        if (state & IS_CHILD) {
+            gsv_single *child = &((gsv_child *)node)->arena;
+
+            owner = is_bare(child) ? owner : &child->owner;
+        } else if (!(state & FOR_REWIND) || (owner == first && depth)) {
+            owner = run_callback(owner, (gsv_cleanup *)node);
+        }
     }
 }
 
@@ -171,41 +179,21 @@ void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t seri
     if (!single->owner.rules.pool)
         return;
     check_mark(single, depth, serial);
-    gsv_cleanup *ran = has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
+    gsv_cleanup_node *ran = has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
     gsv_nodes_rewind(single, ran, depth);
     gsv_single_rewind(single, next, depth, for_good);
-}
-
-static OUT_OF_LINE void reset(gsv_single *arena)
-{
-    gsv_owner *owner = &arena->owner;
-
-    if (unlikely(!owner->rules.pool))
-        return;
-    if (has_cleanups(owner)) {
-        run_cleanups(owner, 0);
-        owner->until_sweep = 0;
-        owner->contended = false;
-        store_relaxed(&owner->any_withdrawn, false);
-    }
-    size_t used = bytes_bumped(arena);
-    size_t peak = free_objects(arena);
-    end_cycle(owner, used, peak, load_relaxed(&owner->total));
-    start_over(arena, current_of(arena));
 }
 
 void gsv_arena_reset(gsv_arena *arena)
 {
     gsv_single *single = single_of(arena);
 
-    if (has_cleanups(&single->owner) || unlikely(!free_quickly(single))) {
-        reset(single);
+    if (unlikely(!single->owner.rules.pool))
         return;
-    }
-    store_relaxed(&single->owner.newest, NULL);
-    end_cycle(&single->owner, 0, GSV_BLOCK_SIZE, 0);
-    start_over(single, NULL);
-    tick_pool(single->owner.rules.pool);
+    if (has_cleanups(&single->owner))
+        run_cleanups(&single->owner, 0);
+    forget_nodes(single);
+    start_over(single);
 }
 
 static uint64_t load_holders(gsv_shared *shared)
@@ -241,42 +229,45 @@ static bool has_buffer(const gsv_single *arena)
 
     while (block && block->older)
         block = block->older;
-    return block && block->origin == BORROWED;
+    return block && block->origin == BUFFER;
 }
 
-static OUT_OF_LINE void destroy(gsv_single *single)
+static OUT_OF_LINE void destroy_lane(gsv_single *lane)
 {
-    if (unlikely(!single->owner.rules.pool))
-        return;
-    if (has_cleanups(&single->owner)) {
-        if (single->owner.type == CREATED_ARENA && !has_buffer(single) && put_off(&single->owner))
-            return;
-        run_cleanups(&single->owner, 0);
-    }
-    if (likely(single->owner.type != LANE)) {
-        free_single(single);
-        return;
-    }
-    gsv_shared *shared = gsv_lane_detach(single);
-    mark_destroyed(single);
+    gsv_shared *shared = gsv_lane_detach(lane);
+
+    mark_destroyed(lane);
     drop_holders(shared, ONE_LANE + 1); /* last: the lane itself may live in its shared arena */
+}
+
+static ALWAYS_INLINE void destroy_emptied(gsv_single *arena)
+{
+    if (arena->owner.type == LANE)
+        destroy_lane(arena);
+    else
+        free_single(arena);
+}
+
+static OUT_OF_LINE void clean_up_and_destroy(gsv_single *arena)
+{
+    if (arena->owner.type == CREATED_ARENA && !has_buffer(arena) && put_off(&arena->owner))
+        return;
+    run_cleanups(&arena->owner, 0);
+    destroy_emptied(arena);
 }
 
 void gsv_arena_destroy(gsv_arena *arena)
 {
-    gsv_single *single = single_of(arena);
+    gsv_single *single = as_single(arena);
 
     if (unlikely(!arena))
         return;
-    if (has_cleanups(&single->owner) || single->owner.type != EMBEDDED_ARENA ||
-        unlikely(!free_quickly(single))) {
-        destroy(single);
-        return;
-    }
-    gsv_pool *pool = single->owner.rules.pool;
-    mark_destroyed(single);
-    tick_pool(pool);
-    drop_pool(pool);
+    if (is_bare(single))
+        withdraw_child(single);
+    else if (has_cleanups(&single->owner))
+        clean_up_and_destroy(single);
+    else if (likely(single->owner.rules.pool))
+        destroy_emptied(single);
 }
 
 gsv_shared *gsv_shared_ref(gsv_shared *shared)

@@ -122,6 +122,11 @@ static ALWAYS_INLINE void clear_small(void *memory, size_t size)
         __builtin_memset((char *)memory + done, 0, min_size(size - done, CACHE_LINE));
 }
 
+/* Zeroes the fields of a struct from `first` to `last`. */
+#define CLEAR_FIELDS(object, type, first, last)                                                    \
+    clear_small((char *)(object) + offsetof(type, first),                                          \
+                offsetof(type, last) + sizeof(__typeof__((object)->last)) - offsetof(type, first))
+
 /* A retry means that another thread raised it. */
 static inline void raise_to(_Atomic size_t *maximum, size_t value)
 {

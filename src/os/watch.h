@@ -62,9 +62,11 @@ static inline void tell_tsan_release(void *address)
 /* For the library's own atomics. When it is instrumented these say nothing, so that they cannot
  * cover for an ordering that is too weak. */
 #if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
+#define tsan_needs_echoes() false
 #define echo_acquire(address) ((void)0)
 #define echo_release(address) ((void)0)
 #else
+#define tsan_needs_echoes() (__tsan_acquire != NULL)
 #define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
 #define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
 #endif

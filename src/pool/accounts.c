@@ -62,17 +62,17 @@ void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas)
     raise_to(&account->peak, at_least_zero(add_relaxed(&account->held, bytes) + bytes));
 }
 
-void gsv_account_review(gsv_account *account, gsv_front *front)
+void gsv_account_review(gsv_account *account, gsv_part *part)
 {
-    size_t unposted = load_relaxed(&front->unposted);
+    size_t unposted = load_relaxed(&part->unposted);
 
-    front->highest = (ptrdiff_t)unposted;
-    if (front->highest >= 0 && front->highest <= MAX_UNPOSTED) {
+    part->highest = (ptrdiff_t)unposted;
+    if (part->highest >= 0 && part->highest <= MAX_UNPOSTED) {
         raise_to(&account->peak, at_least_zero(load_relaxed(&account->held) + unposted));
         return;
     }
-    front->highest = 0;
-    store_relaxed(&front->unposted, 0);
+    part->highest = 0;
+    store_relaxed(&part->unposted, 0);
     gsv_account_add(account, unposted, 0);
 }
 
@@ -83,16 +83,6 @@ static bool is_open(gsv_accounts *accounts, size_t index)
     /* Acquire: pairs with the release in gsv_account_find. */
     return index == OTHER_NAMES ||
            atomic_load_explicit(&accounts->of[index].has_name, memory_order_acquire);
-}
-
-static void add_fronts(gsv_name_report *row, const gsv_fronts *fronts)
-{
-    for (const gsv_front *front = fronts->of; front < fronts->of + FRONTS; front++) {
-        bool has_block = load_relaxed(&front->places[FRONT_BLOCK]);
-
-        row->arenas += load_relaxed(&front->arenas) - has_block;
-        row->held += load_relaxed(&front->unposted) - has_block * GSV_BLOCK_SIZE;
-    }
 }
 
 bool gsv_report_next_name(size_t *cursor, gsv_name_report *row)
@@ -111,8 +101,10 @@ bool gsv_report_next_name(size_t *cursor, gsv_name_report *row)
                              .held = load_relaxed(&account->held),
                              .largest_cycle = load_relaxed(&account->largest_cycle)};
     gsv_copy_name(row->name, index == OTHER_NAMES ? "(other names)" : account->name);
-    if (index == UNNAMED)
-        add_fronts(row, &gsv_the_default_pool.fronts);
+    for (size_t i = 0; index == UNNAMED && i < ROWS; i++) {
+        row->arenas += load_relaxed(&accounts->parts[i].arenas);
+        row->held += load_relaxed(&accounts->parts[i].unposted);
+    }
     row->arenas = at_least_zero(row->arenas);
     row->held = at_least_zero(row->held);
     raise_to(&account->peak, row->held);

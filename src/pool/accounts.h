@@ -1,8 +1,4 @@
-/* The accounts: for each name, the blocks that its arenas hold. A block is booked to an account
- * when an arena takes it, and one block of each arena is marked `first`, to count the arenas.
- *
- * A warm cycle through a front does no bookkeeping. Only an unnamed arena's first block goes there,
- * and it stays booked as such; a report leaves out the blocks that it finds in the fronts. */
+/* The accounts: for each name, how many arenas hold blocks, and how many bytes those have. */
 #ifndef GSV_ACCOUNTS_H
 #define GSV_ACCOUNTS_H
 
@@ -29,9 +25,17 @@ typedef struct gsv_account {
     char name[GSV_NAME_SIZE];
 } gsv_account;
 
+/* One thread's part of the unnamed account. */
+typedef struct gsv_part {
+    alignas(CACHE_LINE) _Atomic size_t arenas;
+    _Atomic size_t unposted; /* bytes */
+    ptrdiff_t highest;       /* `unposted`, since it was last posted */
+} gsv_part;
+
 typedef struct gsv_accounts {
     _Atomic uint64_t hashes[ACCOUNTS]; /* of the names; 0 for an account that is not open */
     gsv_account of[ACCOUNTS];
+    gsv_part parts[ROWS];
 } gsv_accounts;
 
 /* The account of this name, which is opened if it is new. Lock-free. */
@@ -44,62 +48,33 @@ void gsv_copy_name(char to[GSV_NAME_SIZE], const char *name);
 void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas);
 
 /* For a thread's part that has reached a new high, or fallen too far. */
-void gsv_account_review(gsv_account *account, gsv_front *front);
+void gsv_account_review(gsv_account *account, gsv_part *part);
 
-/* To a thread's own part of the unnamed account. */
-static ALWAYS_INLINE void post_to_part(gsv_pool *pool, gsv_front *front, size_t bytes,
-                                       size_t arenas)
+/* To the calling thread's part of the unnamed account. It calls nothing, so that a warm cycle needs
+ * no stack frame; the next `post` does what is due. */
+static ALWAYS_INLINE void post_to_part(gsv_accounts *accounts, size_t row, ptrdiff_t bytes,
+                                       ptrdiff_t arenas)
 {
-    ptrdiff_t unposted = (ptrdiff_t)(load_relaxed(&front->unposted) + bytes);
+    gsv_part *part = &accounts->parts[row];
 
-    store_relaxed(&front->arenas, load_relaxed(&front->arenas) + arenas);
-    store_relaxed(&front->unposted, (size_t)unposted);
-    if (unlikely(unposted > front->highest || unposted < -MAX_UNPOSTED))
-        gsv_account_review(&pool->accounts->of[UNNAMED], front);
+    store_relaxed(&part->arenas, load_relaxed(&part->arenas) + (size_t)arenas);
+    store_relaxed(&part->unposted, load_relaxed(&part->unposted) + (size_t)bytes);
 }
 
-/* `by_thread` is false in what may be a signal handler. */
-static ALWAYS_INLINE void post(gsv_pool *pool, size_t index, size_t bytes, size_t arenas,
-                               bool by_thread)
+/* `row` is the calling thread's, or 0. */
+static inline void post(gsv_accounts *accounts, size_t index, size_t row, ptrdiff_t bytes,
+                        ptrdiff_t arenas)
 {
-    gsv_front *front = index == UNNAMED && by_thread ? own_front(&pool->origin->fronts) : NULL;
-
-    if (likely(front))
-        post_to_part(pool, front, bytes, arenas);
-    else
-        gsv_account_add(&pool->accounts->of[index], bytes, arenas);
-}
-
-/* A block that a signal handler may have taken has no home. */
-static inline bool has_home(const gsv_block *block)
-{
-    return block->home != 0;
-}
-
-static ALWAYS_INLINE void unbook(gsv_pool *pool, gsv_block *block, bool by_thread)
-{
-    if (block->booked)
-        post(pool, block->account, -block->size, -(size_t)block->first, by_thread);
-    block->booked = block->first = false;
-}
-
-/* For a block that is not booked. */
-static ALWAYS_INLINE void book(gsv_pool *pool, gsv_block *block, uint16_t index, bool first,
-                               bool by_thread)
-{
-    block->account = index;
-    block->booked = true;
-    block->first = first;
-    post(pool, index, block->size, first, by_thread);
-}
-
-/* For a booked block that no other thread can see yet. */
-static inline void set_first(gsv_pool *pool, gsv_block *block, bool first)
-{
-    if (block->first != first) {
-        post(pool, block->account, 0, (size_t)first - block->first, has_home(block));
-        block->first = first;
+    if (index != UNNAMED || !row) {
+        gsv_account_add(&accounts->of[index], (size_t)bytes, (size_t)arenas);
+        return;
     }
+    gsv_part *part = &accounts->parts[row];
+
+    post_to_part(accounts, row, bytes, arenas);
+    ptrdiff_t unposted = (ptrdiff_t)load_relaxed(&part->unposted);
+    if (unlikely(unposted > part->highest || unposted < -MAX_UNPOSTED))
+        gsv_account_review(&accounts->of[UNNAMED], part);
 }
 
 #endif

@@ -11,7 +11,8 @@ enum gsv_origin {
     FROM_SOURCE,
     FROM_MALLOC,
     EMBEDDED, /* follows its arena in one piece from malloc; counted by the pool */
-    BORROWED, /* a caller's buffer, or a piece of another arena; unknown to any pool */
+    PIECE,    /* part of another arena's block; this and the next are unknown to any pool */
+    BUFFER,   /* the caller's */
 };
 
 /* A free block is used again only for an order of the same kind. */
@@ -26,19 +27,21 @@ typedef struct gsv_block {
     size_t size;                                  /* this header included */
     size_t fill;          /* how far it has been used; not kept up while it is current */
     uint16_t run;         /* if FROM_RUN */
-    uint16_t account;     /* this, `booked` and `first`: see accounts.h */
-    unsigned char home;   /* the slots of the thread that took it, or 0 */
+    unsigned char home;   /* the row of the thread that took it, if it may return there; or 0 */
     unsigned char origin; /* a gsv_origin */
     unsigned char kind;
-    bool booked : 1;
-    bool first : 1;
-    bool fresh : 1;    /* not recycled by a pool */
-    bool tallied : 1;  /* from malloc, and counted in a front instead of the pool's counters */
+    bool fresh;        /* not recycled by a pool */
+    bool tallied;      /* from malloc, and counted in a front instead of the pool's counters */
     bool guarded : 1;  /* FROM_OS, and never used again: see guard.h */
     bool anchored : 1; /* see gsv_mapping_anchor */
 } gsv_block;
 
 _Static_assert(sizeof(gsv_block) == 32, "the flags are packed");
+
+static inline bool is_borrowed(const gsv_block *block)
+{
+    return block->origin >= PIECE;
+}
 
 static inline char *block_end(gsv_block *block)
 {

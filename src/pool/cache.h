@@ -11,7 +11,7 @@
 #include "../os/atomic.h"
 #include "block.h"
 
-#define SLOT_ROWS 256   /* threads beyond this many share rows */
+#define ROWS 256        /* threads beyond this many share slots, and have no front */
 #define SLOTS_IN_ROW 16 /* for 1 KiB to 32 MiB */
 #define CLASSES 144     /* up to 1 GiB */
 
@@ -28,7 +28,7 @@ typedef struct gsv_slot_row {
 } gsv_slot_row;
 
 typedef struct gsv_cache_tables {
-    gsv_slot_row rows[SLOT_ROWS];
+    gsv_slot_row rows[ROWS];
     gsv_stack stacks[CLASSES][2][BLOCK_KINDS]; /* by class, age and kind */
 } gsv_cache_tables;
 

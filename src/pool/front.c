@@ -2,15 +2,16 @@
 
 #include "../os/os.h"
 
-void gsv_fronts_charge(gsv_fronts *fronts, gsv_cache *cache)
+void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache)
 {
-    gsv_front *front = gsv_os_can_fence_all() ? enter_front(fronts) : NULL;
+    /* Echoing the orderings would slow every cycle. */
+    gsv_front *front = gsv_os_can_fence_all() && !tsan_needs_echoes() ? enter_front(fronts, row) : NULL;
 
     if (!front)
         return;
-    raise_to(&fronts->count, (size_t)(front - fronts->of) + 1);
-    if (!load_relaxed(&front->charged))
-        store_relaxed(&front->charged, charge_cache(cache, GSV_BLOCK_SIZE));
+    raise_to(&fronts->count, row + 1);
+    if (!load_relaxed(&front->open))
+        store_relaxed(&front->open, charge_cache(cache, GSV_BLOCK_SIZE));
     leave_front(front);
 }
 
@@ -18,7 +19,7 @@ static bool start_visit(gsv_front *front, bool even_if_used)
 {
     bool used = load_relaxed(&front->used);
 
-    if (!load_relaxed(&front->charged))
+    if (!load_relaxed(&front->open))
         return false;
     store_relaxed(&front->used, false);
     /* Acquire: pairs with the release by which the last visitor left. */
@@ -26,12 +27,22 @@ static bool start_visit(gsv_front *front, bool even_if_used)
            !atomic_exchange_explicit(&front->visitor_inside, true, memory_order_acquire);
 }
 
+static void move_to_list(_Atomic(void *) *place, gsv_link **list)
+{
+    gsv_link *item = load_relaxed(place);
+
+    if (!item)
+        return;
+    store_relaxed(place, NULL);
+    item->next = *list;
+    *list = item;
+}
+
 void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, bool all,
-                      void (*dispose)(void *context, void *const items[FRONT_PLACES]),
-                      void *context)
+                      gsv_link *items[FRONT_PLACES])
 {
     size_t count = load_relaxed(&fronts->count);
-    bool visiting[FRONTS], fenced = true, any = false;
+    bool visiting[ROWS], fenced = true, any = false;
 
     for (size_t i = 0; i < count; i++)
         any |= visiting[i] = start_visit(&fronts->of[i], all);
@@ -40,25 +51,19 @@ void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, bool all,
 
     for (size_t i = 0; i < count; i++) {
         gsv_front *front = &fronts->of[i];
-        void *items[FRONT_PLACES] = {0};
 
         if (!visiting[i])
             continue;
         /* Acquire: pairs with the release in leave_front. */
         if (fenced && !atomic_load_explicit(&front->owner_inside, memory_order_acquire) &&
-            load_relaxed(&front->charged)) {
-            echo_acquire(front);
-            for (size_t place = 0; place < FRONT_PLACES; place++) {
-                items[place] = load_relaxed(&front->places[place]);
-                store_relaxed(&front->places[place], NULL);
-            }
-            store_relaxed(&front->charged, false);
+            load_relaxed(&front->open)) {
+            for (size_t place = 0; place < FRONT_PLACES; place++)
+                move_to_list(&front->places[place], &items[place]);
+            store_relaxed(&front->open, false);
             uncharge_cache(cache, GSV_BLOCK_SIZE);
         }
-        echo_release(front);
         /* Release: pairs with the acquires in enter_front and start_visit. */
         atomic_store_explicit(&front->visitor_inside, false, memory_order_release);
-        dispose(context, items);
     }
 }
 
@@ -69,7 +74,7 @@ size_t gsv_fronts_lent(const gsv_fronts *fronts)
     for (size_t i = load_relaxed(&fronts->count); i-- > 0;) {
         const gsv_front *front = &fronts->of[i];
 
-        if (load_relaxed(&front->charged) && !load_relaxed(&front->places[FRONT_BLOCK]))
+        if (load_relaxed(&front->open) && !load_relaxed(&front->places[FRONT_BLOCK]))
             lent += GSV_BLOCK_SIZE;
     }
     return lent;
@@ -79,7 +84,7 @@ size_t gsv_fronts_tally(const gsv_fronts *fronts)
 {
     size_t sum = 0;
 
-    for (size_t i = 0; i < FRONTS; i++)
+    for (size_t i = 0; i < ROWS; i++)
         sum += load_relaxed(&fronts->of[i].tally);
     return sum <= MAX_REQUEST ? sum : 0; /* a free may be seen before its malloc */
 }

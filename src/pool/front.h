@@ -1,6 +1,6 @@
-/* The default pool's front: for each thread, the one 64 KiB block that most arenas ever use, and
- * the record of one shared arena. A warm cycle through it has no atomic read-modify-write, which
- * would cost as much as ten allocations.
+/* A pool's fronts: for each thread, the one 64 KiB block that most arenas ever use, and the record
+ * of one shared arena. A warm cycle through a front has no atomic read-modify-write, which would
+ * cost as much as ten allocations.
  *
  * Another thread can still empty a front, to trim it. The two exclude each other as in Dekker's
  * algorithm: each raises its flag and then looks at the other's. The store must not pass the load,
@@ -9,10 +9,8 @@
 #ifndef GSV_FRONT_H
 #define GSV_FRONT_H
 
-#include "../os/thread.h"
+#include "../os/sort.h"
 #include "cache.h"
-
-#define FRONTS 256
 
 enum gsv_front_place { FRONT_BLOCK, FRONT_RECORD, FRONT_PLACES };
 
@@ -21,77 +19,62 @@ typedef struct gsv_front {
     _Atomic bool visitor_inside;
     _Atomic bool used; /* since the last sweep */
     /* These two change only inside. They are atomic for the statistics. */
-    _Atomic bool charged; /* it has 64 KiB of the cache's `charged`; if not, it is empty */
+    _Atomic bool open; /* it has 64 KiB of the cache's `charged`; if not, it is empty */
     _Atomic(void *) places[FRONT_PLACES];
     _Atomic size_t tally; /* bytes from malloc that this thread took, less those that it freed */
-    _Atomic size_t arenas, unposted; /* its part of the unnamed account */
-    ptrdiff_t highest;               /* `unposted`, since it was last posted */
 } gsv_front;
 
 typedef struct gsv_fronts {
-    const void *ids;      /* the gsv_thread_ids of the copy of the library that these belong to */
-    gsv_front *of;        /* [0] belongs to no thread */
-    _Atomic size_t count; /* no later one has been charged */
+    gsv_front *of;        /* by row; NULL in a pool that keeps nothing */
+    _Atomic size_t count; /* no later one has been opened */
 } gsv_fronts;
-
-/* As `ids`: no id, and not 0 either, is within FRONTS above it. */
-#define NO_FRONTS nowhere(0)
-
-/* The calling thread's front, or NULL. Not for signal handlers. */
-static inline gsv_front *own_front(const gsv_fronts *fronts)
-{
-    size_t index = (gsv_detail_thread_id() - (uintptr_t)fronts->ids) / sizeof(size_t);
-
-    return likely(index < FRONTS) ? &fronts->of[index] : NULL;
-}
 
 static inline void leave_front(gsv_front *front)
 {
-    echo_release(front);
     /* Release: pairs with the acquire in gsv_fronts_empty. */
     atomic_store_explicit(&front->owner_inside, false, memory_order_release);
 }
 
-/* The calling thread's front, which it must soon leave; or NULL. */
-static inline gsv_front *enter_front(const gsv_fronts *fronts)
+/* The front of the calling thread, whose row this is, and which must soon leave it; or NULL. */
+static inline gsv_front *enter_front(const gsv_fronts *fronts, size_t row)
 {
-    gsv_front *front = own_front(fronts);
-
-    if (!front)
+    if (unlikely(!row || !fronts->of))
         return NULL;
+    gsv_front *front = &fronts->of[row];
+
     store_relaxed(&front->owner_inside, true);
     atomic_signal_fence(memory_order_seq_cst); /* pairs with gsv_os_fence_all */
     /* Acquire: pairs with the release in gsv_fronts_empty. */
-    if (likely(!atomic_load_explicit(&front->visitor_inside, memory_order_acquire))) {
-        echo_acquire(front);
+    if (likely(!atomic_load_explicit(&front->visitor_inside, memory_order_acquire)))
         return front;
-    }
     leave_front(front);
     return NULL;
 }
 
 /* NULL if that place is empty. */
-static inline void *take_from_front(const gsv_fronts *fronts, enum gsv_front_place place)
+static inline void *take_from_front(const gsv_fronts *fronts, size_t row,
+                                    enum gsv_front_place place)
 {
-    gsv_front *front = enter_front(fronts);
+    gsv_front *front = enter_front(fronts, row);
 
     if (!front)
         return NULL;
     void *taken = load_relaxed(&front->places[place]);
-    INVARIANT(I10, !taken || load_relaxed(&front->charged));
+    INVARIANT(I10, !taken || load_relaxed(&front->open));
     store_relaxed(&front->places[place], NULL);
     leave_front(front);
     return taken;
 }
 
-/* Fails if that place is full, or the front is not charged. */
-static inline bool put_in_front(const gsv_fronts *fronts, enum gsv_front_place place, void *item)
+/* Fails if that place is full, or the front is not open. */
+static inline bool put_in_front(const gsv_fronts *fronts, size_t row, enum gsv_front_place place,
+                                void *item)
 {
-    gsv_front *front = enter_front(fronts);
+    gsv_front *front = enter_front(fronts, row);
 
     if (!front)
         return false;
-    bool fits = load_relaxed(&front->charged) && !load_relaxed(&front->places[place]);
+    bool fits = load_relaxed(&front->open) && !load_relaxed(&front->places[place]);
     if (likely(fits)) {
         store_relaxed(&front->places[place], item);
         store_relaxed(&front->used, true);
@@ -100,27 +83,26 @@ static inline bool put_in_front(const gsv_fronts *fronts, enum gsv_front_place p
     return fits;
 }
 
-/* Charges the calling thread's front to the cache, if it is not and there is room. */
-void gsv_fronts_charge(gsv_fronts *fronts, gsv_cache *cache);
+/* Opens the calling thread's front, if the cache has room for its block. */
+void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache);
 
-/* Empties and uncharges the fronts: all, or those not used since the last call. Passes what was in
- * each to `dispose`, with `context`. */
+/* Empties and closes the fronts: all, or those not used since the last call. Leaves what they held
+ * in `items`, as a list for each place that is linked through the first word. */
 void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, bool all,
-                      void (*dispose)(void *context, void *const items[FRONT_PLACES]),
-                      void *context);
+                      gsv_link *items[FRONT_PLACES]);
 
 /* How much of the cache's `charged` is for blocks that the fronts have lent. */
 size_t gsv_fronts_lent(const gsv_fronts *fronts);
 
 /* Counts bytes from malloc, without a write to anything that threads share. */
-static inline void add_to_tally(const gsv_fronts *fronts, size_t change)
+static inline void add_to_tally(const gsv_fronts *fronts, size_t row, size_t change)
 {
-    gsv_front *front = own_front(fronts);
+    _Atomic size_t *tally = &fronts->of[row].tally;
 
-    if (likely(front))
-        store_relaxed(&front->tally, load_relaxed(&front->tally) + change);
+    if (likely(row))
+        store_relaxed(tally, load_relaxed(tally) + change);
     else
-        add_relaxed(&fronts->of[0].tally, change);
+        add_relaxed(tally, change);
 }
 
 size_t gsv_fronts_tally(const gsv_fronts *fronts);

@@ -3,7 +3,7 @@
 #ifndef GSV_GUARD_H
 #define GSV_GUARD_H
 
-#include "settings.h"
+#include "pool.h"
 
 /* Freed blocks hold addresses but no pages. */
 #define MAX_GUARDED_IN_USE 4096
@@ -27,7 +27,7 @@ bool gsv_guard_release(gsv_guard *guard, gsv_block *block);
  * the last one's memory, or in memory that follows the arena: nothing sees stale pointers there. */
 static inline bool draw_fresh_start(const gsv_pool *pool)
 {
-    const struct gsv_settings *settings = settings_of(pool);
+    const struct gsv_settings *settings = pool->settings;
 
     return unlikely(settings->from_malloc) ||
            (unlikely(settings->guard) && gsv_guard_draw(settings->guard, false));

@@ -3,6 +3,7 @@
 #include "guard.h"
 #include "list.h"
 #include "mapping.h"
+#include "settings.h"
 
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@
 static gsv_runs runs;
 static gsv_accounts accounts;
 static gsv_guard guard;
-static gsv_front fronts[FRONTS];
+static gsv_front fronts[ROWS];
 static gsv_cache_tables default_tables;
 static gsv_node default_nodes[NODES_FOR(DEFAULT_KEEP)];
 
@@ -28,13 +29,15 @@ gsv_pool gsv_the_default_pool = {
               .tables = &default_tables,
               .nodes = default_nodes,
               .node_count = NODES_FOR(DEFAULT_KEEP)},
-    .origin = &gsv_the_default_pool,
+    .default_pool = &gsv_the_default_pool,
+    .thread_ids = gsv_thread_ids,
+    .root = &gsv_the_default_pool,
     .runs = &runs,
     .accounts = &accounts,
     .settings = &gsv_settings,
     .guard = &guard,
     .name = "default",
-    .fronts = {.ids = gsv_thread_ids, .of = fronts},
+    .fronts = {.of = fronts},
     .limit = NO_LIMIT,
     .options = {.idle_ms = DEFAULT_IDLE_MS},
 };
@@ -99,26 +102,31 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     /* So long a period never ends, and no deadline overflows. */
     chosen.idle_ms = chosen.idle_ms ? min_size(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;
 
-    size_t arrays = keep ? sizeof(gsv_cache_tables) + NODES_FOR(keep) * sizeof(gsv_node) : 0;
+    size_t arrays = keep ? sizeof fronts + sizeof default_tables + NODES_FOR(keep) * sizeof(gsv_node) : 0;
     void *allocation = calloc(1, CACHE_LINE + sizeof(gsv_pool) + arrays);
     if (!allocation)
         return fail_with(GSV_NO_MEMORY);
 
     gsv_pool *pool = (gsv_pool *)(void *)align_up((char *)allocation + 1, CACHE_LINE - 1);
+    const gsv_pool *above = OR_DEFAULT(chosen.parent);
+
     gsv_watch_start_block(pool, sizeof *pool + arrays);
     *pool = (gsv_pool){
-        .origin = chosen.parent ? chosen.parent->origin : &gsv_the_default_pool,
+        .default_pool = above->default_pool,
+        .thread_ids = above->thread_ids,
+        .settings = above->settings,
+        .root = chosen.parent ? above->root : pool,
         .runs = &runs,
-        .accounts = chosen.parent ? chosen.parent->accounts : &accounts,
-        .parent_id = chosen.parent ? chosen.parent->id : 0,
-        .fronts.ids = NO_FRONTS,
+        .accounts = above->accounts,
+        .parent_id = above->id,
         .limit = chosen.limit ? chosen.limit : NO_LIMIT,
         .options = chosen,
         .allocation = allocation,
         .holders = 1,
     };
     if (keep) {
-        pool->cache.tables = (gsv_cache_tables *)(void *)(pool + 1);
+        pool->fronts.of = (gsv_front *)(void *)(pool + 1);
+        pool->cache.tables = (gsv_cache_tables *)(void *)(pool->fronts.of + ROWS);
         set_keep(&pool->cache, keep, (gsv_node *)(void *)(pool->cache.tables + 1));
     }
     if (chosen.parent)
@@ -131,7 +139,7 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
 /* What munmap refused outlives its pool: the default pool counts it and tries again. */
 static void hand_on_stuck_blocks(gsv_pool *pool)
 {
-    gsv_pool *heir = pool->origin;
+    gsv_pool *heir = pool->default_pool;
 
     for (gsv_block *block = load_relaxed(&pool->stuck), *older; block; block = older) {
         older = block->older;

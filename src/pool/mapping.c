@@ -2,7 +2,6 @@
 
 #include "../os/heap.h"
 #include "../os/os.h"
-#include "accounts.h"
 #include "guard.h"
 
 #include <sys/auxv.h>
@@ -46,14 +45,14 @@ static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
 
     /* A signal handler cannot call malloc, so its blocks get the next best check. */
     if (unlikely(order->guarded || (to_malloc && order->reentrant)) && !source->acquire &&
-        add_within(&pool->origin->guard->in_use, 1, MAX_GUARDED_IN_USE)) {
+        add_within(&pool->default_pool->guard->in_use, 1, MAX_GUARDED_IN_USE)) {
         void *memory = map_alone(pool, order);
 
         header->origin = FROM_OS;
         header->guarded = memory;
         if (memory)
             return memory;
-        sub_relaxed(&pool->origin->guard->in_use, 1);
+        sub_relaxed(&pool->default_pool->guard->in_use, 1);
     }
     if (order->from_malloc || (to_malloc && !order->reentrant)) {
         header->origin = FROM_MALLOC;
@@ -98,7 +97,7 @@ static bool release(gsv_pool *pool, gsv_block *block)
     }
     case FROM_OS:
         add_relaxed(&pool->os_calls, 1);
-        return block->guarded ? gsv_guard_release(pool->origin->guard, block)
+        return block->guarded ? gsv_guard_release(pool->default_pool->guard, block)
                               : gsv_os_unmap(block, block->size);
     case FROM_SOURCE:
         add_relaxed(&pool->os_calls, 1);
@@ -156,7 +155,6 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 
     if (moved) {
         block = moved;
-        post(pool, block->account, size - block->size, 0, false);
         block->size = size;
     }
     gsv_watch_add_root(block, block->size);
@@ -165,7 +163,6 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 
 bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block)
 {
-    unbook(pool, block, block->tallied); /* for any other, a signal handler may be making way */
     gsv_mapping_abandon(block);
     if (release(pool, block))
         return true;

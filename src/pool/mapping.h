@@ -3,12 +3,11 @@
 #define GSV_MAPPING_H
 
 #include "pool.h"
-#include "settings.h"
 
 /* Whether a pool with no parent leaves its blocks to malloc, where tools can follow them. */
 static inline bool takes_from_malloc(const gsv_pool *pool)
 {
-    return unlikely(settings_of(pool)->from_malloc) && !pool->options.source.acquire;
+    return unlikely(pool->settings->from_malloc) && !pool->options.source.acquire;
 }
 
 /* NULL on failure. The block's kind falls short of the order's if it could not be made secret. */

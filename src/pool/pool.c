@@ -2,9 +2,7 @@
 #include "pool.h"
 
 #include "../os/os.h"
-#include "accounts.h"
 #include "mapping.h"
-#include "settings.h"
 
 #define MAX_PURGE_BATCH 64
 #define MAX_PURGES 1024
@@ -89,7 +87,7 @@ static void purge_if_owed(gsv_pool *pool, gsv_block *block)
 
 void gsv_pool_purge(gsv_pool *pool, void *memory, size_t size)
 {
-    pool = root_pool(pool);
+    pool = pool->root;
     if (pool->options.source.acquire || pool->options.prefault)
         return;
     add_relaxed(&pool->os_calls, 1);
@@ -101,7 +99,7 @@ static bool trim_for_the_os(gsv_pool *pool)
 {
     size_t released = gsv_pool_trim(pool, 0);
 
-    return released + (pool != pool->origin ? gsv_pool_trim(pool->origin, 0) : 0) != 0;
+    return released + (pool != pool->default_pool ? gsv_pool_trim(pool->default_pool, 0) : 0) != 0;
 }
 
 gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure *why)
@@ -138,7 +136,7 @@ static void tally(gsv_pool *pool, gsv_block *block)
 {
     thread_id();
     block->tallied = true;
-    add_to_tally(&pool->fronts, block->size);
+    add_to_tally(&pool->fronts, own_row(pool), block->size);
 }
 
 static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t most,
@@ -153,10 +151,11 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
         return block;
     }
 
-    size_t row = order->reentrant ? 0 : thread_modulo(thread_id(), SLOT_ROWS);
+    size_t row = 0;
     if (!order->from_malloc && !order->guarded && !takes_from_malloc(pool)) {
+        row = order->reentrant ? 0 : thread_modulo(thread_id(), ROWS);
         if (row && order->size == GSV_BLOCK_SIZE && !order->kind)
-            block = take_front_block(pool);
+            block = take_front_block(pool, own_row(pool));
         if (!block)
             block = gsv_cache_take(&pool->cache, row, order->size, most, order->kind);
         if (!block && order->huge_if_filled && order->size >= HUGE_PAGE)
@@ -172,7 +171,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
 
 gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_order *order, gsv_failure *why)
 {
-    gsv_pool *root = root_pool(pool);
+    gsv_pool *root = pool->root;
 
     if (likely(pool == root))
         return take_from_root(pool, order, max_size(order->size, order->most), why);
@@ -190,7 +189,7 @@ gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_order *order, gsv_failure *wh
 
 bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block)
 {
-    gsv_pool *root = root_pool(pool), *end = only_tallies(root) ? root : NULL;
+    gsv_pool *root = pool->root, *end = only_tallies(root) ? root : NULL;
 
     if (!charge_up_to(pool, end, block->size))
         return false;
@@ -202,7 +201,7 @@ bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block)
 
 gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
 {
-    gsv_pool *root = root_pool(pool);
+    gsv_pool *root = pool->root;
     size_t more = excess(size, block->size), less = excess(block->size, size);
 
     if (!charge_up_to(pool, NULL, more))
@@ -226,28 +225,27 @@ static bool keep(gsv_pool *pool, gsv_block *block)
     /* A hint: a race can only make a sweep early, or late by one period. */
     if (!has_blocks_to_spare(pool))
         store_relaxed(&pool->sweep_at, gsv_os_milliseconds() + pool->options.idle_ms);
-    /* Cycles through a front are never guarded, so with `guard` the fronts stay closed. */
-    if (fits_front(pool, block) && !settings_of(pool)->guard && !takes_from_malloc(pool)) {
-        gsv_fronts_charge(&pool->fronts, cache);
-        if (put_in_front(&pool->fronts, FRONT_BLOCK, block))
+    size_t row = own_row(pool);
+    if (fits_front(pool, row, block)) {
+        gsv_fronts_open(&pool->fronts, row, cache);
+        if (put_in_front(&pool->fronts, row, FRONT_BLOCK, block))
             return true;
     }
-    unbook(pool, block, has_home(block));
     while (!gsv_cache_put(cache, block))
-        if (!gsv_pool_evict(pool))
-            return gsv_cache_put(cache, block); /* the slots' loans have been taken back */
+        if (!gsv_pool_make_way(pool))
+            return gsv_cache_put(cache, block); /* the loans have been taken back */
     return true;
 }
 
 void gsv_pool_give(gsv_pool *pool, gsv_block *block)
 {
-    gsv_pool *root = root_pool(pool);
+    gsv_pool *root = pool->root;
     size_t size = block->size;
 
     if (block->tallied) {
-        add_to_tally(&root->fronts, -size);
+        add_to_tally(&root->fronts, own_row(root), -size);
         gsv_mapping_destroy(root, block);
-    } else if (!give_front_block(root, block) && !keep(root, block)) {
+    } else if (!give_front_block(root, own_row(root), block) && !keep(root, block)) {
         gsv_pool_unmap(root, block);
     }
     uncharge_up_to(pool, root, size, 1);

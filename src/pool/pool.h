@@ -3,25 +3,34 @@
 #ifndef GSV_POOL_H
 #define GSV_POOL_H
 
+#include "../os/thread.h"
 #include "front.h"
 
 #include <gsvheap/report.h>
+
+/* What GSVHEAP_OPTIONS and gsv_configure set for every pool that has no source. */
+struct gsv_settings {
+    size_t guard;     /* one cycle in this many; or 0 */
+    bool from_malloc; /* blocks come from malloc, and go straight back */
+};
 
 struct gsv_pool {
     gsv_cache cache;
 
     /* The default pool of the copy of the library that made this one. Everything that a copy has
      * only one of is reached from here, so that pools and arenas can pass between copies. */
-    alignas(CACHE_LINE) gsv_pool *origin;
-    gsv_runs *runs;
+    alignas(CACHE_LINE) gsv_pool *default_pool;
+    const size_t *thread_ids;
     struct gsv_accounts *accounts;
-    const struct gsv_settings *settings; /* these three are in the default pool only */
-    struct gsv_guard *guard;
+    const struct gsv_settings *settings;
+    gsv_pool *root; /* its oldest ancestor, or itself */
     gsv_fronts fronts;
     _Atomic size_t limit;
-    _Atomic uint64_t sweep_at; /* when to look for idle blocks next */
-    _Atomic size_t purges;     /* how many returning 64 KiB blocks are to lose their pages */
+    _Atomic size_t purges; /* how many returning 64 KiB blocks are to lose their pages */
     _Atomic size_t purge_batch;
+    _Atomic uint64_t sweep_at; /* when to look for idle blocks next */
+    gsv_runs *runs;
+    struct gsv_guard *guard; /* in the default pool only */
     gsv_pool_options options;   /* with the defaults filled in */
     void *allocation;           /* from calloc */
     _Atomic uintptr_t *listing; /* its place in list.c, or NULL */
@@ -46,7 +55,6 @@ typedef struct gsv_order {
     unsigned char kind;
     bool from_malloc;
     bool guarded;
-    bool first;          /* its arena holds no other ordinary block */
     bool huge_if_filled; /* huge pages, but only after a first 2 MiB of small ones */
     bool reentrant;      /* perhaps in a signal handler: use nothing of the thread's */
     bool ahead_of_need;  /* for the cache itself, so no kept block makes way for it */
@@ -78,10 +86,7 @@ size_t gsv_pool_unmap(gsv_pool *pool, gsv_block *block);
 /* Puts a free block on the list of those that are stuck. */
 void gsv_pool_add_stuck(gsv_pool *pool, gsv_block *block);
 
-/* Unmaps about the least recently used block in the cache. Returns false if there is none. */
-bool gsv_pool_evict(gsv_pool *pool);
-
-/* The same, but goes on to stuck blocks and the fronts. */
+/* Unmaps some free block, the fronts' last. Returns false if there is none. */
 bool gsv_pool_make_way(gsv_pool *pool);
 
 size_t gsv_pool_kept(const gsv_pool *pool);
@@ -89,17 +94,19 @@ void gsv_pool_sweep_if_due(gsv_pool *pool);
 
 static inline bool is_default_pool(const gsv_pool *pool)
 {
-    return pool->origin == pool;
+    return pool->default_pool == pool;
 }
 
 /* Wherever a program names a pool, NULL stands for the default one. */
 #define OR_DEFAULT(pool) ((pool) ? (pool) : &gsv_the_default_pool)
 
-static inline gsv_pool *root_pool(gsv_pool *pool)
+/* The calling thread's place among the fronts and in the accounts; or 0 if it has none. A signal
+ * handler must use 0, as its thread may be in the middle of using the other. */
+static inline size_t own_row(const gsv_pool *pool)
 {
-    while (pool->options.parent)
-        pool = pool->options.parent;
-    return pool;
+    size_t index = (gsv_detail_thread_id() - (uintptr_t)pool->thread_ids) / sizeof(size_t);
+
+    return likely(index < ROWS) ? index : 0;
 }
 
 /* One block is not worth reading the clock for at every reset. */
@@ -113,7 +120,7 @@ static inline bool has_blocks_to_spare(const gsv_pool *pool)
  * a flag, so there is no wake-up to lose. */
 static inline void tick_pool(gsv_pool *pool)
 {
-    pool = root_pool(pool);
+    pool = pool->root;
     if (has_blocks_to_spare(pool))
         gsv_pool_sweep_if_due(pool);
 }
@@ -121,49 +128,38 @@ static inline void tick_pool(gsv_pool *pool)
 /* Blocks are multiples of this. */
 static inline size_t pool_granule(gsv_pool *pool)
 {
-    return root_pool(pool)->options.source.acquire ? GSV_BLOCK_SIZE : SMALL_UNIT;
+    return pool->root->options.source.acquire ? GSV_BLOCK_SIZE : SMALL_UNIT;
 }
 
+/* gsv_pool_destroy drops such a hold. */
 static inline void hold_pool(gsv_pool *pool)
 {
     if (!is_default_pool(pool))
         add_relaxed(&pool->holders, 1);
 }
 
-static inline void drop_pool(gsv_pool *pool)
-{
-    if (!is_default_pool(pool))
-        gsv_pool_destroy(pool);
-}
+/* The two ends of a warm cycle, which gsv_pool_take and gsv_pool_give begin with. */
 
-/* The two ends of a warm cycle: gsv_pool_take and gsv_pool_give begin with these. */
-
-static inline gsv_block *take_front_block(gsv_pool *pool)
+static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
 {
-    gsv_block *block = take_from_front(&pool->fronts, FRONT_BLOCK);
+    gsv_block *block = take_from_front(&pool->fronts, row, FRONT_BLOCK);
 
     if (likely(block))
         block->fresh = false;
     return block;
 }
 
-static inline bool fits_front(const gsv_pool *pool, const gsv_block *block)
+/* Nothing checks a cycle that starts in a front, so none does while cycles are to be checked. */
+static inline bool fits_front(const gsv_pool *pool, size_t row, const gsv_block *block)
 {
-    return is_default_pool(pool) && block->size == GSV_BLOCK_SIZE && !block->kind &&
-           !block->account && block->first && !block->guarded && block->origin <= FROM_OS &&
-           block->home && block->home == thread_modulo(gsv_detail_thread_id(), SLOT_ROWS);
+    return block->size == GSV_BLOCK_SIZE && block->home == row &&
+           !(block->kind | pool->settings->guard | pool->settings->from_malloc);
 }
 
-static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, gsv_block *block)
+static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, size_t row, gsv_block *block)
 {
-    return fits_front(pool, block) && !load_relaxed(&pool->purges) &&
-           put_in_front(&pool->fronts, FRONT_BLOCK, block);
-}
-
-static ALWAYS_INLINE void give_block(gsv_pool *pool, gsv_block *block)
-{
-    if (unlikely(!give_front_block(pool, block)))
-        gsv_pool_give(pool, block);
+    return likely(fits_front(pool, row, block) && !load_relaxed(&pool->purges)) &&
+           put_in_front(&pool->fronts, row, FRONT_BLOCK, block);
 }
 
 #endif

@@ -8,21 +8,21 @@
 
 #define RECORD_SIZE (SMALL_UNIT - CACHE_LINE)
 
-/* `pool` is a default pool, and the same in each call for one record. */
+/* `pool` has no parent, and is the same in each call for one record. */
 void *gsv_record_create(gsv_pool *pool);
 void gsv_record_discard(gsv_pool *pool, void *record);
 
 /* RECORD_SIZE bytes on a cache line's boundary, or NULL. */
 static inline void *take_record(gsv_pool *pool)
 {
-    void *record = take_from_front(&pool->fronts, FRONT_RECORD);
+    void *record = take_from_front(&pool->fronts, own_row(pool), FRONT_RECORD);
 
     return likely(record) ? record : gsv_record_create(pool);
 }
 
 static inline void give_record(gsv_pool *pool, void *record)
 {
-    if (unlikely(!put_in_front(&pool->fronts, FRONT_RECORD, record)))
+    if (unlikely(!put_in_front(&pool->fronts, own_row(pool), FRONT_RECORD, record)))
         gsv_record_discard(pool, record);
 }
 

@@ -46,30 +46,25 @@ static size_t retry_stuck(gsv_pool *pool)
     return released;
 }
 
-typedef struct disposal {
-    gsv_pool *pool;
-    size_t released;
-} disposal;
-
-static void dispose(void *context, void *const items[FRONT_PLACES])
-{
-    disposal *so_far = context;
-
-    if (items[FRONT_BLOCK])
-        so_far->released += gsv_pool_unmap(so_far->pool, items[FRONT_BLOCK]);
-    if (items[FRONT_RECORD])
-        gsv_record_discard(so_far->pool, items[FRONT_RECORD]);
-}
-
 static size_t empty_fronts(gsv_pool *pool, bool all)
 {
-    disposal so_far = {pool, 0};
+    gsv_link *items[FRONT_PLACES] = {0}, *next;
+    size_t released = 0;
 
-    gsv_fronts_empty(&pool->fronts, &pool->cache, all, dispose, &so_far);
-    return so_far.released;
+    gsv_fronts_empty(&pool->fronts, &pool->cache, all, items);
+    for (gsv_link *block = items[FRONT_BLOCK]; block; block = next) {
+        next = block->next;
+        released += gsv_pool_unmap(pool, (gsv_block *)(void *)block);
+    }
+    for (gsv_link *record = items[FRONT_RECORD]; record; record = next) {
+        next = record->next;
+        gsv_record_discard(pool, record);
+    }
+    return released;
 }
 
-bool gsv_pool_evict(gsv_pool *pool)
+/* Unmaps about the least recently used block in the cache. Returns false if there is none. */
+static bool evict(gsv_pool *pool)
 {
     gsv_block *victim = gsv_cache_take_any(&pool->cache);
 
@@ -80,7 +75,7 @@ bool gsv_pool_evict(gsv_pool *pool)
 
 bool gsv_pool_make_way(gsv_pool *pool)
 {
-    return retry_stuck(pool) || gsv_pool_evict(pool) || empty_fronts(pool, true);
+    return retry_stuck(pool) || evict(pool) || empty_fronts(pool, true);
 }
 
 size_t gsv_pool_kept(const gsv_pool *pool)

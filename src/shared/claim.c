@@ -20,7 +20,7 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
     if (offset < capacity) {
         /* This add closed the block, so nobody else has what was left. */
         sub_relaxed(&shared->owner.used, capacity - offset);
-        /* Release: pairs with the fence in claim_slowly, and passes the other one on. */
+        /* Release: pairs with the fence in gsv_shared_claim, and passes the other one on. */
         atomic_store_explicit(&block->rest, offset, memory_order_release);
     }
     return (gsv_span){0};
@@ -63,109 +63,102 @@ static bool publish(gsv_shared *shared, gsv_shared_block *block, size_t total, s
     return cas_pair_release(&shared->owner, expected, desired); /* pairs with load_newest */
 }
 
-/* How a new block is to join the chain. */
-typedef struct plan {
-    gsv_order order;
-    bool aside;
-    bool grows;   /* the blocks after it are to be larger */
-    bool elected; /* it replaces whichever block is current by then */
-} plan;
-
 /* Each retry follows another thread's change to the chain or the total. Returns false if the block
  * is no longer wanted, or no longer fits. */
-static ALWAYS_INLINE bool join_chain(gsv_shared *shared, gsv_shared_block *block,
-                                     const gsv_shared_block *full, const plan *how)
+static bool join_chain(gsv_shared *shared, gsv_shared_block *block, const gsv_shared_block *full,
+                       enum gsv_role role)
 {
-    bool is_piece = block->header.origin == BORROWED;
-    size_t size = is_piece ? 0 : block->header.size;
+    size_t size = is_borrowed(&block->header) ? 0 : block->header.size;
 
     for (;;) {
-        gsv_shared_block *newest = newest_block(shared), *current = newest->current;
+        gsv_shared_block *newest = load_newest(shared), *current = newest->current;
         size_t total = load_relaxed(&shared->owner.total);
 
         if (size > excess(load_relaxed(&shared->owner.limit), total) ||
-            (current != full && !how->aside && !how->elected))
+            (current != full && role < ELECTED))
             return false;
-        if (!how->aside && current->capacity && load_relaxed(&current->cursor) <= current->capacity)
+        if (!is_aside(role) && current->capacity &&
+            load_relaxed(&current->cursor) <= current->capacity)
             add(shared, current, current->capacity + 1, current->capacity + 1); /* closes it */
-        link_after(block, newest, how->aside, how->grows);
-        set_first(shared->owner.rules.pool, &block->header, !is_piece && !newest->header.size);
+        link_after(block, newest, role);
         if (publish(shared, block, total, size))
             return true;
     }
-}
-
-static plan make_plan(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
-                      size_t least)
-{
-    gsv_owner *owner = &shared->owner;
-    gsv_need need = {.size = least, .grown = full->grown, .has_current = full->capacity != 0};
-    plan how = {.aside = want->user && want->user->first_block, .grows = true};
-
-    /* A user's blocks all differ in size, because its thread has one slot for each. */
-    need.for_one_user = how.aside;
-    if (how.aside)
-        need.grown =
-            want->user->block ? 2 * want->user->block->header.size : want->user->first_block;
-    if (!want->zeroed)
-        how.order = gsv_plan_block(owner, &need);
-    if (!how.order.size)
-        return (plan){gsv_plan_own_block(owner, least), .aside = true};
-
-    size_t smallest = gsv_racers_block(owner, least);
-    if (how.aside || how.order.size <= smallest)
-        return how;
-    /* If the elected thread stalls, the others go on in smallest blocks. */
-    size_t elected = load_relaxed(&shared->elected);
-    how.elected =
-        elected <= full->grown && cas_relaxed(&shared->elected, &elected, full->grown + 1);
-    if (!how.elected)
-        how = (plan){{.size = smallest, .kind = how.order.kind & SECRET_BLOCK}, .grows = false};
-    return how;
 }
 
 /* The installer takes its own bytes before anyone can see the block, so a successful CAS always
  * completes a call. */
 static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
                                       const gsv_shared_block *full, const gsv_request *want,
-                                      const plan *how)
+                                      enum gsv_role role)
 {
     gsv_shared_block *block = as_shared(header);
 
     open_block(shared, block);
     gsv_span span = {block->start, min_size(want->most, block->capacity), is_zeroed(header)};
-    store_relaxed(how->aside ? &block->rest : &block->cursor, span.size);
-    if (how->aside)
+    store_relaxed(is_aside(role) ? &block->rest : &block->cursor, span.size);
+    if (is_aside(role))
         store_relaxed(&block->cursor, block->capacity + 1);
-    block->is_a_users = how->aside && how->grows;
-    if (unlikely(!join_chain(shared, block, full, how))) {
-        release_block(&shared->owner.rules, header);
+    block->is_a_users = role == FOR_USER;
+    if (unlikely(!join_chain(shared, block, full, role)))
         return (gsv_span){0};
-    }
-    if (how->aside)
+    if (is_aside(role))
         add_relaxed(&shared->owner.used, span.size);
-    if (block->is_a_users)
-        want->user->block = block;
+    if (role == FOR_USER)
+        take_aside(shared, want->user, block);
     return span;
 }
 
-/* The slow path. After a lost race, `*why` is GSV_OK. */
-static gsv_span grow(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
-                     gsv_failure *why)
+/* Orders the block for a request that `full` could not serve, and says what it is for. */
+static enum gsv_role plan(gsv_shared *shared, const gsv_shared_block *full,
+                                        const gsv_request *want, size_t least, gsv_order *order)
+{
+    gsv_owner *owner = &shared->owner;
+    size_t aside_size = want->user ? want->user->aside_size : 0;
+    gsv_need need = {.size = least,
+                     .grown = aside_size ? aside_size : full->grown,
+                     .has_current = full->capacity != 0,
+                     .for_one_user = aside_size != 0};
+
+    if (want->zeroed || !(*order = gsv_plan_block(owner, &need)).size) {
+        *order = gsv_plan_own_block(owner, least);
+        return FOR_OBJECT;
+    }
+    if (aside_size)
+        return FOR_USER;
+    size_t smallest = gsv_racers_block(owner, least);
+    if (order->size <= smallest)
+        return NEXT;
+    size_t elected = load_relaxed(&shared->elected);
+    if (elected <= full->grown && cas_relaxed(&shared->elected, &elected, full->grown + 1))
+        return ELECTED;
+    *order = (gsv_order){.size = smallest, .kind = kind_for(&owner->rules)};
+    return STOPGAP;
+}
+
+/* The slow path. Returns false if it lost a race; or else the span, or why there is none. */
+static bool grow(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
+                 gsv_span *span, gsv_failure *why)
 {
     size_t least = block_need(sizeof(gsv_shared_block), want->least, shared->mask);
-    plan how = make_plan(shared, full, want, least);
-    gsv_span span = {0};
+    bool is_first = !full->capacity && want->user && !want->user->aside_size;
+    gsv_block *header = is_first ? take_usual_block(&shared->owner, least) : NULL;
+    enum gsv_role role = NEXT;
 
-    how.order.reentrant = want->reentrant;
-    gsv_block *header = gsv_block_obtain(&shared->owner, how.order, least, why);
-    if (header) {
-        span = install(shared, header, full, want, &how);
-        *why = GSV_OK;
+    if (!header) {
+        gsv_order order;
+
+        role = plan(shared, full, want, least, &order);
+        order.reentrant = want->reentrant;
+        header = gsv_block_obtain(&shared->owner, order, least, why);
     }
-    if (how.elected && !span.start)
+    if (header && (*span = install(shared, header, full, want, role)).start)
+        return true;
+    if (header)
+        gsv_block_release(&shared->owner, header, want->reentrant);
+    if (role == ELECTED)
         store_relaxed(&shared->elected, 0);
-    return span;
+    return !header;
 }
 
 /* Makes a piece of the current block a user's block aside. It joins the chain, so that others can
@@ -175,18 +168,18 @@ static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t 
     size_t least = block_need(sizeof(gsv_shared_block) + CACHE_LINE, want->least, shared->mask);
     gsv_request whole = {.least = round_up(least, shared->mask), .most = size & ~shared->mask};
     gsv_span piece = whole.least <= whole.most
-                         ? claim_open(shared, newest_block(shared)->current, &whole)
+                         ? claim_open(shared, load_newest(shared)->current, &whole)
                          : (gsv_span){0};
     gsv_block *header = (gsv_block *)(void *)align_up(piece.start, CACHE_LINE - 1);
 
-    want->user->first_block = 0;
+    want->user->aside_size = 0;
     if (!piece.start)
         return piece;
     sub_relaxed(&shared->owner.used, piece.size);
     reveal(&shared->owner.rules, header, sizeof *header);
     *header = (gsv_block){.size = (size_t)(piece.start + piece.size - (char *)header),
-                          .origin = BORROWED};
-    return install(shared, header, NULL, want, &(plan){.aside = true, .grows = true});
+                          .origin = PIECE};
+    return install(shared, header, NULL, want, FOR_USER);
 }
 
 /* Goes round the chain for a closed block with room. Two hints, which last until the chain grows,
@@ -211,84 +204,43 @@ static gsv_span claim_remainder(gsv_shared *shared, gsv_shared_block *newest,
     return span;
 }
 
-/* Blocks aside stay warm in their user's cache from cycle to cycle, but only while the pool can
- * keep them all, and a limit afford their unused ends. */
-static void reconsider_blocks_aside(const gsv_shared *shared, gsv_user *user)
-{
-    size_t keep = root_pool(shared->owner.rules.pool)->cache.keep;
-    size_t next = 2 * user->block->header.size;
-
-    if (load_relaxed(&shared->owner.total) >= keep || within_limit(shared, next) < next)
-        user->first_block = 0;
-}
-
 /* Each retry follows another thread's successful publish. A request is refused only if the chain
  * stood still throughout, and no block in it has the room. */
-static OUT_OF_LINE gsv_span claim_slowly(gsv_shared *shared, const gsv_request *want,
-                                         gsv_failure *why)
-{
-    gsv_user *user = want->zeroed ? NULL : want->user;
-    gsv_span span = {0};
-
-    size_t piece = user ? piece_for(shared, user, want->taken) : 0;
-
-    if (piece && (span = claim_piece(shared, want, piece)).start)
-        return span;
-    if (user && user->block)
-        reconsider_blocks_aside(shared, user);
-    for (;;) {
-        gsv_shared_block *newest = newest_block(shared), *current = newest->current;
-
-        if (!want->zeroed && !(user && user->first_block))
-            span = claim_open(shared, current, want);
-        *why = GSV_OK;
-        if (!span.start && newest_block(shared)->current == current)
-            span = grow(shared, current, want, why);
-        if (span.start)
-            return span;
-        if (*why == GSV_OK)
-            continue;
-
-        span = claim_open(shared, current, want);
-        if (!span.start)
-            span = claim_remainder(shared, newest, want);
-        /* Pairs with the release in add, for the remainder's bytes; and with the one in publish, so
-         * that a total that was seen comes with its block. */
-        ck_pr_fence_acquire();
-        if (span.start || load_newest(shared) == newest)
-            return span;
-    }
-}
-
-/* Most cycles come here once, for their first block. */
-static gsv_span claim_first(gsv_shared *shared, const gsv_request *want)
-{
-    gsv_block *first =
-        want->least + shared->mask < LARGE / 2 ? take_usual_block(&shared->owner) : NULL;
-
-    return likely(first) ? install(shared, first, &shared->base, want, &(plan){.grows = true})
-                         : (gsv_span){0};
-}
-
 gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why)
 {
     gsv_user *user = want->user;
     gsv_span span = {0};
 
-    if (user && user->block)
-        span = claim_rest(shared, user->block, want);
-    if (user && !span.start && !user->first_block && !piece_for(shared, user, want->taken)) {
-        gsv_shared_block *current = newest_block(shared)->current;
+    if (user && user->block && (span = claim_rest(shared, user->block, want)).start)
+        return span;
+    size_t piece = user ? piece_for(shared, user, want->taken) : 0;
+    if (unlikely(piece) && (span = claim_piece(shared, want, piece)).start)
+        return span;
+    for (;;) {
+        gsv_shared_block *newest = load_newest(shared), *current = newest->current;
 
-        span = current->capacity ? claim_open(shared, current, want) : claim_first(shared, want);
+        if (!want->zeroed && !(user && user->aside_size) &&
+            (span = claim_open(shared, current, want)).start)
+            return span;
+        if (load_newest(shared)->current != current || !grow(shared, current, want, &span, why))
+            continue;
+
+        if (!span.start)
+            span = claim_open(shared, current, want);
+        if (!span.start)
+            span = claim_remainder(shared, newest, want);
+        /* Pairs with the release in add, for the remainder's bytes; and with the one in publish, so
+         * that a total that was seen comes with its block. */
+        ck_pr_fence_acquire();
+        if (span.start || load_newest_untold(shared) == newest)
+            return span;
     }
-    return likely(span.start) ? span : claim_slowly(shared, want, why);
 }
 
 /* ABA is harmless: if the cursor is at `end`, the bytes before it are still the caller's. */
 bool gsv_shared_unclaim(gsv_shared *shared, const char *end, size_t size)
 {
-    gsv_shared_block *block = newest_block(shared)->current;
+    gsv_shared_block *block = load_newest(shared)->current;
     size_t offset = (uintptr_t)end - (uintptr_t)block->start;
 
     echo_release(&block->cursor);
@@ -327,7 +279,7 @@ void *gsv_shared_try_current(gsv_shared *shared, size_t size)
 
     if (size > MAX_REQUEST || shared->owner.rules.mode & WATCHED)
         return NULL;
-    return claim_open(shared, newest_block(shared)->current,
+    return claim_open(shared, load_newest(shared)->current,
                       &(gsv_request){.least = taken, .most = taken})
         .start;
 }
@@ -348,7 +300,7 @@ void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
         return alloc_direct_slowly(shared, size);
 
     size_t taken = round_up(size, shared->mask);
-    char *object = add(shared, load_newest(shared)->current, taken, taken).start;
+    char *object = add(shared, load_newest_untold(shared)->current, taken, taken).start;
 
     return likely(object) ? object : alloc_direct_slowly(shared, size);
 }

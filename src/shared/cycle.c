@@ -8,7 +8,6 @@
 
 _Static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
 _Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
-_Static_assert(offsetof(gsv_shared, base) % CACHE_LINE == 0, "its lines are apart");
 
 /* A failed add closes its block, and no request up to this size can leave much behind. */
 #define SMALL_REQUEST 1024
@@ -17,31 +16,21 @@ _Static_assert(offsetof(gsv_shared, base) % CACHE_LINE == 0, "its lines are apar
  * other, whoever allocates. */
 #define CREATORS_RANGE ((size_t)3 * 1024)
 
-/* What a small start holds. With the arena itself, it is under 1.25 KiB. */
-#define DEFAULT_START 512
-
-static ALWAYS_INLINE void start_cycle(gsv_shared *shared, gsv_shared_block *first)
+static uint32_t direct_limit(const gsv_shared *shared)
 {
-    gsv_shared_block *base = &shared->base;
-    /* ThreadSanitizer has to be told of the CAS behind the block too. */
-    uint32_t add_up_to = shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
+    /* A tool has to be told of each object, and ThreadSanitizer of the CAS behind the block. */
+    return shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
+}
 
-    /* Other threads' caches hold these lines, and a store would take them away. */
-    if (load_relaxed(&shared->add_up_to) != add_up_to)
-        store_relaxed(&shared->add_up_to, add_up_to);
-    if (shared->index || load_relaxed(&shared->spare_entry) || load_relaxed(&shared->elected)) {
-        shared->index = NULL;
-        store_relaxed(&shared->entries, NULL);
-        store_relaxed(&shared->spare_entry, NULL);
-        store_relaxed(&shared->elected, 0);
-    }
-    if (load_relaxed(&base->cursor) || load_relaxed(&base->least_refused) != SIZE_MAX)
-        reopen_block(base);
+/* From here on other threads may use the arena. `first` may be NULL. */
+static ALWAYS_INLINE void start_chain(gsv_shared *shared, gsv_shared_block *first)
+{
     if (first) {
         open_block(shared, first);
-        link_after(first, base, false, true);
+        link_after(first, &shared->base, NEXT);
     }
-    store_relaxed(&shared->owner.newest, first ? &first->header : &base->header);
+    store_relaxed(&shared->owner.newest, first ? &first->header : &shared->base.header);
+    shared->owner.contended = true;
 }
 
 static void give_first_range(const gsv_shared *shared, gsv_thread_range *own,
@@ -59,13 +48,13 @@ static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
     gsv_shared_block *base = &shared->base;
 
     base->header.size = sizeof *base + size;
-    if (!adopt_start(&shared->owner.rules, &base->header))
-        return GSV_POOL_LIMIT;
     store_relaxed(&shared->owner.total, base->header.size);
+    if (!adopt_start(&shared->owner, &base->header))
+        return GSV_POOL_LIMIT;
     open_block(shared, base);
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
-    start_cycle(shared, NULL);
+    start_chain(shared, NULL);
     gsv_ranges_start(shared);
     return GSV_OK;
 }
@@ -73,7 +62,7 @@ static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
 static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_block *first = take_usual_block(owner);
+    gsv_block *first = take_usual_block(owner, sizeof(gsv_shared_block));
 
     if (unlikely(!first)) {
         gsv_need need = {.size = sizeof(gsv_shared_block)};
@@ -81,10 +70,10 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
 
         if (!(first = gsv_block_obtain(owner, gsv_plan_block(owner, &need), need.size, &why)))
             return why;
-        set_first(owner->rules.pool, first, true);
     }
     store_relaxed(&owner->total, first->size);
-    start_cycle(shared, as_shared(first));
+    reopen_block(&shared->base);
+    start_chain(shared, as_shared(first));
 
     gsv_thread_range *own = gsv_ranges_start(shared);
     if (likely(own))
@@ -92,50 +81,54 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
     return GSV_OK;
 }
 
-static ALWAYS_INLINE void free_record(gsv_shared *shared)
+static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool)
 {
-    gsv_pool *origin = shared->owner.rules.pool->origin;
-
     mark_dead(&shared->owner);
     if (unlikely(shared->from_malloc))
         free(shared);
     else
-        give_record(origin, shared);
+        give_record(pool->root, shared);
+}
+
+static ALWAYS_INLINE void free_arena(gsv_shared *shared)
+{
+    gsv_pool *held = held_pool(&shared->owner);
+
+    free_record(shared, shared->owner.rules.pool);
+    if (held)
+        gsv_pool_destroy(held);
 }
 
 /* What a small start is to hold, for options that may not be valid. */
 static size_t small_start_size(const gsv_options *options)
 {
-    size_t holds =
-        options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE) : DEFAULT_START;
     size_t room = options->limit ? excess(options->limit, sizeof(gsv_shared_block)) : NO_LIMIT;
 
     return room < GSV_BLOCK_SIZE || !draw_fresh_start(OR_DEFAULT(options->pool))
-               ? min_size(round_up(holds, DEFAULT_MASK), room)
+               ? min_size(round_up(wanted_start(options), DEFAULT_MASK), room)
                : 0;
 }
 
 gsv_shared *gsv_shared_create(const gsv_options *options)
 {
-    gsv_pool *origin = options && options->pool ? options->pool->origin : &gsv_the_default_pool;
+    gsv_pool *pool = OR_DEFAULT(options ? options->pool : NULL);
     bool small = unlikely(options && options->small_start);
     size_t start = small ? small_start_size(options) : 0, mask = DEFAULT_MASK;
-    gsv_shared *shared = small ? heap_alloc(sizeof *shared + start) : take_record(origin);
+    gsv_shared *shared = small ? heap_alloc(sizeof *shared + start) : take_record(pool->root);
 
     if (unlikely(!shared))
         return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);
-    clear_small(&shared->head.table,
-                offsetof(gsv_shared, owner) - offsetof(gsv_shared, head.table));
-    start_owner(&shared->owner, SHARED_ARENA, default_rules());
-    clear_small(&shared->serial,
-                offsetof(gsv_shared, base.rest_of_line) - offsetof(gsv_shared, serial));
-    shared->owner.rules.pool = origin;
+    CLEAR_FIELDS(shared, gsv_shared, head.table, most_users);
     shared->from_malloc = small;
-    if (unlikely(!take_options(&shared->owner, &mask, options))) {
-        free_record(shared);
+    shared->owner.rules = *default_rules();
+    if (unlikely(take_options(&shared->owner.rules, &mask, options, SHARED_ARENA))) {
+        free_record(shared, pool);
         return fail_with(GSV_INVALID);
     }
+    start_owner(&shared->owner, SHARED_ARENA, options);
+    CLEAR_FIELDS(shared, gsv_shared, serial, base.is_a_users);
     shared->mask = mask;
+    atomic_init(&shared->add_up_to, direct_limit(shared));
     atomic_init(&shared->holders, 1);
     shared->base.header.origin = EMBEDDED;
     shared->base.current = &shared->base;
@@ -143,10 +136,9 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_failure why = small ? start_small(shared, start) : start_in_block(shared);
     if (unlikely(why != GSV_OK)) {
         count_refusal(&shared->owner.rules, why);
-        free_record(shared);
+        free_arena(shared);
         return fail_with(why);
     }
-    hold_pool(shared->owner.rules.pool);
     return shared;
 }
 
@@ -160,60 +152,72 @@ static size_t sum_of_blocks(const gsv_shared *shared)
 {
     size_t sum = 0;
 
-    for (const gsv_block *block = &newest_block(shared)->header; block; block = block->older)
-        sum += block->origin == BORROWED ? 0 : block->size;
+    for (const gsv_block *block = &load_newest(shared)->header; block; block = block->older)
+        sum += block->origin == PIECE ? 0 : block->size;
     for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
         sum += entry->block && load_relaxed(&entry->capacity) ? entry->block->size : 0;
     return sum;
 }
 
-/* Gives back every block but the oldest, which it returns if `keep` is set and a reset keeps it. */
-static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool keep)
+/* Gives back the blocks. Returns the oldest if it stays, which it may unless `for_good`. */
+static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool for_good)
 {
-    const gsv_rules *rules = &shared->owner.rules;
-    gsv_block *block = load_relaxed(&shared->owner.newest), *base = &shared->base.header;
+    gsv_owner *owner = &shared->owner;
+    gsv_block *base = &shared->base.header;
     gsv_shared_block *kept = NULL;
 
-    INVARIANT(I1, sum_of_blocks(shared) == load_relaxed(&shared->owner.total));
-    tick_pool(rules->pool);
-    if (likely(block->older == base && !shared->index) && give_usual_block(&shared->owner, block))
-        return NULL;
-    for (gsv_entry *entry = load_relaxed(&shared->entries); entry; entry = entry->older)
+    INVARIANT(I1, sum_of_blocks(shared) == load_relaxed(&owner->total));
+    owner->contended = false;
+    tick_pool(owner->rules.pool);
+    for (gsv_entry *entry = load_relaxed(&shared->entries); unlikely(entry); entry = entry->older)
         if (entry->block && load_relaxed(&entry->capacity))
-            release_block(rules, entry->block);
-    for (gsv_block *older; block; block = older) {
+            gsv_block_release(owner, entry->block, false);
+    for (gsv_block *block = load_relaxed(&owner->newest), *older; block; block = older) {
         char *start = as_shared(block)->start;
 
         older = block->older;
-        if (unlikely(rules->mode) && start)
-            scrub(rules, start, start + block_fill(as_shared(block)));
-        if (keep && older == base && !base->size && is_kept(rules, block))
+        if (unlikely(owner->rules.mode) && start)
+            scrub(&owner->rules, start, start + block_fill(as_shared(block)));
+        if (block->origin >= EMBEDDED)
+            continue;
+        if (!for_good && older == base && !base->size && is_kept(&owner->rules, block))
             kept = as_shared(block);
-        else if (block->origin < EMBEDDED)
-            release_block(rules, block);
+        else
+            release_block(owner, block);
     }
     return kept;
 }
 
 void gsv_shared_start_over(gsv_shared *shared)
 {
-    size_t used = gsv_shared_used(shared), total = load_relaxed(&shared->owner.total);
+    gsv_shared_block *base = &shared->base;
+    size_t used = gsv_shared_used(shared), peak = load_relaxed(&shared->owner.total);
 
     gsv_ranges_start_over(shared, used);
-    gsv_shared_block *kept = release_blocks(shared, true);
-    end_cycle(&shared->owner, used, total, kept ? kept->header.size : shared->base.header.size);
-    start_cycle(shared, kept);
+    gsv_shared_block *kept = release_blocks(shared, false);
+    store_relaxed(&shared->owner.total, kept ? kept->header.size : base->header.size);
+    end_cycle(&shared->owner, used, peak);
+
+    /* Other threads' caches hold these lines, and a needless store would take them away. */
+    if (load_relaxed(&shared->add_up_to) != direct_limit(shared))
+        store_relaxed(&shared->add_up_to, direct_limit(shared));
+    if (shared->index || load_relaxed(&shared->spare_entry) || load_relaxed(&shared->elected)) {
+        shared->index = NULL;
+        store_relaxed(&shared->entries, NULL);
+        store_relaxed(&shared->spare_entry, NULL);
+        store_relaxed(&shared->elected, 0);
+    }
+    if (load_relaxed(&base->cursor) || load_relaxed(&base->least_refused) != SIZE_MAX)
+        reopen_block(base);
+    start_chain(shared, kept);
 }
 
 void gsv_shared_free(gsv_shared *shared)
 {
-    gsv_pool *pool = shared->owner.rules.pool;
-
-    release_blocks(shared, false);
+    release_blocks(shared, true);
     if (unlikely(shared->base.header.size))
-        give_start(&shared->owner.rules, &shared->base.header);
-    free_record(shared);
-    drop_pool(pool);
+        gsv_block_release(&shared->owner, &shared->base.header, false);
+    free_arena(shared);
 }
 
 int gsv_shared_set_limit(gsv_shared *shared, size_t limit)
@@ -228,7 +232,7 @@ size_t gsv_shared_total_size(const gsv_shared *shared)
 
 size_t gsv_shared_used(const gsv_shared *shared)
 {
-    const gsv_shared_block *current = newest_block(shared)->current;
+    const gsv_shared_block *current = load_newest(shared)->current;
     size_t used = current->before + min_size(load_relaxed(&current->cursor), current->capacity) +
                   load_relaxed(&shared->owner.used);
 
@@ -242,7 +246,7 @@ gsv_failure gsv_shared_failure(const gsv_shared *shared)
 
 bool gsv_shared_owns(const gsv_shared *shared, const void *pointer)
 {
-    for (const gsv_block *block = &newest_block(shared)->header; block; block = block->older)
+    for (const gsv_block *block = &load_newest(shared)->header; block; block = block->older)
         if (block_holds(block, pointer))
             return true;
     for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
@@ -257,7 +261,7 @@ gsv_stats gsv_shared_stats(const gsv_shared *shared)
     gsv_stats ranges = {0};
     gsv_ranges_count(shared, &ranges);
     size_t used = excess(gsv_shared_used(shared), ranges.available), available = ranges.available;
-    gsv_shared_block *newest = newest_block(shared);
+    gsv_shared_block *newest = load_newest(shared);
     gsv_stats stats = gsv_owner_stats(&shared->owner);
 
     for (gsv_block *header = &newest->header; header; header = header->older) {
@@ -265,7 +269,7 @@ gsv_stats gsv_shared_stats(const gsv_shared *shared)
 
         if (block == newest->current || block->is_a_users)
             available += block->capacity - block_fill(block);
-        stats.blocks += header->size && header->origin != BORROWED;
+        stats.blocks += header->size && header->origin != PIECE;
     }
     for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
         stats.blocks += load_relaxed(&entry->capacity) && !precedes_object(entry, shared->mask);

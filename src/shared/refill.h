@@ -36,7 +36,7 @@ static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
                                                 : power_ceiling(min_size(share, MAX_FIRST));
     /* A block aside may be half empty. */
     if (first && !shared->owner.rules.keeps_first &&
-        2 * share * shared->last_users > root_pool(shared->owner.rules.pool)->cache.keep)
+        2 * share * shared->last_users > shared->owner.rules.pool->root->cache.keep)
         first = 0;
     if (first && max_size(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
         first = 0;
@@ -57,6 +57,19 @@ static inline size_t within_limit(const gsv_shared *shared, size_t size)
     return others ? min_size(size, share_of_limit(shared, others)) : size;
 }
 
+/* Blocks aside stay warm in their user's cache from cycle to cycle, but only while the pool can
+ * keep them all, and a limit afford their unused ends. Each is twice the last, because a thread has
+ * one slot for each size. */
+static inline void take_aside(const gsv_shared *shared, gsv_user *user, gsv_shared_block *block)
+{
+    size_t next = min_size(2 * block->header.size, INT32_MAX);
+    bool goes_on = user->aside_size && within_limit(shared, next) == next &&
+                   load_relaxed(&shared->owner.total) < shared->owner.rules.pool->root->cache.keep;
+
+    user->block = block;
+    user->aside_size = goes_on ? (uint32_t)next : 0;
+}
+
 /* How much a user that has taken `taken` bytes may reserve beyond its next object. */
 static inline size_t extra_for(const gsv_shared *shared, const gsv_user *user, size_t taken)
 {
@@ -69,8 +82,8 @@ static inline size_t extra_for(const gsv_shared *shared, const gsv_user *user, s
  * huge pages would wait for each other's faults. */
 static inline size_t piece_for(const gsv_shared *shared, const gsv_user *user, size_t taken)
 {
-    if (user->first_block)
-        return shared->owner.rules.keeps_first ? user->first_block : 0;
+    if (user->aside_size)
+        return shared->owner.rules.keeps_first ? user->aside_size : 0;
     if (likely(taken < 2 * HUGE_PAGE) || load_relaxed(&shared->users) < 2 ||
         shared->owner.rules.keeps_first)
         return 0;

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-/* As an entry's depth: the object is a lane's to resize and free. */
-#define A_LANES 1
-
 /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA. */
 static void add_entry(gsv_shared *shared, gsv_entry *entry)
 {
@@ -29,7 +26,7 @@ gsv_entry *gsv_shared_spare_entry(gsv_shared *shared, gsv_failure *why)
 }
 
 bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
-                      bool lent, gsv_failure *why)
+                      bool is_a_lanes, gsv_failure *why)
 {
     gsv_entry *entry = gsv_index_find(&shared->index, object);
     size_t capacity = (size_t)(block_end(block) - object);
@@ -37,14 +34,14 @@ bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_bl
     if (!entry) {
         if (!spare && !(spare = gsv_shared_spare_entry(shared, why)))
             return false;
-        *spare = (gsv_entry){.object = object, .capacity = capacity, .block = block, .depth = lent};
+        *spare = (gsv_entry){.object = object, .capacity = capacity, .block = block, .is_a_lanes = is_a_lanes};
         add_entry(shared, spare);
         return true;
     }
     /* Acquire: pairs with the release in gsv_shared_strike, by the address's last owner. */
     (void)atomic_load_explicit(&entry->capacity, memory_order_acquire);
     entry->block = block;
-    entry->depth = lent;
+    entry->is_a_lanes = is_a_lanes;
     store_relaxed(&entry->capacity, capacity);
     if (spare) {
         /* Release: pairs with the acquire in gsv_shared_spare_entry. */
@@ -65,7 +62,7 @@ static gsv_entry *find_entry(gsv_shared *shared, const char *object)
 {
     gsv_entry *entry = gsv_index_find(&shared->index, object);
 
-    return entry && load_relaxed(&entry->capacity) && entry->depth != A_LANES ? entry : NULL;
+    return entry && load_relaxed(&entry->capacity) && !entry->is_a_lanes ? entry : NULL;
 }
 
 /* An own block's `fill` only grows, since shrinking gives nothing back. */
@@ -98,19 +95,17 @@ static char *remap(gsv_shared *shared, const gsv_entry *entry, size_t needs)
 static char *alloc_own(gsv_shared *shared, size_t needs, size_t capacity)
 {
     gsv_owner *owner = &shared->owner;
-    size_t header = block_need(sizeof(gsv_block), 0, shared->mask);
-    gsv_order order = gsv_plan_growing_block(owner, needs, header + max_size(needs, capacity));
+    gsv_contents contents = {sizeof(gsv_block), needs, capacity, shared->mask};
     gsv_failure why;
-    gsv_block *block = gsv_block_acquire(owner, order, header + needs, &why);
+    gsv_block *block = gsv_block_for_object(owner, contents, &why);
 
     if (!block)
         return NULL;
-    char *object = align_up(block + 1, shared->mask);
+    char *object = (char *)block + block->fill;
     if (!gsv_shared_enter(shared, NULL, object, block, false, &why)) {
         discharge_block(owner, block);
         return NULL;
     }
-    block->fill = (size_t)(object - (char *)block);
     raise_fill(shared, block, object, needs);
     return object;
 }

@@ -39,8 +39,7 @@ typedef struct gsv_shared_block {
 typedef struct gsv_user {
     gsv_shared_block *block; /* where it refills from, instead of the current block; or NULL */
     uint32_t allowance;      /* what it may reserve ahead before it has used anything */
-    uint32_t
-        first_block; /* the size of its first block aside, or piece; 0 once it is to take no more */
+    uint32_t aside_size;     /* of its next block aside; 0 if it is to take none */
 } gsv_user;
 
 /* What a gsv_detail_thread_range really is. Only its thread writes it, but the statistics read it.
@@ -98,7 +97,7 @@ typedef struct gsv_request {
     size_t most;
     gsv_user *user; /* or NULL */
     size_t taken;   /* by that user so far */
-    bool zeroed;    /* in a block of its own, which is often zero already */
+    bool zeroed;    /* in a block of its own, which is often zero already; it has no user */
     bool reentrant; /* perhaps in a signal handler; it has no user */
 } gsv_request;
 
@@ -144,7 +143,7 @@ void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats);
  * beforehand. */
 gsv_entry *gsv_shared_spare_entry(gsv_shared *shared, gsv_failure *why);
 bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
-                      bool lent, gsv_failure *why);
+                      bool is_a_lanes, gsv_failure *why);
 void gsv_shared_strike(gsv_shared *shared, const char *object);
 
 /* These follow the cleanups. */
@@ -156,15 +155,16 @@ static inline gsv_shared_block *as_shared(gsv_block *block)
     return (gsv_shared_block *)block;
 }
 
-static inline gsv_shared_block *load_newest(const gsv_shared *shared)
+/* Without a word to ThreadSanitizer, which cannot see the CAS behind the block. */
+static inline gsv_shared_block *load_newest_untold(const gsv_shared *shared)
 {
     /* Acquire: pairs with the release in publish, so the headers of the whole chain are ready. */
     return as_shared(atomic_load_explicit(&shared->owner.newest, memory_order_acquire));
 }
 
-static inline gsv_shared_block *newest_block(const gsv_shared *shared)
+static inline gsv_shared_block *load_newest(const gsv_shared *shared)
 {
-    gsv_shared_block *newest = load_newest(shared);
+    gsv_shared_block *newest = load_newest_untold(shared);
 
     tell_tsan_acquire((void *)(uintptr_t)&shared->owner);
     return newest;
@@ -193,17 +193,30 @@ static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block 
     reopen_block(block);
 }
 
+/* What a new block is for. */
+enum gsv_role {
+    NEXT,       /* to be current, unless another thread brings such a block first */
+    STOPGAP,    /* the same, while another thread brings a large one; it is no step in the growth */
+    ELECTED,    /* that large one: to be current, whichever is by then */
+    FOR_USER,   /* these two are aside */
+    FOR_OBJECT,
+};
+
+static inline bool is_aside(enum gsv_role role)
+{
+    return role >= FOR_USER;
+}
+
 /* Describes the chain as it will be if `block` follows `older`. */
-static inline void link_after(gsv_shared_block *block, gsv_shared_block *older, bool aside,
-                              bool grows)
+static inline void link_after(gsv_shared_block *block, gsv_shared_block *older, enum gsv_role role)
 {
     gsv_shared_block *current = older->current;
 
     block->header.older = &older->header;
-    block->current = aside ? current : block;
-    if (aside)
+    block->current = is_aside(role) ? current : block;
+    if (is_aside(role))
         return;
-    block->grown = current->grown + (grows ? block->header.size : 0);
+    block->grown = current->grown + (role == STOPGAP ? 0 : block->header.size);
     block->before = current->before + current->capacity;
 }
 

@@ -1,0 +1,69 @@
+/* Where an arena's blocks come from: its pool, or the shared arena that it is a lane of. Nothing
+ * else in this folder asks which. */
+#ifndef GSV_SUPPLIER_H
+#define GSV_SUPPLIER_H
+
+#include "../pool/mapping.h"
+#include "single.h"
+
+gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failure *why);
+
+/* Hands a lane's memory to its shared arena, and returns that. The caller drops the reference. */
+gsv_shared *gsv_lane_detach(gsv_single *lane);
+
+/* The shared arena of a lane, or else NULL. */
+static inline gsv_shared *lender_of(const gsv_single *arena)
+{
+    return unlikely(arena->owner.type == LANE) ? CONTAINER_OF(arena->owner.above, gsv_shared, owner)
+                                               : NULL;
+}
+
+/* An ordinary block, charged; which may be the current one, made longer. Or NULL, and a reason
+ * that may be WANTS_OWN_BLOCK. */
+static inline gsv_block *supply_ordinary(gsv_single *arena, const gsv_need *need, gsv_failure *why)
+{
+    if (lender_of(arena))
+        return gsv_lane_take_piece(arena, need, why);
+    gsv_order order = gsv_plan_block(&arena->owner, need);
+
+    *why = WANTS_OWN_BLOCK;
+    if (!order.size)
+        return NULL;
+    drop_spare(arena); /* it was too small, and would only stand in the way */
+    return gsv_block_acquire(&arena->owner, order, need->size, why);
+}
+
+/* Own blocks are always the pool's. A shared arena has to hear of its lanes', since it frees them
+ * in the end: announcing one cannot fail if it is given a `token` from prepare_to_announce. */
+
+static inline gsv_block *supply_own(gsv_single *arena, gsv_contents contents, gsv_failure *why)
+{
+    gsv_block *block = gsv_block_for_object(&arena->owner, contents, why);
+
+    if (block && arena->owner.rules.mode & WATCHED && !lender_of(arena))
+        gsv_mapping_anchor(block);
+    return block;
+}
+
+static inline bool prepare_to_announce(gsv_single *arena, gsv_entry **token)
+{
+    gsv_shared *shared = lender_of(arena);
+
+    return !shared || (*token = gsv_shared_spare_entry(shared, &(gsv_failure){0}));
+}
+
+static inline bool announce_own(gsv_single *arena, gsv_entry *token, const gsv_entry *entry,
+                                gsv_failure *why)
+{
+    gsv_shared *shared = lender_of(arena);
+
+    return !shared || gsv_shared_enter(shared, token, entry->object, entry->block, true, why);
+}
+
+static inline void retract_own(gsv_single *arena, const gsv_entry *entry)
+{
+    if (lender_of(arena))
+        gsv_shared_strike(lender_of(arena), entry->object);
+}
+
+#endif
