@@ -147,7 +147,8 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, void *object, 
         return false;
     /* The free pointer never goes back past a mark. */
     if (new_size < old_size &&
-        !GSV_DETAIL_LIKELY(head->slow_depth != GSV_DETAIL_ALWAYS && !head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
+        !GSV_DETAIL_LIKELY(head->slow_depth != GSV_DETAIL_ALWAYS && !head->index &&
+                           (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
         return false;
     range->next = gsv_detail_after(range, (char *)object, new_size);
     return true;

@@ -27,7 +27,7 @@ static ALWAYS_INLINE void make_current(gsv_single *arena, gsv_block *block, gsv_
     block->older = current;
     arena->grown += block->size;
     leave_trace(arena, arena->head.depth);
-    set_range(arena, first_object(arena, block), room_in(arena, block, first_object(arena, block)));
+    open_range(arena, block);
     store_relaxed(&arena->owner.newest, block);
 }
 

@@ -1,8 +1,9 @@
 /* Starting an arena below another owner, as a child.
  *
- * Many children hold a few small objects and end. A block for each would cost more than those do, so
- * most have a start. So would setting up the whole struct, so most begin bare: with only the head,
- * which is all that the inline paths use. single_of sets up the rest when it is first needed. */
+ * Many children hold a few small objects and end. A block for each would cost more than those do,
+ * so most have a start. So would setting up the whole struct, so most begin bare: with only the
+ * head, which is all that the inline paths use. single_of sets up the rest when it is first needed.
+ */
 #ifndef GSV_BELOW_H
 #define GSV_BELOW_H
 
@@ -25,8 +26,8 @@ static inline gsv_rules inherited_rules(const gsv_owner *parent)
 }
 
 /* `rules` and `mask` have taken the options. A start needs an alignment of at most the default. */
-void gsv_single_start_below(gsv_single *arena, gsv_owner *parent, const gsv_rules *rules, size_t mask,
-                            const gsv_options *options, bool has_start);
+void gsv_single_start_below(gsv_single *arena, gsv_owner *parent, const gsv_rules *rules,
+                            size_t mask, const gsv_options *options, bool has_start);
 
 static inline void expect_children(gsv_owner *parent)
 {

@@ -15,7 +15,8 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     add_relaxed(&shared->holders, ONE_LANE + 1);
     single->owner.rules = shared->owner.rules;
     single->owner.rules.small_steps = true;
-    start_single(single, LANE, shared->mask, NULL);
+    start_head(single, shared->mask);
+    start_rest(single, LANE, NULL);
     single->owner.above = &shared->owner;
     single->owner.ancestors = 1;
     /* One for its pieces, so that its own blocks do not make it count as another arena. */

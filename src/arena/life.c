@@ -22,11 +22,14 @@ static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
     arena->owner.rules = *default_rules();
     if (unlikely(take_options(&arena->owner.rules, &mask, options, type))) {
         arena->owner.rules = *default_rules();
-        start_single(arena, type, DEFAULT_MASK, NULL);
+        start_head(arena, DEFAULT_MASK);
         mark_destroyed(arena);
         return false;
     }
-    start_single(arena, type, mask, options);
+    start_head(arena, mask);
+    start_rest(arena, type, options);
+    if (unlikely(options && options->buffer))
+        gsv_single_start_in_buffer(arena, options);
     return true;
 }
 

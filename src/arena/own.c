@@ -95,8 +95,7 @@ static gsv_entry *remap(gsv_single *arena, gsv_entry *entry, size_t needs)
     size_t offset = (size_t)(entry->object - (char *)block), depth = entry->depth;
     gsv_entry *token = NULL;
 
-    if (!can_remap(&arena->owner, block, mask_of(arena)) ||
-        !prepare_to_announce(arena, &token))
+    if (!can_remap(&arena->owner, block, mask_of(arena)) || !prepare_to_announce(arena, &token))
         return NULL;
     forget(arena, entry);
     gsv_block *moved = gsv_block_remap(&arena->owner, block, offset + needs);

@@ -189,8 +189,9 @@ static char *bump(gsv_single *arena, size_t size, gsv_failure *why)
         bin(arena, level, next, left);
     }
     char *start = gsv_single_bump(arena, size, mask_of(arena), false, why);
-    return start || *why != WANTS_OWN_BLOCK ? start
-                                   : gsv_single_bump(arena, size, mask_of(arena), true, why);
+    return start || *why != WANTS_OWN_BLOCK
+               ? start
+               : gsv_single_bump(arena, size, mask_of(arena), true, why);
 }
 
 static char *cut(gsv_single *arena, gsv_level *level, size_t size, gsv_failure *why)

@@ -126,6 +126,14 @@ static inline char *first_object(const gsv_single *arena, gsv_block *block)
     return align_up(block + 1, mask_of(arena));
 }
 
+/* Gives the range all of a block. */
+static ALWAYS_INLINE void open_range(gsv_single *arena, gsv_block *block)
+{
+    char *first = first_object(arena, block);
+
+    set_range(arena, first, room_in(arena, block, first));
+}
+
 /* Whether a position, unlike an object, is in a block: it may be the block's end. */
 static inline bool has_position(const gsv_block *block, const char *position)
 {
@@ -191,21 +199,23 @@ static inline size_t least_slow_depth(const gsv_single *arena)
     return GSV_CHECKED || arena->owner.rules.mode ? GSV_DETAIL_ALWAYS : 0;
 }
 
-void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);
+/* These two make an empty arena of one that has its rules. `options` are those that the rules took,
+ * or NULL. */
 
-/* Makes an empty arena of one that has its rules. `options` are those that they took, or NULL. */
-static ALWAYS_INLINE void start_single(gsv_single *arena, enum gsv_owner_type type, size_t mask,
-                                       const gsv_options *options)
+static ALWAYS_INLINE void start_head(gsv_single *arena, size_t mask)
 {
     arena->head = (gsv_detail_arena){.range = {nowhere(mask), nowhere(mask), ~mask}};
     if (unlikely(least_slow_depth(arena))) {
         arena->head.slow_depth = GSV_DETAIL_ALWAYS;
         arena->head.level = arena->owner.rules.mode & RECYCLE ? NO_LEVEL : NULL;
     }
+}
+
+static ALWAYS_INLINE void start_rest(gsv_single *arena, enum gsv_owner_type type,
+                                     const gsv_options *options)
+{
     start_owner(&arena->owner, type, options);
     clear_small(&arena->grown, sizeof *arena - offsetof(gsv_single, grown));
-    if (unlikely(options && options->buffer))
-        gsv_single_start_in_buffer(arena, options);
 }
 
 /* Such an arena holds nothing, and refuses every allocation. */
@@ -219,20 +229,27 @@ static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
     clear_small(&arena->owner.blocks, sizeof *arena - offsetof(gsv_single, owner.blocks));
 }
 
-/* Makes memory that the caller provides, and that holds something at the arena's alignment, an
- * empty arena's first block. */
-static inline void start_in(gsv_single *arena, gsv_block *block, size_t size,
-                            enum gsv_origin origin)
+/* Makes memory that the caller provides an empty arena's first block, and leaves the range alone.
+ */
+static inline void add_first_block(gsv_single *arena, gsv_block *block, size_t size,
+                                   enum gsv_origin origin)
 {
-    char *first = first_object(arena, block);
-
     *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
-    set_range(arena, first, room_in(arena, block, first));
     if (unlikely(arena->owner.rules.mode & WATCHED))
         gsv_watch_hide(block + 1, size - sizeof *block);
     store_relaxed(&arena->owner.total, size);
     store_relaxed(&arena->owner.newest, block);
 }
+
+/* The same, and allocates from it. It holds something at the arena's alignment. */
+static inline void start_in(gsv_single *arena, gsv_block *block, size_t size,
+                            enum gsv_origin origin)
+{
+    add_first_block(arena, block, size, origin);
+    open_range(arena, block);
+}
+
+void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);
 
 /* Where a start is, if it follows its arena. */
 static inline gsv_block *block_after(gsv_single *arena)

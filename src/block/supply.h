@@ -59,8 +59,8 @@ static inline bool has_usual_rules(const gsv_owner *owner)
     return !rules->mode && !rules->small_steps && !rules->keeps_first && !rules->account;
 }
 
-/* Obtains that block for a cycle's first request, which needs one of `least` bytes; or returns NULL,
- * and the caller makes a plan. Not for signal handlers. */
+/* Obtains that block for a cycle's first request, which needs one of `least` bytes; or returns
+ * NULL, and the caller makes a plan. Not for signal handlers. */
 static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t least)
 {
     gsv_pool *pool = owner->rules.pool;

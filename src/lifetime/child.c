@@ -36,7 +36,8 @@ static ALWAYS_INLINE gsv_arena *make_bare(gsv_cleanup_node *node, gsv_owner *par
     return public_of(&child->arena);
 }
 
-static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask, const gsv_options *options)
+static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask,
+                                           const gsv_options *options)
 {
     gsv_rules rules;
 

@@ -122,7 +122,8 @@ void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup_node *node)
 
 static bool is_newer(const gsv_link *one, const gsv_link *other)
 {
-    return upper_state((const gsv_cleanup_node *)one) > upper_state((const gsv_cleanup_node *)other);
+    return upper_state((const gsv_cleanup_node *)one) >
+           upper_state((const gsv_cleanup_node *)other);
 }
 
 void gsv_shared_nodes_close(gsv_shared *shared)

@@ -81,7 +81,8 @@ static inline void push_node(gsv_single *arena, gsv_cleanup_node *node)
 }
 
 /* For a node on top of the stack, of which `lasting` tells the size and the depth of the memory. */
-static inline gsv_cleanup_node *start_node(gsv_single *arena, gsv_cleanup_node *node, size_t lasting)
+static inline gsv_cleanup_node *start_node(gsv_single *arena, gsv_cleanup_node *node,
+                                           size_t lasting)
 {
     node->depth = arena->head.depth;
     leave_trace(arena, node->depth);
@@ -95,8 +96,9 @@ static inline gsv_cleanup_node *start_new_node(gsv_single *arena, void *memory, 
     return start_node(arena, memory, arena->head.depth << FLAG_BITS | flags);
 }
 
-/* These put a node on top of the stack, for the caller to fill in. Only a new one goes by HAS_START.
- * The first returns NULL unless that is simple, and the others fail as an allocation does. */
+/* These put a node on top of the stack, for the caller to fill in. Only a new one goes by
+ * HAS_START. The first returns NULL unless that is simple, and the others fail as an allocation
+ * does. */
 
 static ALWAYS_INLINE gsv_cleanup_node *add_node_simply(gsv_single *arena, size_t flags)
 {

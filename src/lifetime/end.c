@@ -179,7 +179,8 @@ void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t seri
     if (!single->owner.rules.pool)
         return;
     check_mark(single, depth, serial);
-    gsv_cleanup_node *ran = has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
+    gsv_cleanup_node *ran =
+        has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
     gsv_nodes_rewind(single, ran, depth);
     gsv_single_rewind(single, next, depth, for_good);
 }

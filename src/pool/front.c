@@ -5,7 +5,8 @@
 void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache)
 {
     /* Echoing the orderings would slow every cycle. */
-    gsv_front *front = gsv_os_can_fence_all() && !tsan_needs_echoes() ? enter_front(fronts, row) : NULL;
+    gsv_front *front =
+        gsv_os_can_fence_all() && !tsan_needs_echoes() ? enter_front(fronts, row) : NULL;
 
     if (!front)
         return;

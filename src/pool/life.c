@@ -102,7 +102,8 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     /* So long a period never ends, and no deadline overflows. */
     chosen.idle_ms = chosen.idle_ms ? min_size(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;
 
-    size_t arrays = keep ? sizeof fronts + sizeof default_tables + NODES_FOR(keep) * sizeof(gsv_node) : 0;
+    size_t arrays =
+        keep ? sizeof fronts + sizeof default_tables + NODES_FOR(keep) * sizeof(gsv_node) : 0;
     void *allocation = calloc(1, CACHE_LINE + sizeof(gsv_pool) + arrays);
     if (!allocation)
         return fail_with(GSV_NO_MEMORY);

@@ -30,7 +30,7 @@ struct gsv_pool {
     _Atomic size_t purge_batch;
     _Atomic uint64_t sweep_at; /* when to look for idle blocks next */
     gsv_runs *runs;
-    struct gsv_guard *guard; /* in the default pool only */
+    struct gsv_guard *guard;    /* in the default pool only */
     gsv_pool_options options;   /* with the defaults filled in */
     void *allocation;           /* from calloc */
     _Atomic uintptr_t *listing; /* its place in list.c, or NULL */

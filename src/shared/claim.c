@@ -110,8 +110,8 @@ static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
 }
 
 /* Orders the block for a request that `full` could not serve, and says what it is for. */
-static enum gsv_role plan(gsv_shared *shared, const gsv_shared_block *full,
-                                        const gsv_request *want, size_t least, gsv_order *order)
+static enum gsv_role plan(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
+                          size_t least, gsv_order *order)
 {
     gsv_owner *owner = &shared->owner;
     size_t aside_size = want->user ? want->user->aside_size : 0;
@@ -177,8 +177,8 @@ static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t 
         return piece;
     sub_relaxed(&shared->owner.used, piece.size);
     reveal(&shared->owner.rules, header, sizeof *header);
-    *header = (gsv_block){.size = (size_t)(piece.start + piece.size - (char *)header),
-                          .origin = PIECE};
+    *header =
+        (gsv_block){.size = (size_t)(piece.start + piece.size - (char *)header), .origin = PIECE};
     return install(shared, header, NULL, want, FOR_USER);
 }
 

@@ -34,7 +34,8 @@ bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_bl
     if (!entry) {
         if (!spare && !(spare = gsv_shared_spare_entry(shared, why)))
             return false;
-        *spare = (gsv_entry){.object = object, .capacity = capacity, .block = block, .is_a_lanes = is_a_lanes};
+        *spare = (gsv_entry){
+            .object = object, .capacity = capacity, .block = block, .is_a_lanes = is_a_lanes};
         add_entry(shared, spare);
         return true;
     }

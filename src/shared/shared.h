@@ -195,10 +195,10 @@ static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block 
 
 /* What a new block is for. */
 enum gsv_role {
-    NEXT,       /* to be current, unless another thread brings such a block first */
-    STOPGAP,    /* the same, while another thread brings a large one; it is no step in the growth */
-    ELECTED,    /* that large one: to be current, whichever is by then */
-    FOR_USER,   /* these two are aside */
+    NEXT,     /* to be current, unless another thread brings such a block first */
+    STOPGAP,  /* the same, while another thread brings a large one; it is no step in the growth */
+    ELECTED,  /* that large one: to be current, whichever is by then */
+    FOR_USER, /* these two are aside */
     FOR_OBJECT,
 };
 
