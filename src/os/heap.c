@@ -17,10 +17,9 @@ typedef struct frame {
 #define IN_REGISTER __attribute__((unused))
 
 /* Calls `function` with `chain` as the frame pointer. */
-__attribute__((naked, noinline)) static void *call_with(IN_REGISTER uintptr_t first,
-                                                        IN_REGISTER uintptr_t second,
-                                                        IN_REGISTER gsv_heap_fn *function,
-                                                        IN_REGISTER const frame *chain)
+__attribute__((naked, noinline, no_profile_instrument_function)) static void *
+call_with(IN_REGISTER uintptr_t first, IN_REGISTER uintptr_t second,
+          IN_REGISTER gsv_heap_fn *function, IN_REGISTER const frame *chain)
 {
     __asm__("push %rbp\n.cfi_adjust_cfa_offset 8\n.cfi_rel_offset %rbp, 0\n"
             "mov %rcx, %rbp\n"

@@ -137,7 +137,7 @@ bool gsv_generation_is_bare(const gsv_generation *generation)
 {
     /* The first load pairs with the unref of whoever else could have added a cleanup. */
     return atomic_load(&generation->shared->holders) == 1 &&
-           load_relaxed(&generation->shared->owner.cleanups) == generation->leave_ledger;
+           load_relaxed(&generation->shared->owner.cleanups) == (void *)generation->leave_ledger;
 }
 
 gsv_rolling_statistics gsv_generation_stats(const gsv_generation *current)
