@@ -45,7 +45,8 @@ static size_t embedded_size(const gsv_options *options)
         draw_fresh_start(OR_DEFAULT(options->pool)))
         return 0;
     size_t mask = (options->align - !!options->align) | DEFAULT_MASK;
-    size_t size = block_need(sizeof(gsv_block), round_up(wanted_start(options), mask), mask);
+    size_t holds = wanted_start(options, start_size(default_rules()));
+    size_t size = block_need(sizeof(gsv_block), round_up(holds, mask), mask);
 
     return !options->limit || size <= options->limit ? size : 0;
 }

@@ -11,8 +11,8 @@
 /* Objects' size classes start at 16 bytes. */
 #define OBJECT_CLASS_SHIFT 4
 
-/* A small start holds 512 bytes unless it is told otherwise. */
-#define DEFAULT_START_CLASS 23
+/* A small start holds 576 bytes unless it is told otherwise. */
+#define DEFAULT_START_CLASS 24
 
 static inline const gsv_rules *default_rules(void)
 {
@@ -33,10 +33,9 @@ static inline size_t start_size(const gsv_rules *rules)
 }
 
 /* What a small start is to hold, by options that may not be valid. */
-static inline size_t wanted_start(const gsv_options *options)
+static inline size_t wanted_start(const gsv_options *options, size_t by_default)
 {
-    return options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE)
-                               : start_size(default_rules());
+    return options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE) : by_default;
 }
 
 /* The part of take_options for what few arenas set. */

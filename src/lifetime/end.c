@@ -80,11 +80,12 @@ static inline void withdraw_child(gsv_single *arena)
     withdraw_node(child->parent, &child->node);
 }
 
-/* Ends an arena, not a lane, that has no pool's block left. */
-static ALWAYS_INLINE void free_struct(gsv_single *arena)
+/* Frees an arena, not a lane, whose cleanups have run. */
+static OUT_OF_LINE void free_single(gsv_single *arena)
 {
     gsv_pool *held = held_pool(&arena->owner);
 
+    free_blocks(arena);
     if (arena->owner.type == CHILD_ARENA) {
         withdraw_child(arena);
     } else if (arena->owner.type == CREATED_ARENA) {
@@ -95,22 +96,6 @@ static ALWAYS_INLINE void free_struct(gsv_single *arena)
     }
     if (held)
         gsv_pool_destroy(held);
-}
-
-static OUT_OF_LINE void free_blocks_and_struct(gsv_single *arena)
-{
-    free_blocks(arena);
-    free_struct(arena);
-}
-
-/* Frees an arena, not a lane, whose cleanups have run. Borrowed memory is left as it is, unless a
- * mode has it scrubbed. */
-static ALWAYS_INLINE void free_single(gsv_single *arena)
-{
-    if (load_relaxed(&arena->owner.blocks) || least_slow_depth(arena))
-        free_blocks_and_struct(arena);
-    else
-        free_struct(arena);
 }
 
 /* Frees an arena that run_cleanups went down to, and returns the owner to go back to. */

@@ -133,7 +133,7 @@ int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previou
     return error;
 }
 
-bool gsv_generation_is_bare(const gsv_generation *generation)
+bool gsv_generation_has_no_cleanups(const gsv_generation *generation)
 {
     /* The first load pairs with the unref of whoever else could have added a cleanup. */
     return atomic_load(&generation->shared->holders) == 1 &&

@@ -40,7 +40,7 @@ int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previou
                          gsv_shared **built);
 
 /* Whether dropping the caller's reference will run none of the program's cleanups. */
-bool gsv_generation_is_bare(const gsv_generation *generation);
+bool gsv_generation_has_no_cleanups(const gsv_generation *generation);
 
 /* All but `swaps`. */
 gsv_rolling_statistics gsv_generation_stats(const gsv_generation *current);

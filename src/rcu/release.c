@@ -57,7 +57,7 @@ static void sweep(gsv_queue *queue, uint64_t ended, bool run_cleanups, const gsv
     for (each = oldest; each; each = next) {
         next = each->next;
         if (each->owner == closing ||
-            (each->epoch <= ended && (run_cleanups || gsv_generation_is_bare(each))))
+            (each->epoch <= ended && (run_cleanups || gsv_generation_has_no_cleanups(each))))
             recycle(each);
         else
             push(queue, each);

@@ -16,6 +16,9 @@ _Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words"
  * other, whoever allocates. */
 #define CREATORS_RANGE ((size_t)3 * 1024)
 
+/* What a small start holds. With the arena itself, it is under 1.25 KiB. */
+#define DEFAULT_START 512
+
 static uint32_t direct_limit(const gsv_shared *shared)
 {
     /* A tool has to be told of each object, and ThreadSanitizer of the CAS behind the block. */
@@ -105,7 +108,7 @@ static size_t small_start_size(const gsv_options *options)
     size_t room = options->limit ? excess(options->limit, sizeof(gsv_shared_block)) : NO_LIMIT;
 
     return room < GSV_BLOCK_SIZE || !draw_fresh_start(OR_DEFAULT(options->pool))
-               ? min_size(round_up(wanted_start(options), DEFAULT_MASK), room)
+               ? min_size(round_up(wanted_start(options, DEFAULT_START), DEFAULT_MASK), room)
                : 0;
 }
 
