@@ -150,6 +150,7 @@ gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
         return order;
     }
     order.size = min_size(max_size(boosted(rules, need->grown), smallest_block(rules)), largest);
+    order.most = order.size;
     order.size = within_keep(owner, order.size);
     size_t rest = need->for_one_user ? 0 : min_size(rest_of_cycle(owner), largest);
 
