@@ -14,8 +14,9 @@ static inline void make_spare(gsv_single *arena, gsv_block *block)
     arena->spares = block;
 }
 
-/* Returns the oldest block, if that stays: because it is borrowed, or unless `for_good` because a
- * reset keeps it. A lane's other pieces cannot be given back either, and become spares. */
+/* Returns the oldest block, if that stays: because it is part of something else, or unless
+ * `for_good` because a reset keeps it. A lane's other pieces cannot be given back either, and
+ * become spares. */
 static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 {
     gsv_owner *owner = &arena->owner;
@@ -32,7 +33,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
         note_fill(arena, block);
     for (gsv_block *older; block; block = older) {
         older = block->older;
-        if (!older && (for_good ? is_borrowed(block) : is_kept(&owner->rules, block))) {
+        if (!older && (for_good ? block->origin >= EMBEDDED : is_kept(&owner->rules, block))) {
             scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
             break;
         }
@@ -76,7 +77,9 @@ static ALWAYS_INLINE void free_blocks(gsv_single *arena)
 {
     gsv_block *first = free_objects(arena, true);
 
-    if (first && first->origin == BUFFER)
+    if (first && first->origin == EMBEDDED)
+        disown_start(&arena->owner, first);
+    else if (first && first->origin == BUFFER)
         reveal(&arena->owner.rules, first, first->size);
 }
 

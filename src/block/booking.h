@@ -47,11 +47,30 @@ static ALWAYS_INLINE void note_total(const gsv_owner *owner, size_t more)
 /* Counts an EMBEDDED block, which is all of the total. Returns false if a pool's limit refuses. */
 static ALWAYS_INLINE bool adopt_start(gsv_owner *owner, gsv_block *block)
 {
-    if (!gsv_pool_adopt(owner->rules.pool, block))
+    gsv_pool *pool = owner->rules.pool;
+
+    thread_id();
+    size_t row = own_row(pool);
+    if (likely(only_tallies(pool)))
+        tally(pool, row, block);
+    else if (!gsv_pool_adopt(pool, block))
         return false;
-    book(owner, own_row(owner->rules.pool), block->size, 1);
-    note_total(owner, 0);
+    raise_to(&account_of(&owner->rules)->largest_cycle, block->size);
+    book(owner, row, block->size, 1);
     return true;
+}
+
+/* The reverse, before its arena is freed. */
+static ALWAYS_INLINE void disown_start(gsv_owner *owner, gsv_block *block)
+{
+    gsv_pool *pool = owner->rules.pool;
+    size_t row = own_row(pool);
+
+    if (likely(block->tallied && is_default_pool(pool)))
+        add_to_tally(&pool->fronts, row, -block->size);
+    else
+        gsv_pool_give(pool, block);
+    book(owner, row, block->size, -1);
 }
 
 /* A cycle's first block is guarded by a draw, and the later ones go by that. */

@@ -64,12 +64,18 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
     if (options->pool)
         rules->pool = options->pool;
 
-    const char *error =
-        unlikely(sets_rare(options)) ? gsv_options_take_rare(rules, options, type) : NULL;
-    if (!error && options->limit && unlikely(options->limit < smallest_block(rules)) &&
-        !rules->small_steps && !options->buffer)
+    if (unlikely(sets_rare(options)) || type == CHILD_ARENA) {
+        const char *error = gsv_options_take_rare(rules, options, type);
+
+        if (error)
+            return error;
+        if (rules->mode & RECYCLE)
+            *mask |= class_size(0, OBJECT_CLASS_SHIFT) - 1;
+    }
+    if (options->limit && unlikely(options->limit < smallest_block(rules)) && !rules->small_steps &&
+        !options->buffer)
         return "limit is below one block (min_size, at least 64 KiB): raise it, or set small_start";
-    return error;
+    return NULL;
 }
 
 /* Overrides default or inherited rules with each option that is set; and likewise the alignment,
@@ -83,8 +89,6 @@ static ALWAYS_INLINE const char *take_options(gsv_rules *rules, size_t *mask,
         rules->mode |= WATCHED;
         *mask |= 7; /* AddressSanitizer tracks 8 bytes at a time, so no two objects share them */
     }
-    if (unlikely(rules->mode & RECYCLE))
-        *mask |= class_size(0, OBJECT_CLASS_SHIFT) - 1;
     return error;
 }
 

@@ -188,6 +188,16 @@ static uint64_t load_holders(gsv_shared *shared)
     return atomic_load_explicit(&shared->holders, memory_order_acquire);
 }
 
+static OUT_OF_LINE void clean_up_and_free(gsv_shared *shared)
+{
+    store_relaxed(&shared->holders, 1); /* so that a cleanup can take a reference and drop it */
+    gsv_shared_nodes_close(shared);
+    if (put_off(&shared->owner))
+        return;
+    run_cleanups(&shared->owner, 0);
+    gsv_shared_free(shared);
+}
+
 static void drop_holders(gsv_shared *shared, uint64_t count)
 {
     echo_release(&shared->holders);
@@ -198,14 +208,10 @@ static void drop_holders(gsv_shared *shared, uint64_t count)
         atomic_fetch_sub_explicit(&shared->holders, count, memory_order_acq_rel) != count)
         return;
     echo_acquire(&shared->holders);
-    if (has_cleanups(&shared->owner)) {
-        store_relaxed(&shared->holders, 1); /* so that a cleanup can take a reference and drop it */
-        gsv_shared_nodes_close(shared);
-        if (put_off(&shared->owner))
-            return;
-        run_cleanups(&shared->owner, 0);
-    }
-    gsv_shared_free(shared);
+    if (has_cleanups(&shared->owner))
+        clean_up_and_free(shared);
+    else
+        gsv_shared_free(shared);
 }
 
 /* A caller may free its buffer as soon as the arena's destroy returns. */

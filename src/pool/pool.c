@@ -126,19 +126,6 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure
     return block;
 }
 
-/* Every thread's small starts would meet on the default pool's counters. */
-static bool only_tallies(const gsv_pool *pool)
-{
-    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
-}
-
-static void tally(gsv_pool *pool, gsv_block *block)
-{
-    thread_id();
-    block->tallied = true;
-    add_to_tally(&pool->fronts, own_row(pool), block->size);
-}
-
 static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t most,
                                  gsv_failure *why)
 {
@@ -146,8 +133,9 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t 
 
     if (order->from_malloc && only_tallies(pool)) {
         *why = GSV_NO_MEMORY;
+        thread_id();
         if ((block = gsv_mapping_create(pool, order)))
-            tally(pool, block);
+            tally(pool, own_row(pool), block);
         return block;
     }
 
@@ -195,7 +183,7 @@ bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block)
         return false;
     count_up_to(pool, end, 1);
     if (end)
-        tally(root, block);
+        tally(root, own_row(root), block);
     return true;
 }
 

@@ -138,6 +138,18 @@ static inline void hold_pool(gsv_pool *pool)
         add_relaxed(&pool->holders, 1);
 }
 
+/* Every thread's small starts would meet on the default pool's counters. */
+static inline bool only_tallies(const gsv_pool *pool)
+{
+    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
+}
+
+static inline void tally(gsv_pool *pool, size_t row, gsv_block *block)
+{
+    block->tallied = true;
+    add_to_tally(&pool->fronts, row, block->size);
+}
+
 /* The two ends of a warm cycle, which gsv_pool_take and gsv_pool_give begin with. */
 
 static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)

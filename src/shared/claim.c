@@ -94,11 +94,13 @@ static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
 {
     gsv_shared_block *block = as_shared(header);
 
-    open_block(shared, block);
-    gsv_span span = {block->start, min_size(want->most, block->capacity), is_zeroed(header)};
-    store_relaxed(is_aside(role) ? &block->rest : &block->cursor, span.size);
-    if (is_aside(role))
+    reveal_header(shared, block);
+    gsv_span span = open_block(block, shared->mask, want->most);
+    span.zeroed = is_zeroed(header);
+    if (is_aside(role)) {
+        store_relaxed(&block->rest, span.size);
         store_relaxed(&block->cursor, block->capacity + 1);
+    }
     block->is_a_users = role == FOR_USER;
     if (unlikely(!join_chain(shared, block, full, role)))
         return (gsv_span){0};

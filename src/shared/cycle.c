@@ -1,7 +1,7 @@
 /* A shared arena's creation, its reset and its end, and its statistics. */
 #include "../os/heap.h"
 #include "../pool/record.h"
-#include "shared.h"
+#include "ranges.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,24 +25,14 @@ static uint32_t direct_limit(const gsv_shared *shared)
     return shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
 }
 
-/* From here on other threads may use the arena. `first` may be NULL. */
-static ALWAYS_INLINE void start_chain(gsv_shared *shared, gsv_shared_block *first)
+/* Opens a cycle's first block, and claims up to `most` bytes of it. */
+static ALWAYS_INLINE gsv_span start_chain(gsv_shared *shared, gsv_shared_block *first, size_t most)
 {
-    if (first) {
-        open_block(shared, first);
-        link_after(first, &shared->base, NEXT);
-    }
-    store_relaxed(&shared->owner.newest, first ? &first->header : &shared->base.header);
-    shared->owner.contended = true;
-}
-
-static void give_first_range(const gsv_shared *shared, gsv_thread_range *own,
-                             gsv_shared_block *first)
-{
-    own->taken = min_size(CREATORS_RANGE & ~shared->mask, first->capacity);
-    own->range.next = first->start;
-    own->range.end = first->start + own->taken;
-    store_relaxed(&first->cursor, own->taken);
+    reveal_header(shared, first);
+    link_after(first, &shared->base, NEXT);
+    gsv_span span = open_block(first, shared->mask, most);
+    store_relaxed(&shared->owner.newest, &first->header);
+    return span;
 }
 
 /* Makes `base` a block of `size` bytes beyond its header. */
@@ -54,15 +44,15 @@ static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
     store_relaxed(&shared->owner.total, base->header.size);
     if (!adopt_start(&shared->owner, &base->header))
         return GSV_POOL_LIMIT;
-    open_block(shared, base);
+    open_block(base, shared->mask, 0);
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
-    start_chain(shared, NULL);
-    gsv_ranges_start(shared);
+    store_relaxed(&shared->owner.newest, &base->header);
+    start_ranges(shared, empty_span(shared->mask), shared->mask);
     return GSV_OK;
 }
 
-static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
+static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared, size_t mask)
 {
     gsv_owner *owner = &shared->owner;
     gsv_block *first = take_usual_block(owner, sizeof(gsv_shared_block));
@@ -75,12 +65,9 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared)
             return why;
     }
     store_relaxed(&owner->total, first->size);
-    reopen_block(&shared->base);
-    start_chain(shared, as_shared(first));
-
-    gsv_thread_range *own = gsv_ranges_start(shared);
-    if (likely(own))
-        give_first_range(shared, own, as_shared(first));
+    reopen_block(&shared->base, 0, 0);
+    if (!start_ranges(shared, start_chain(shared, as_shared(first), CREATORS_RANGE & ~mask), mask))
+        store_relaxed(&as_shared(first)->cursor, 0);
     return GSV_OK;
 }
 
@@ -129,19 +116,22 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         return fail_with(GSV_INVALID);
     }
     start_owner(&shared->owner, SHARED_ARENA, options);
-    CLEAR_FIELDS(shared, gsv_shared, serial, base.is_a_users);
+    CLEAR_FIELDS(shared, gsv_shared, serial, base.grown);
     shared->mask = mask;
     atomic_init(&shared->add_up_to, direct_limit(shared));
     atomic_init(&shared->holders, 1);
     shared->base.header.origin = EMBEDDED;
     shared->base.current = &shared->base;
+    shared->base.before = 0;
+    shared->base.is_a_users = false;
 
-    gsv_failure why = small ? start_small(shared, start) : start_in_block(shared);
+    gsv_failure why = small ? start_small(shared, start) : start_in_block(shared, mask);
     if (unlikely(why != GSV_OK)) {
         count_refusal(&shared->owner.rules, why);
         free_arena(shared);
         return fail_with(why);
     }
+    shared->owner.contended = true;
     return shared;
 }
 
@@ -211,15 +201,19 @@ void gsv_shared_start_over(gsv_shared *shared)
         store_relaxed(&shared->elected, 0);
     }
     if (load_relaxed(&base->cursor) || load_relaxed(&base->least_refused) != SIZE_MAX)
-        reopen_block(base);
-    start_chain(shared, kept);
+        reopen_block(base, base->capacity, 0);
+    if (kept)
+        start_chain(shared, kept, 0);
+    else
+        store_relaxed(&shared->owner.newest, &base->header);
+    shared->owner.contended = true;
 }
 
 void gsv_shared_free(gsv_shared *shared)
 {
     release_blocks(shared, true);
     if (unlikely(shared->base.header.size))
-        gsv_block_release(&shared->owner, &shared->base.header, false);
+        disown_start(&shared->owner, &shared->base.header);
     free_arena(shared);
 }
 

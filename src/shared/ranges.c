@@ -1,10 +1,10 @@
-/* The threads' ranges, behind gsv_shared_alloc, and how each thread finds its own.
+/* How each thread finds its range, and refills it.
  *
  * The first few are near: in the arena itself, where they stay from cycle to cycle while they are
  * in use. The others are in a table that is indexed by the low bits of the thread's id. When two
  * threads collide there, a larger and empty table replaces it, and each thread moves its entry over
  * when it next finds none. */
-#include "refill.h"
+#include "ranges.h"
 
 #include <gsvheap/fill.h>
 
@@ -14,24 +14,17 @@
 /* A remainder is given up only if it is this small a part of the new range. */
 #define REMAINDER_SHARE 8
 
-/* In near_threads: the range is free; or taken, and being set up. Neither is an id, nor is 0. */
-enum { NO_THREAD = 1, THREAD_TO_BE = 2 };
-
 #define FIRST_TABLE 64
 #define TABLE_GROWTH 8
 
-/* Every arena's table until it needs one. Nothing is ever entered in it. */
-static struct {
-    gsv_table table;
-    void *entry;
-} empty;
+struct gsv_empty_table gsv_empty_table;
 
 static gsv_table *newest_table(const gsv_shared *shared)
 {
     return CONTAINER_OF(gsv_detail_load_table(shared), gsv_table, head);
 }
 
-static gsv_thread_range *range_at(gsv_table *table, size_t thread)
+static gsv_thread_range *range_for(gsv_table *table, size_t thread)
 {
     return (gsv_thread_range *)gsv_detail_load_range(&table->head, thread);
 }
@@ -39,11 +32,6 @@ static gsv_thread_range *range_at(gsv_table *table, size_t thread)
 static gsv_thread_range *near_range(const gsv_shared *shared, size_t index)
 {
     return (gsv_thread_range *)(uintptr_t)&shared->head.near[index];
-}
-
-static gsv_thread_range *near_range_of(gsv_shared *shared, size_t thread)
-{
-    return (gsv_thread_range *)gsv_detail_near_range(&shared->head, thread);
 }
 
 static gsv_detail_thread_range *head_of(gsv_thread_range *range)
@@ -58,33 +46,7 @@ static void set_range(gsv_thread_range *own, char *next, char *end)
     __atomic_store_n(&own->range.end, end, __ATOMIC_RELAXED);
 }
 
-static inline void start_range(const gsv_shared *shared, gsv_thread_range *own, gsv_user user)
-{
-    set_range(own, nowhere(shared->mask), nowhere(shared->mask));
-    own->range.rounding = ~shared->mask;
-    own->user = user;
-    own->taken = 0;
-    store_relaxed(&own->abandoned, 0);
-}
-
-/* In these two no other thread can be using the arena, so they need no atomic operation. */
-
-gsv_thread_range *gsv_ranges_start(gsv_shared *shared)
-{
-    size_t thread = shared->owner.rules.mode & WATCHED ? 0 : thread_id();
-    gsv_thread_range *own = near_range_of(shared, thread);
-
-    for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
-        shared->head.near_threads[i] = NO_THREAD;
-    shared->head.table = &empty.table.head;
-    store_relaxed(&shared->users, thread != 0);
-    if (unlikely(!thread))
-        return NULL;
-    start_range(shared, own, start_user(shared, 0));
-    *gsv_detail_near_thread(&shared->head, thread) = thread;
-    return own;
-}
-
+/* No other thread can be using the arena, so this needs no atomic operation. */
 void gsv_ranges_start_over(gsv_shared *shared, size_t used)
 {
     uint32_t users = load_relaxed(&shared->users), most = load_relaxed(&shared->most_users),
@@ -107,11 +69,12 @@ void gsv_ranges_start_over(gsv_shared *shared, size_t used)
     learn_shares(shared, users, used);
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
         if (shared->head.near_threads[i] != NO_THREAD)
-            start_range(shared, near_range(shared, i), start_user(shared, rank++));
+            start_range(near_range(shared, i), empty_span(shared->mask), shared->mask,
+                        start_user(shared, rank++));
     store_relaxed(&shared->users, rank);
     store_relaxed(&shared->most_users, 0);
-    if (shared->head.table != &empty.table.head)
-        shared->head.table = &empty.table.head;
+    if (shared->head.table != &gsv_empty_table.table.head)
+        shared->head.table = &gsv_empty_table.table.head;
 }
 
 void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
@@ -141,7 +104,7 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
     gsv_table *table;
     gsv_failure why;
 
-    while (!(table = newest_table(shared))->head.mask || range_at(table, thread)) {
+    while (!(table = newest_table(shared))->head.mask || range_for(table, thread)) {
         size_t count = max_size((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
         size_t size = sizeof *table + count * sizeof(void *);
         gsv_detail_table *expected = &table->head;
@@ -181,7 +144,7 @@ static OUT_OF_LINE gsv_thread_range *find_in_tables(gsv_shared *shared, size_t t
     gsv_table *newest = newest_table(shared);
 
     for (gsv_table *table = newest; table; table = table->older) {
-        gsv_thread_range *own = range_at(table, thread);
+        gsv_thread_range *own = range_for(table, thread);
 
         if (!own || own->thread != thread)
             continue;
@@ -216,7 +179,7 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
         sub_relaxed(&shared->users, 1);
         return NULL;
     }
-    start_range(shared, own, user);
+    start_range(own, empty_span(shared->mask), shared->mask, user);
     own->thread = thread;
     if (!is_near)
         return enter_range(shared, own) ? own : NULL;
@@ -257,8 +220,7 @@ static ALWAYS_INLINE bool refill(gsv_shared *shared, gsv_thread_range *own, size
 static ALWAYS_INLINE void *try_range(gsv_shared *shared, size_t size, size_t align,
                                      gsv_failure *why)
 {
-    /* A tool has to be told of each object, so there are no ranges under one. */
-    size_t thread = shared->owner.rules.mode & WATCHED ? 0 : thread_id();
+    size_t thread = ranged_thread(shared);
     gsv_thread_range *own = NULL;
     char *object = NULL;
 
@@ -344,5 +306,5 @@ void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats)
             count_range(near_range(shared, i), stats);
     for (gsv_table *table = newest_table(shared); table; table = table->older)
         for (size_t i = 0; i <= table->head.mask; i++)
-            count_range(range_at(table, i * sizeof(size_t)), stats); /* an id for that entry */
+            count_range(range_for(table, i * sizeof(size_t)), stats); /* an id for that entry */
 }

@@ -1,7 +1,7 @@
 /* Objects of a shared arena that grow, and the index entries behind them and behind lanes' own
  * blocks. Other threads may be reading the index, so no entry leaves it before a reset: one whose
  * object has gone is struck out, and serves again if that address comes back. */
-#include "shared.h"
+#include "ranges.h"
 
 #include <string.h>
 

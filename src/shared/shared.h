@@ -42,24 +42,6 @@ typedef struct gsv_user {
     uint32_t aside_size;     /* of its next block aside; 0 if it is to take none */
 } gsv_user;
 
-/* What a gsv_detail_thread_range really is. Only its thread writes it, but the statistics read it.
- */
-typedef struct gsv_thread_range {
-    gsv_detail_range range;
-    size_t thread; /* if it is not near */
-    gsv_user user;
-    size_t taken; /* everything that it claimed */
-    _Atomic size_t abandoned;
-} gsv_thread_range;
-
-_Static_assert(sizeof(gsv_thread_range) == sizeof(gsv_detail_thread_range), "it is the same");
-
-/* Followed by its entries. */
-typedef struct gsv_table {
-    struct gsv_table *older;
-    gsv_detail_table head;
-} gsv_table;
-
 /* One lane, in `holders`. Each lane also counts as a reference. */
 #define ONE_LANE ((uint64_t)1 << 32)
 
@@ -126,18 +108,6 @@ void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, si
 void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_size, size_t new_size,
                                 size_t align);
 
-/* Starts a cycle, with the calling thread's range ready for use. Returns that, or NULL. */
-gsv_thread_range *gsv_ranges_start(gsv_shared *shared);
-
-/* Starts the next cycle, after one in which `used` bytes were claimed. */
-void gsv_ranges_start_over(gsv_shared *shared, size_t used);
-
-/* Grows the calling thread's newest object, if its range has the room. */
-bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more);
-
-/* Adds what the threads' ranges have left to `available`, and all they did not use to `slack`. */
-void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats);
-
 /* A lane's own blocks are entered in the index, so that the shared arena can tell that it owns
  * them, and free them in the end. Entering can fail, unless the caller got a spare entry
  * beforehand. */
@@ -170,27 +140,33 @@ static inline gsv_shared_block *load_newest(const gsv_shared *shared)
     return newest;
 }
 
-static inline void reopen_block(gsv_shared_block *block)
+static inline void reopen_block(gsv_shared_block *block, size_t capacity, size_t claimed)
 {
-    store_relaxed(&block->cursor, 0);
-    store_relaxed(&block->rest, block->capacity);
+    store_relaxed(&block->cursor, claimed);
+    store_relaxed(&block->rest, capacity);
     store_relaxed(&block->last_served, block);
     store_relaxed(&block->least_refused, SIZE_MAX);
 }
 
-/* Sets up an open block that nobody else can see yet. */
-static ALWAYS_INLINE void open_block(const gsv_shared *shared, gsv_shared_block *block)
+/* Sets up an open block that nobody else can see yet, and claims up to `most` bytes of it. */
+static ALWAYS_INLINE gsv_span open_block(gsv_shared_block *block, size_t mask, size_t most)
 {
-    char *end = block_end(&block->header), *start = align_up(block + 1, shared->mask);
+    char *start = align_up(block + 1, mask);
+    size_t capacity = excess((uintptr_t)block_end(&block->header), (uintptr_t)start) & ~mask;
+    gsv_span span = {start, min_size(most, capacity), false};
 
-    /* `base` was never hidden, and Memcheck would forget that its fields are set. */
-    if (block != &shared->base)
-        reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
     block->header.fill = sizeof *block;
     block->start = start;
-    block->capacity = excess((uintptr_t)end, (uintptr_t)start) & ~shared->mask;
+    block->capacity = capacity;
     block->is_a_users = false;
-    reopen_block(block);
+    reopen_block(block, capacity, span.size);
+    return span;
+}
+
+/* Before that, unless it is `base`: Memcheck would forget that its fields are set. */
+static inline void reveal_header(const gsv_shared *shared, gsv_shared_block *block)
+{
+    reveal(&shared->owner.rules, &block->header + 1, sizeof *block - sizeof block->header);
 }
 
 /* What a new block is for. */
