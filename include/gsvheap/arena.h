@@ -8,14 +8,27 @@
 
 GSV_DETAIL_BEGIN
 
+/* A recycling arena's freed objects. A list for each size class follows this, and the first classes
+ * are multiples of GSV_DETAIL_BIN_STEP. */
+typedef struct gsv_detail_bins {
+    size_t
+        up_to; /* the largest object that gsv_free may put in one; 0 if it must call the library */
+    size_t given; /* the bytes that have been put in */
+} gsv_detail_bins;
+
+#define GSV_DETAIL_BIN_STEP 16
+
+/* A recycling arena's objects that have a block of their own lie at multiples of this. */
+#define GSV_DETAIL_OWN_ALIGN 1024
+
 /* What the inline paths need of an arena. */
 typedef struct gsv_detail_arena {
     gsv_detail_range range;
-    char *floor;       /* where the latest mark was made */
-    size_t depth;      /* how many marks are valid */
-    size_t slow_depth; /* a rewind to this depth or less does more than move the free pointer */
-    void *index;       /* not NULL if some object has more room than its size shows */
-    void *level;       /* not NULL if it recycles */
+    char *floor;           /* where the latest mark was made */
+    size_t depth;          /* how many marks are valid */
+    size_t slow_depth;     /* a rewind to this depth or less does more than move the free pointer */
+    void *index;           /* not NULL if some object has more room than its size shows */
+    gsv_detail_bins *bins; /* NULL unless it recycles */
 } gsv_detail_arena;
 
 /* As slow_depth: every mark, rewind, shrinking and free calls the library. */
@@ -101,7 +114,7 @@ GSV_DETAIL_INLINE gsv_detail_arena *gsv_detail_head(const gsv_arena *arena)
  * any call but its destroy. */
 GSV_INLINE bool gsv_arena_recycles(const gsv_arena *arena)
 {
-    return gsv_detail_head(arena)->level != NULL;
+    return gsv_detail_head(arena)->bins != NULL;
 }
 
 /* `size` bytes at a multiple of both `align`, a power of two, and the arena's alignment. */
@@ -154,12 +167,36 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, void *object, 
     return true;
 }
 
+/* `taken` is the size of the object's class, whose number is `bin`. */
+GSV_DETAIL_INLINE void gsv_detail_put_in_bin(gsv_detail_bins *bins, size_t bin, size_t taken,
+                                             void *object)
+{
+    void **list = (void **)(void *)(bins + 1) + bin;
+
+    __builtin_memcpy(object, list, sizeof *list);
+    *list = object;
+    bins->given += taken;
+}
+
+/* Returns whether that was simple. NULL fails the last test too. */
+GSV_DETAIL_INLINE bool gsv_detail_recycle(gsv_detail_bins *bins, void *object, size_t size)
+{
+    size_t bin = (size - 1) / GSV_DETAIL_BIN_STEP;
+
+    if (!GSV_DETAIL_LIKELY(size - 1 < bins->up_to && (uintptr_t)object % GSV_DETAIL_OWN_ALIGN))
+        return false;
+    gsv_detail_put_in_bin(bins, bin, (bin + 1) * GSV_DETAIL_BIN_STEP, object);
+    return true;
+}
+
 /* Gives back an object of this arena, whose size is `size`. The memory is used again if the object
  * is the newest or a large one, or if the arena recycles. NULL is ignored. */
 GSV_INLINE void gsv_free(gsv_arena *arena, void *object, size_t size)
 {
-    if (object && (gsv_detail_head(arena)->slow_depth == GSV_DETAIL_ALWAYS ||
-                   !gsv_detail_resize_newest(arena, object, size, 0)))
+    gsv_detail_bins *bins = gsv_detail_head(arena)->bins;
+
+    if (bins ? !gsv_detail_recycle(bins, object, size)
+             : object && !gsv_detail_resize_newest(arena, object, size, 0))
         gsv_detail_free(arena, object, size);
 }
 

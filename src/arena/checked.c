@@ -33,21 +33,20 @@ void gsv_check_leave(gsv_single *arena)
     store_relaxed(&arena->busy, false);
 }
 
-uint64_t gsv_detail_mark(gsv_arena *arena)
+uint64_t gsv_check_new_mark(gsv_single *arena)
 {
     static _Atomic uint64_t last_serial = UNRECORDED;
-    gsv_single *single = single_of(arena);
-    struct gsv_marks *marks = single->marks;
-    size_t depth = single->head.depth;
+    struct gsv_marks *marks = arena->marks;
+    size_t depth = arena->head.depth;
 
     if (!marks || depth >= marks->count) {
-        marks = single->owner.rules.pool
+        marks = arena->owner.rules.pool
                     ? realloc(marks, sizeof *marks + 2 * depth * sizeof(uint64_t))
                     : NULL;
         if (!marks)
             return UNRECORDED;
         marks->count = 2 * depth;
-        single->marks = marks;
+        arena->marks = marks;
     }
     return marks->serials[depth] = add_relaxed(&last_serial, 1) + 1;
 }
@@ -77,14 +76,6 @@ void gsv_check_untouched(const void *memory, size_t size)
     for (size_t i = 0; i < size && !tool_is_watching(); i++)
         if (((const unsigned char *)memory)[i] != FREED_BYTE)
             gsv_misuse("use after free: an object was written after it was freed");
-}
-
-#else
-
-uint64_t gsv_detail_mark(gsv_arena *arena)
-{
-    (void)arena;
-    return 0;
 }
 
 #endif

@@ -15,7 +15,8 @@ _Noreturn void gsv_misuse(const char *what);
 void gsv_check_enter(gsv_single *arena);
 void gsv_check_leave(gsv_single *arena);
 
-/* Aborts if the mark is stale. */
+/* A serial for the mark just made. The second aborts if the mark is stale. */
+uint64_t gsv_check_new_mark(gsv_single *arena);
 void gsv_check_mark(gsv_single *arena, size_t depth, uint64_t serial);
 void gsv_check_forget_marks(gsv_single *arena);
 
@@ -25,6 +26,7 @@ void gsv_check_untouched(const void *memory, size_t size);
 
 #define check_enter gsv_check_enter
 #define check_leave gsv_check_leave
+#define new_mark gsv_check_new_mark
 #define check_mark gsv_check_mark
 #define forget_marks gsv_check_forget_marks
 #define check_fill gsv_check_fill
@@ -34,6 +36,7 @@ void gsv_check_untouched(const void *memory, size_t size);
 
 #define check_enter(arena) ((void)(arena))
 #define check_leave(arena) ((void)(arena))
+#define new_mark(arena) 0
 #define check_mark(arena, depth, serial) ((void)(serial))
 #define forget_marks(arena) ((void)(arena))
 #define check_fill(memory, size) ((void)(memory))

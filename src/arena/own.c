@@ -72,7 +72,7 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
         .size = footprint(&owner->rules, object->size, mask_of(arena)),
         .capacity = capacity,
         .mask = mask_of(arena) | (object->align - 1) |
-                (owner->rules.mode & RECYCLE ? OWN_OBJECT_MASK : 0),
+                (owner->rules.mode & RECYCLE ? GSV_DETAIL_OWN_ALIGN - 1 : 0),
     };
     gsv_block *block = supply_own(arena, contents, why);
 

@@ -16,27 +16,17 @@
  * while it is free, so that the whole object can be hidden, and a stamp while it is not. */
 #define STAMP ((size_t)0x5afe0b1ec75afe0bU)
 
-/* Eight classes to a row. From the third on, each row's are twice as wide as the last one's. */
-#define X1(bin) (bin)
-#define X2(bin) X1(bin), X1(bin)
-#define X4(bin) X2(bin), X2(bin)
-#define X8(bin) X4(bin), X4(bin)
-#define X16(bin) X8(bin), X8(bin)
-#define X32(bin) X16(bin), X16(bin)
-#define X64(bin) X32(bin), X32(bin)
-#define X128(bin) X64(bin), X64(bin)
-#define SIZE(bin)                                                                                  \
-    (((bin) < 8 ? (bin) + 1 : ((bin) % 8 + 9) << (bin) / 8 >> 1) << OBJECT_CLASS_SHIFT)
-#define HALF_ROW(of, bin) of(bin), of((bin) + 1), of((bin) + 2), of((bin) + 3)
-#define ROW(of, bin) HALF_ROW(of, bin), HALF_ROW(of, (bin) + 4)
+gsv_level gsv_no_level;
 
-const unsigned char gsv_bin_by_size[] = {
-    ROW(X1, 0),   ROW(X1, 8),   ROW(X2, 16),  ROW(X4, 24),   ROW(X8, 32),
-    ROW(X16, 40), ROW(X32, 48), ROW(X64, 56), ROW(X128, 64),
-};
-const unsigned short gsv_bin_sizes[] = {
-    ROW(SIZE, 0),  ROW(SIZE, 8),  ROW(SIZE, 16), ROW(SIZE, 24), ROW(SIZE, 32),
-    ROW(SIZE, 40), ROW(SIZE, 48), ROW(SIZE, 56), ROW(SIZE, 64),
+__extension__ const unsigned char gsv_doublings[] = {
+    0,
+    1,
+    [2 ... 3] = 2,
+    [4 ... 7] = 3,
+    [8 ... 15] = 4,
+    [16 ... 31] = 5,
+    [32 ... 63] = 6,
+    [64 ... 127] = 7,
 };
 
 static size_t lead_of(const gsv_single *arena)
@@ -69,7 +59,7 @@ static gsv_chunk *push(gsv_single *arena, gsv_link **list, char *start, size_t s
 /* Puts free memory of any size in the bins, as chunks of whole classes. */
 static void bin(gsv_single *arena, gsv_level *level, char *start, size_t size)
 {
-    level->given += size;
+    level->head.given += size;
     while (size) {
         size_t class = min_size(class_of(size + 1, OBJECT_CLASS_SHIFT), BINS) - 1;
 
@@ -92,7 +82,7 @@ static char *unbin(gsv_level *level, size_t class)
 
 static void set_stock(gsv_single *arena, gsv_level *level, char *start, size_t size)
 {
-    level->given += size - level->stock_size;
+    level->head.given += size - level->stock_size;
     bin(arena, level, level->stock, level->stock_size);
     level->stock = start;
     level->stock_size = size;
@@ -140,7 +130,7 @@ static void merge(gsv_single *arena, gsv_level *level)
             end += ((gsv_chunk *)link)->size;
         bin(arena, level, start, (size_t)(end - start));
     }
-    level->merged = level->given;
+    level->merged = level->head.given;
 }
 
 /* Makes the smallest chunk of at least `size` bytes the stock. */
@@ -159,7 +149,7 @@ static bool find_stock(gsv_single *arena, gsv_level *level, size_t size, size_t 
 {
     if (restock(arena, level, size))
         return true;
-    if (level->given - level->merged < max_size(freed_to_merge, 1) || free_in(level) < size)
+    if (level->head.given - level->merged < max_size(freed_to_merge, 1) || free_in(level) < size)
         return false;
     merge(arena, level);
     return restock(arena, level, size);
@@ -210,6 +200,18 @@ static char *cut(gsv_single *arena, gsv_level *level, size_t size, gsv_failure *
     return cut_stock(level, size);
 }
 
+void gsv_recycle_set_depth(gsv_single *arena, size_t depth)
+{
+    gsv_level *level = level_of(arena);
+
+    if (!level)
+        return;
+    bool is_quick = !GSV_CHECKED && arena->owner.rules.mode == RECYCLE &&
+                    mask_of(arena) == DEFAULT_MASK && level->depth == depth;
+    level->quick = is_quick ? LARGE : 0;
+    level->head.up_to = is_quick && !level->floor ? EVEN_CLASSES : 0;
+}
+
 /* The level for the present depth, which is made when it is first needed; or NULL. */
 static gsv_level *present_level(gsv_single *arena, gsv_failure *why)
 {
@@ -221,14 +223,15 @@ static gsv_level *present_level(gsv_single *arena, gsv_failure *why)
     if (!(level = (gsv_level *)(void *)bump(arena, round_up(sizeof *level, mask_of(arena)), why)))
         return NULL;
     reveal(&arena->owner.rules, level, sizeof *level);
-    bool is_plain = arena->owner.rules.mode == RECYCLE && mask_of(arena) == DEFAULT_MASK;
-    *level = (gsv_level){.depth = depth,
-                         .usual = is_plain ? LARGE : 0,
+    *level = (gsv_level){.exists = true,
+                         .depth = depth,
                          .floor = arena->head.floor,
                          .first_depth = depth,
                          .outer_free = bytes_in_bins(arena),
                          .outer = level_of(arena)};
-    return arena->head.level = level;
+    arena->head.bins = &level->head;
+    gsv_recycle_set_depth(arena, depth);
+    return level;
 }
 
 char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure *why)
@@ -335,7 +338,7 @@ void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, b
             put_back(arena, level->outer, (char *)link, ((gsv_chunk *)link)->size);
         }
     }
-    arena->head.level = level ? (void *)level : NO_LEVEL;
+    arena->head.bins = level ? &level->head : NO_BINS;
     if (level && level->depth >= depth) {
         drop_since(arena, level, position);
         level->depth = depth - 1;
@@ -344,4 +347,5 @@ void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, b
                !(arena->owner.rules.mode & SECRET)) {
         level->depth = depth;
     }
+    gsv_recycle_set_depth(arena, for_good ? depth - 1 : depth);
 }

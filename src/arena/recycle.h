@@ -11,9 +11,10 @@
 #define SMALL_BINS 72 /* up to 32 KiB; a larger object usually has a block of its own */
 #define BINS 88       /* up to 128 KiB, for merged chunks and what is cut from them */
 
-/* Own blocks' objects have this alignment, so that only one object in 64 has to be looked for in
- * the index. */
-#define OWN_OBJECT_MASK (SMALL_UNIT - 1)
+/* Up to here, classes are multiples of GSV_DETAIL_BIN_STEP. */
+#define EVEN_CLASSES 256
+
+_Static_assert(GSV_DETAIL_BIN_STEP == 1 << OBJECT_CLASS_SHIFT, "they are the same classes");
 
 typedef struct gsv_chunk {
     gsv_link link;
@@ -23,10 +24,13 @@ typedef struct gsv_chunk {
 /* The free memory that may be used at one depth of marks. Memory from before a mark is not, since a
  * rewind would not know to free it. */
 typedef struct gsv_level {
-    size_t depth; /* the greatest that it serves */
-    size_t usual; /* the largest size for the quick paths; 0 if the options rule them out */
-    size_t given; /* all that has entered its bins and its stock */
+    gsv_detail_bins head; /* its `given` is all that has entered the bins and the stock */
+    gsv_link *bins[BINS];
     size_t taken; /* all that has left them */
+    size_t
+        quick; /* the largest size for the quick paths; 0 if the options or a mark rule them out */
+    bool exists;  /* all but gsv_no_level */
+    size_t depth; /* the greatest that it serves */
     char *floor;  /* where the mark that began it was made; NULL at depth 0 */
     size_t first_depth;
     size_t repeated;   /* the depth of a mark that has been rewound to twice */
@@ -36,7 +40,6 @@ typedef struct gsv_level {
     size_t stock_size;
     gsv_link *deferred; /* chunks from before the mark, freed since */
     struct gsv_level *outer;
-    gsv_link *bins[BINS];
 } gsv_level;
 
 /* Whether an object is small, or there is a free chunk that holds it. */
@@ -48,18 +51,23 @@ void gsv_recycle_give(gsv_single *arena, char *object, size_t size);
 /* Returns false if the object has to move. */
 bool gsv_recycle_resize(gsv_single *arena, char *object, size_t old_size, size_t new_size);
 
+/* Tells the innermost level that the arena is, or is about to be, at this depth. */
+void gsv_recycle_set_depth(gsv_single *arena, size_t depth);
+
 /* Before the memory since the mark is freed. */
 void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, bool for_good);
 
 /* The innermost level, or NULL. */
 static inline gsv_level *level_of(const gsv_single *arena)
 {
-    return (uintptr_t)arena->head.level > (uintptr_t)NO_LEVEL ? arena->head.level : NULL;
+    gsv_level *level = (gsv_level *)arena->head.bins;
+
+    return level && level->exists ? level : NULL;
 }
 
 static inline size_t free_in(const gsv_level *level)
 {
-    return level->given - level->taken;
+    return level->head.given - level->taken;
 }
 
 static inline size_t bytes_in_bins(const gsv_single *arena)
@@ -69,30 +77,41 @@ static inline size_t bytes_in_bins(const gsv_single *arena)
     return level ? free_in(level) + level->outer_free : 0;
 }
 
-/* What class_of and class_size give, in less time: by (size - 1) / 16, and by class. */
-extern INTERNAL const unsigned char gsv_bin_by_size[LARGE >> OBJECT_CLASS_SHIFT];
-extern INTERNAL const unsigned short gsv_bin_sizes[SMALL_BINS];
+/* A size class's number, and its size. */
+typedef struct gsv_class {
+    size_t bin, size;
+} gsv_class;
 
-static inline size_t bin_for(size_t size)
+/* How often the classes' width has doubled at a size, by (size - 1) / EVEN_CLASSES. */
+extern INTERNAL const unsigned char gsv_doublings[LARGE / EVEN_CLASSES];
+
+/* What class_of and class_size give, up to LARGE: some processors are slow to find a top bit. */
+static ALWAYS_INLINE gsv_class quick_class(size_t size)
 {
-    return gsv_bin_by_size[(size - 1) >> OBJECT_CLASS_SHIFT];
+    size_t doublings = gsv_doublings[(size - 1) / EVEN_CLASSES];
+    size_t steps = (size - 1) / GSV_DETAIL_BIN_STEP >> doublings;
+
+    return (gsv_class){steps + 8 * doublings, (steps + 1) * GSV_DETAIL_BIN_STEP << doublings};
 }
 
 /* The rest do the usual case for an arena that recycles, and else return NULL or false. */
 
-static inline bool is_usual(const gsv_single *arena, size_t size)
+static inline gsv_level *quick_level(const gsv_single *arena, size_t size)
 {
-    const gsv_level *level = level_of(arena);
+    gsv_level *level = (gsv_level *)arena->head.bins;
 
-    return !GSV_CHECKED && level && likely(size - 1 < level->usual) &&
-           likely(level->depth == arena->head.depth);
+    return level && likely(size - 1 < level->quick) ? level : NULL;
 }
 
-/* Whether an object is sure to be neither from before a mark nor in a block of its own. */
-static inline bool is_usual_object(const gsv_single *arena, const void *object, size_t size)
+/* For an object that is sure to be neither from before a mark nor in a block of its own. */
+static inline gsv_level *quick_level_of(const gsv_single *arena, const void *object, size_t size)
 {
-    return is_usual(arena, size) && likely(object) && likely(!level_of(arena)->floor) &&
-           (likely(!arena->head.index) || (uintptr_t)object & OWN_OBJECT_MASK);
+    gsv_level *level = quick_level(arena, size);
+
+    return level && likely(object && !level->floor) &&
+                   (likely(!arena->head.index) || (uintptr_t)object % GSV_DETAIL_OWN_ALIGN)
+               ? level
+               : NULL;
 }
 
 static inline char *cut_stock(gsv_level *level, size_t size)
@@ -105,39 +124,34 @@ static inline char *cut_stock(gsv_level *level, size_t size)
 
 static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t align)
 {
-    gsv_level *level = level_of(arena);
+    gsv_level *level = quick_level(arena, size);
 
-    if (!is_usual(arena, size) || unlikely((align - 1) & (align | ~DEFAULT_MASK)))
+    if (!level || unlikely((align - 1) & (align | ~DEFAULT_MASK)))
         return NULL;
-    size_t class = bin_for(size), taken = gsv_bin_sizes[class];
-    gsv_link *chunk = level->bins[class];
+    gsv_class class = quick_class(size);
+    gsv_link *chunk = level->bins[class.bin];
     if (unlikely(!chunk))
-        return taken <= level->stock_size ? cut_stock(level, taken) : NULL;
-    level->bins[class] = chunk->next;
-    level->taken += taken;
+        return class.size <= level->stock_size ? cut_stock(level, class.size) : NULL;
+    level->bins[class.bin] = chunk->next;
+    level->taken += class.size;
     return chunk;
 }
 
 static ALWAYS_INLINE bool recycle_quickly(gsv_single *arena, void *object, size_t size)
 {
-    gsv_level *level = level_of(arena);
-    gsv_link *chunk = object;
+    gsv_level *level = quick_level_of(arena, object, size);
 
-    if (!is_usual_object(arena, object, size))
-        return false;
-    size_t class = bin_for(size);
-    chunk->next = level->bins[class];
-    level->bins[class] = chunk;
-    level->given += gsv_bin_sizes[class];
-    return true;
+    if (level)
+        gsv_detail_put_in_bin(&level->head, quick_class(size).bin, quick_class(size).size, object);
+    return level;
 }
 
 static ALWAYS_INLINE void *resize_quickly(gsv_single *arena, void *object, size_t old_size,
                                           size_t new_size)
 {
-    if (!is_usual_object(arena, object, old_size) || !is_usual(arena, new_size))
+    if (!quick_level_of(arena, object, old_size) || !quick_level(arena, new_size))
         return NULL;
-    if (bin_for(new_size) == bin_for(old_size))
+    if (quick_class(new_size).bin == quick_class(old_size).bin)
         return object;
     /* Under a mark, a rewind may bring the object back. */
     void *moved =

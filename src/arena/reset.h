@@ -68,8 +68,8 @@ static ALWAYS_INLINE void start_over(gsv_single *arena)
     arena->head.floor = NULL;
     arena->head.depth = 0;
     arena->head.slow_depth = least_slow_depth(arena);
-    if (unlikely(arena->head.level))
-        arena->head.level = NO_LEVEL;
+    if (unlikely(arena->head.bins))
+        arena->head.bins = NO_BINS;
 }
 
 /* The same of a destroy; but not of a lane's, whose objects live on. */

@@ -1,7 +1,15 @@
-/* A rewind that has more to do than move the free pointer. */
+/* Marks and rewinds that have more to do than note or move the free pointer. */
 #include "reset.h"
 
 #include "recycle.h"
+
+uint64_t gsv_detail_mark(gsv_arena *arena)
+{
+    gsv_single *single = single_of(arena);
+
+    gsv_recycle_set_depth(single, single->head.depth);
+    return new_mark(single);
+}
 
 /* Makes the block before the current one current again, and returns the one that it leaves. */
 static gsv_block *step_back(gsv_single *arena)

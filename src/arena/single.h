@@ -45,8 +45,9 @@ _Static_assert(sizeof(gsv_lane) <= sizeof(gsv_arena), "it fits the public type")
 /* As a `why`, within the library: the request should have an own block instead. */
 #define WANTS_OWN_BLOCK ((gsv_failure)(GSV_INVALID + 1))
 
-/* As head.level: it recycles, but has needed no level yet. See recycle.h. */
-#define NO_LEVEL nowhere(0)
+/* The bins of an arena that recycles, but has needed none yet. They are never written. */
+extern INTERNAL struct gsv_level gsv_no_level;
+#define NO_BINS ((gsv_detail_bins *)&gsv_no_level)
 
 /* For quick paths, which may use only the head unless they rule out a bare child. */
 static inline gsv_single *as_single(const gsv_arena *arena)
@@ -207,7 +208,7 @@ static ALWAYS_INLINE void start_head(gsv_single *arena, size_t mask)
     arena->head = (gsv_detail_arena){.range = {nowhere(mask), nowhere(mask), ~mask}};
     if (unlikely(least_slow_depth(arena))) {
         arena->head.slow_depth = GSV_DETAIL_ALWAYS;
-        arena->head.level = arena->owner.rules.mode & RECYCLE ? NO_LEVEL : NULL;
+        arena->head.bins = arena->owner.rules.mode & RECYCLE ? NO_BINS : NULL;
     }
 }
 
@@ -223,7 +224,8 @@ static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
 {
     arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
     arena->head.slow_depth = GSV_DETAIL_ALWAYS;
-    arena->head.index = arena->head.level = NULL;
+    arena->head.index = NULL;
+    arena->head.bins = NULL;
     CLEAR_FIELDS(&arena->owner, gsv_owner, newest, limit);
     arena->owner.rules.pool = NULL;
     clear_small(&arena->owner.blocks, sizeof *arena - offsetof(gsv_single, owner.blocks));

@@ -184,10 +184,7 @@ void gsv_hook_free(void *pointer)
     struct header *header = header_of(pointer);
 
     if (tags_of(header->owner) & RECYCLES) {
-        gsv_single *arena = (gsv_single *)(void *)(header->owner - RECYCLES);
-
-        if (!recycle_quickly(arena, header, header->size))
-            gsv_detail_free(public_of(arena), header, header->size);
+        gsv_free((gsv_arena *)(void *)(header->owner - RECYCLES), header, header->size);
     } else if (!header->owner) {
         free(header);
     }
@@ -258,7 +255,6 @@ void *gsv_hook_lua(void *context, void *pointer, size_t old_size, size_t new_siz
 
         return object ? object : gsv_alloc(context, new_size);
     }
-    if (!recycle_quickly(arena, pointer, old_size))
-        gsv_free(context, pointer, old_size);
+    gsv_free(context, pointer, old_size);
     return NULL;
 }

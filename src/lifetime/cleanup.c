@@ -83,28 +83,47 @@ void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup_node *ran, size_t depth)
 
 /* A shared arena's node stays in the stack for good, as no thread could safely unlink it. One that
  * is used again is then out of place, so from the first withdrawal on, nodes are numbered. */
+static bool is_numbering(size_t serial)
+{
+    return serial && serial != CLOSED;
+}
+
+static size_t numbered(gsv_shared *shared, size_t flags)
+{
+    return (add_relaxed(&shared->serial, 1) + 1) << FLAG_BITS | flags;
+}
+
+static OUT_OF_LINE gsv_cleanup_node *push_shared_node(gsv_shared *shared, size_t flags,
+                                                      size_t serial)
+{
+    gsv_cleanup_node *node = gsv_shared_alloc_aligned(shared, node_size(flags), node_align(flags));
+
+    if (!node)
+        return NULL;
+    store_relaxed(&node->state, is_numbering(serial) ? numbered(shared, flags) : flags);
+    /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA; and
+     * nobody reads a node before the reset or last unref, which is ordered after this call. */
+    gsv_cleanup_node *top = load_relaxed(&shared->owner.cleanups);
+    do
+        node->older.next = (gsv_link *)top;
+    while (!cas_relaxed(&shared->owner.cleanups, &top, node));
+    return node;
+}
+
 gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags)
 {
     size_t serial = load_relaxed(&shared->serial);
-    bool numbers = serial && serial != CLOSED;
-    ck_stack_entry_t *entry = numbers ? stack_pop(&shared->withdrawn[node_type(flags)]) : NULL;
-    gsv_cleanup_node *node = entry ? CONTAINER_OF(entry, gsv_cleanup_node, entry) : NULL;
+    ck_stack_entry_t *entry =
+        is_numbering(serial) ? stack_pop(&shared->withdrawn[node_type(flags)]) : NULL;
 
-    size_t state = node ? load_relaxed(&node->state) & ~(size_t)WITHDRAWN : flags;
+    if (!entry)
+        return push_shared_node(shared, flags, serial);
+    gsv_cleanup_node *node = CONTAINER_OF(entry, gsv_cleanup_node, entry);
+    size_t state = load_relaxed(&node->state) & ~(size_t)WITHDRAWN;
 
-    if (!node) {
-        if (!(node = gsv_shared_alloc_aligned(shared, node_size(flags), node_align(flags))))
-            return NULL;
-        /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA; and
-         * nobody reads a node before the reset or last unref, which is ordered after this call. */
-        gsv_cleanup_node *top = load_relaxed(&shared->owner.cleanups);
-        do
-            node->older.next = (gsv_link *)top;
-        while (!cas_relaxed(&shared->owner.cleanups, &top, node));
-    }
-    /* One that was the last to be numbered is in its place. */
-    if (numbers && (!entry || state >> FLAG_BITS != serial))
-        state = (add_relaxed(&shared->serial, 1) + 1) << FLAG_BITS | state % (1 << FLAG_BITS);
+    /* The node that was numbered last is in its place already. */
+    if (state >> FLAG_BITS != serial)
+        state = numbered(shared, state & (IS_CHILD | HAS_START));
     store_relaxed(&node->state, state);
     return node;
 }

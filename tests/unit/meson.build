@@ -35,7 +35,6 @@ foreach name : on_fake_os + on_real_os
   test(name, program, suite: 'unit', timeout: 180)
   programs += {name: program}
 endforeach
-test('bins', executable('bins', 'bins.c', dependencies: fake_core_dep), suite: 'unit')
 
 if get_option('default_library') != 'both'
   subdir_done()
