@@ -63,18 +63,11 @@ static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask,
     return public_of(&child->arena);
 }
 
-/* Apart, so that the copies for no options can leave out all that deals with them. */
-static OUT_OF_LINE gsv_arena *make_child_with(gsv_owner *parent, size_t mask,
-                                              const gsv_options *options)
-{
-    return make_child(parent, mask, options);
-}
-
 static OUT_OF_LINE gsv_arena *make_child_of_single(gsv_arena *parent, const gsv_options *options)
 {
     gsv_single *single = single_of(parent);
 
-    return make_child_with(&single->owner, mask_of(single), options);
+    return make_child(&single->owner, mask_of(single), options);
 }
 
 /* The usual child needs no call, and so no stack frame. */
@@ -93,6 +86,5 @@ gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
 
 gsv_arena *gsv_shared_child(gsv_shared *parent, const gsv_options *options)
 {
-    return options ? make_child_with(&parent->owner, parent->mask, options)
-                   : make_child(&parent->owner, parent->mask, NULL);
+    return make_child(&parent->owner, parent->mask, options);
 }

@@ -88,10 +88,11 @@ TEST(a_limit_covers_the_whole_tree_and_is_85_percent_usable, ON_PARENTS)
         assert_at_least(stats.used, MIB / 100 * 85);
         print_message("%zu children, objects of %zu: %.0f%%\n", count, size,
                       100.0 * (double)served / (double)MIB);
-        /* The children themselves are part of what was used: 500 are a sixth of the limit. */
-        if (!watched())
-            assert_at_least(served + count * 400, MIB / 100 * 85);
-        if (count == 20 && !watched())
+        if (watched())
+            continue;
+        /* 500 children are themselves an eighth of the limit. */
+        assert_at_least(served + count * 256, MIB / 100 * 85);
+        if (count == 20 || (round >= 6 && kind != LANE))
             assert_at_least(served, MIB / 100 * 85);
     }
 }
