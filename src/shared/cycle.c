@@ -191,17 +191,9 @@ void gsv_shared_start_over(gsv_shared *shared)
     store_relaxed(&shared->owner.total, kept ? kept->header.size : base->header.size);
     end_cycle(&shared->owner, used, peak);
 
-    /* Other threads' caches hold these lines, and a needless store would take them away. */
-    if (load_relaxed(&shared->add_up_to) != direct_limit(shared))
-        store_relaxed(&shared->add_up_to, direct_limit(shared));
-    if (shared->index || load_relaxed(&shared->spare_entry) || load_relaxed(&shared->elected)) {
-        shared->index = NULL;
-        store_relaxed(&shared->entries, NULL);
-        store_relaxed(&shared->spare_entry, NULL);
-        store_relaxed(&shared->elected, 0);
-    }
-    if (load_relaxed(&base->cursor) || load_relaxed(&base->least_refused) != SIZE_MAX)
-        reopen_block(base, base->capacity, 0);
+    store_relaxed(&shared->add_up_to, direct_limit(shared));
+    CLEAR_FIELDS(shared, gsv_shared, index, elected);
+    reopen_block(base, base->capacity, 0);
     if (kept)
         start_chain(shared, kept, 0);
     else

@@ -73,8 +73,7 @@ void gsv_ranges_start_over(gsv_shared *shared, size_t used)
                         start_user(shared, rank++));
     store_relaxed(&shared->users, rank);
     store_relaxed(&shared->most_users, 0);
-    if (shared->head.table != &gsv_empty_table.table.head)
-        shared->head.table = &gsv_empty_table.table.head;
+    shared->head.table = &gsv_empty_table.table.head;
 }
 
 void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
@@ -190,7 +189,7 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
 
 /* Gives the range at least `least` more bytes. Returns false if the object had better be allocated
  * directly. */
-static ALWAYS_INLINE bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
+static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
 {
     size_t remainder = (size_t)(own->range.end - own->range.next);
     size_t extra = extra_for(shared, &own->user, own->taken - remainder);
@@ -217,8 +216,7 @@ static ALWAYS_INLINE bool refill(gsv_shared *shared, gsv_thread_range *own, size
     return true;
 }
 
-static ALWAYS_INLINE void *try_range(gsv_shared *shared, size_t size, size_t align,
-                                     gsv_failure *why)
+void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
 {
     size_t thread = ranged_thread(shared);
     gsv_thread_range *own = NULL;
@@ -242,17 +240,10 @@ static ALWAYS_INLINE void *try_range(gsv_shared *shared, size_t size, size_t ali
     return object;
 }
 
-void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
-{
-    return try_range(shared, size, align, why);
-}
-
 static OUT_OF_LINE void *take_or_refuse(gsv_shared *shared, size_t size, size_t align)
 {
     gsv_failure why = GSV_OK;
-    /* The usual alignment gets a copy without the arithmetic for padding. */
-    void *object =
-        align == 1 ? try_range(shared, size, 1, &why) : gsv_shared_try(shared, size, align, &why);
+    void *object = gsv_shared_try(shared, size, align, &why);
 
     return likely(object) ? object : gsv_detail_shared_refuse(shared, why);
 }

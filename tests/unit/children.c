@@ -92,7 +92,7 @@ TEST(a_limit_covers_the_whole_tree_and_is_85_percent_usable, ON_PARENTS)
             continue;
         /* 500 children are themselves an eighth of the limit. */
         assert_at_least(served + count * 256, MIB / 100 * 85);
-        if (count == 20 || (round >= 6 && kind != LANE))
+        if (count == 20 || (round >= 6 && parent->kind != LANE))
             assert_at_least(served, MIB / 100 * 85);
     }
 }
