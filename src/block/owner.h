@@ -34,7 +34,7 @@ enum gsv_owner_type {
     SHARED_ARENA,
     CHILD_ARENA,
     LANE,
-    BARE_CHILD, /* only this and `above` are set yet: see arena/below.h */
+    BARE_CHILD, /* only the type and `above` are set yet: see arena/below.h */
 };
 
 /* The nodes of its cleanups: see lifetime/cleanup.h. */

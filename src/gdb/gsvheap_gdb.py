@@ -14,12 +14,13 @@ from typing import Any
 gdb: Any = importlib.import_module("gdb")
 GdbCommand: Any = gdb.Command
 
-KINDS = ["arena", "arena", "shared arena", "child arena", "lane"]
+KINDS = ["arena", "arena", "shared arena", "child arena", "lane", "child arena"]
 ORIGINS = ["a run", "its own mapping", "the source", "malloc", "the arena itself",
            "another arena", "the caller"]
 FAILURES = ["none", "arena limit", "too large", "pool limit", "no memory", "invalid"]
-SHARED, CHILD = 2, 3
-WITHDRAWN = 8
+SHARED, CHILD, BARE = 2, 3, 5
+IS_CHILD, WITHDRAWN = 1, 8
+PIECE = 5
 NO_LIMIT = 2**64 - 1
 CHUNK = 16 << 20
 LARGEST_REGION = 1 << 40  # a larger one is a sanitizer's shadow
@@ -31,6 +32,10 @@ def at(address: int, type_name: str) -> Any:
 
 def offset_of(type_name: str, member: str) -> int:
     return int(gdb.lookup_type(type_name)[member].bitpos) // 8
+
+
+def child_at(arena: int) -> Any:
+    return at(arena - offset_of("struct gsv_child", "arena"), "struct gsv_child")
 
 
 def quoted(characters: Any) -> str:
@@ -57,10 +62,11 @@ class Arena:
     def __init__(self, owner: int) -> None:
         self.owner = at(owner, "struct gsv_owner")
         self.kind = int(self.owner["type"])
-        self.held = int(self.owner["total"])
         type_name = "struct gsv_shared" if self.kind == SHARED else "struct gsv_single"
         self.address = owner - offset_of(type_name, "owner")
         self.value = at(self.address, type_name)
+        self.rules = (self.owner["above"] if self.kind == BARE else self.owner)["rules"]
+        self.held = self.blocks()[0].size if self.kind == BARE else int(self.owner["total"])
 
     def block(self, header: Any, role: str) -> Block:
         start, filled = int(header), int(header["fill"])
@@ -74,6 +80,10 @@ class Arena:
         return Block(start, int(header["size"]), filled, int(header["origin"]), role)
 
     def blocks(self) -> list[Block]:
+        if self.kind == BARE:
+            start, space = int(child_at(self.address)["start"].address), self.value["head"]["range"]
+            return [Block(start, int(space["end"]) - start, int(space["next"]) - start, PIECE,
+                          "current")]
         newest = self.owner["newest"]
         current = int(newest)
         found = []
@@ -88,35 +98,44 @@ class Arena:
 
     def is_live(self) -> bool:
         """Whether this is an arena, and not the remains of one or some other use of a pool."""
-        if (self.kind >= len(KINDS) or self.held > int(self.owner["limit"])
+        if (self.kind >= BARE or self.held > int(self.owner["limit"])
                 or int(self.owner["failure"]) >= len(FAILURES)
                 or not int(self.owner["rules"]["min_blocks"])):
             return False
-        if self.kind == CHILD:
-            child = at(self.address - offset_of("struct gsv_child", "arena"), "struct gsv_child")
-            if int(child["node"]["state"]) & WITHDRAWN:
-                return False
+        if self.kind == CHILD and int(child_at(self.address)["node"]["state"]) & WITHDRAWN:
+            return False
         blocks = self.blocks()
         return 0 < sum(block.size for block in blocks) <= self.held and all(
             block.origin < len(ORIGINS) and 0 < block.filled <= block.size for block in blocks)
 
+    def bare_children(self) -> Iterator["Arena"]:
+        """They have no pointer to a pool yet."""
+        for link in follow(self.owner["cleanups"].cast(gdb.lookup_type("gsv_link").pointer()),
+                           "next"):
+            child = at(int(link), "struct gsv_child")
+            if (int(child["node"]["state"]) & (IS_CHILD | WITHDRAWN) == IS_CHILD
+                    and int(child["arena"]["owner"]["type"]) == BARE):
+                yield Arena(int(child["arena"]["owner"].address))
+
+    def figure(self, name: str, if_bare: int = 0) -> int:
+        return if_bare if self.kind == BARE else int(self.owner[name])
+
     def __str__(self) -> str:
-        rules = self.owner["rules"]
-        account = int(rules["account"])
-        name = quoted(rules["pool"]["accounts"]["of"][account]["name"])
+        account = int(self.rules["account"])
+        name = quoted(self.rules["pool"]["accounts"]["of"][account]["name"])
         name = {0: "(unnamed)", 1: "(other names)"}.get(account, name)
         pointer = "gsv_shared" if self.kind == SHARED else "gsv_arena"
         return f"{KINDS[self.kind]} {name} at ({pointer} *) {self.address:#x}"
 
 
-def follow(node: Any) -> Iterator[Any]:
+def follow(node: Any, link: str = "older") -> Iterator[Any]:
     seen = set()
     while int(node):
         if int(node) in seen:
             raise ValueError("a list that loops")
         seen.add(int(node))
         yield node
-        node = node["older"]
+        node = node[link]
 
 
 def regions() -> Iterator[tuple[int, int]]:
@@ -152,6 +171,7 @@ def arenas() -> Iterator[Arena]:
                     arena = Arena(start + match.start() - offset)
                     if arena.is_live():
                         yield arena
+                        yield from arena.bare_children()
                 except (gdb.MemoryError, ValueError, OverflowError):
                     continue
 
@@ -167,16 +187,15 @@ def show_arena(argument: str) -> None:
     if not type_name:
         raise gdb.GdbError(f"{argument} is neither a gsv_arena nor a gsv_shared")
     arena = Arena(int(value.address) + offset_of(type_name, "owner"))
-    owner = arena.owner
-    if int(owner["rules"]["pool"]) == 0:
+    if int(arena.rules["pool"]) == 0:
         raise gdb.GdbError(f"{argument} is destroyed, or was never initialised")
-    cycle_peak, limit = max(int(owner["cycle_peak"]), arena.held), int(owner["limit"])
+    cycle_peak, limit = max(arena.figure("cycle_peak"), arena.held), arena.figure("limit", NO_LIMIT)
     print(arena)
     print(f"held {arena.held}, cycle peak {cycle_peak}, "
-          f"peak {max(int(owner['earlier_peak']), cycle_peak)}, "
+          f"peak {max(arena.figure('earlier_peak'), cycle_peak)}, "
           f"limit {'none' if limit == NO_LIMIT else limit}, "
-          f"failure {FAILURES[int(owner['failure'])]}, "
-          f"pool {quoted(owner['rules']['pool']['name'])}")
+          f"failure {FAILURES[arena.figure('failure')]}, "
+          f"pool {quoted(arena.rules['pool']['name'])}")
     print(f"{'block':>16} {'size':>12} {'filled':>12}", *arena.blocks(), sep="\n")
 
 

@@ -5,9 +5,10 @@
 
 #include <stdlib.h>
 
-gsv_arena request, lane, gone, *child, *created;
+gsv_arena request, lane, gone, *child, *bare, *created;
 gsv_shared *table;
-void *in_request, *in_own_block, *in_child, *in_lane, *in_table, *in_created, *stale, *on_heap;
+void *in_request, *in_own_block, *in_child, *in_bare, *in_lane, *in_table, *in_created, *stale,
+    *on_heap;
 
 void stop_here(void);
 __attribute__((noinline)) void stop_here(void)
@@ -32,6 +33,8 @@ int main(void)
     child = gsv_arena_child(&request, &(gsv_options){.name = "two\nlines"});
     in_child = gsv_alloc(child, 10);
     gsv_arena_destroy(gsv_arena_child(&request, &(gsv_options){.name = "dead"}));
+    bare = gsv_arena_child(&request, NULL);
+    in_bare = gsv_alloc(bare, 10);
 
     table = gsv_shared_create(&(gsv_options){.name = "table", .pool = tenant});
     in_table = gsv_shared_alloc(table, 100);

@@ -28,6 +28,12 @@ held 65536, cycle peak 65536, peak 65536, limit none, failure none, pool 'tenant
     'owner in_own_block + 1000000' "$into 1[0-9]{6} of the arena 'request' $at"
     'owner in_child' "$into [0-9]{3} of the child arena 'two\\\\nlines' $at
 $into 65536 of the arena 'request' $at"
+    'arena bare' "child arena 'request' $at
+held 768, cycle peak 768, peak 768, limit none, failure none, pool 'default'
+ +block +size +filled
+ +0x[0-9a-f]+ +768 +48  current, another arena"
+    'owner in_bare' "$into 768 of the child arena 'request' $at
+$into 65536 of the arena 'request' $at"
     'owner in_table' "$into 65536 of the shared arena 'table' $at"
     'owner in_lane' "$into [0-9]+ of the lane 'table' $at
 $into 65536 of the shared arena 'table' $at"
@@ -36,7 +42,7 @@ $into 65536 of the shared arena 'table' $at"
     'owner on_heap' '0x[0-9a-f]+ is in no arena'
     'arenas' " +1[0-9]{6}  arena 'request' $at
  +65536  shared arena 'table' $at(
- +[0-9]+  (lane 'table'|child arena 'two\\\\nlines'|arena \(unnamed\)) $at){3}"
+ +[0-9]+  (lane 'table'|child arena ('request'|'two\\\\nlines')|arena \(unnamed\)) $at){4}"
 )
 
 commands=(-ex "source $script")

@@ -43,6 +43,20 @@ TEST(a_guarded_cycle_leaves_all_its_memory_inaccessible, ON_OWNERS)
     }
 }
 
+TEST(guarding_reaches_a_pool_that_was_in_use_before, ON_OWNERS)
+{
+    subject *arena = OPEN(.pool = OPEN_POOL(0));
+    char *object = NULL;
+
+    for (int cycle = 0; cycle < 6; cycle++) {
+        if (cycle == 4)
+            set_guard("guard=1");
+        object = filled(arena, 100, 1);
+        subject_reset(arena);
+    }
+    assert_false(is_readable(object));
+}
+
 TEST(a_created_arena_and_a_child_are_guarded_too, ONCE)
 {
     set_guard("guard=1");

@@ -109,7 +109,9 @@ TEST(a_zeroed_or_destroyed_arena_refuses_everything, ON_ARENAS)
     char *object = filled(it, 200 * KIB, 0);
 
     filled(it, 10, 0);
+    gsv_mark mark = gsv_arena_mark(&it->arena);
     gsv_arena_destroy(&it->arena);
+    gsv_arena_rewind(&it->arena, mark); /* as a scope does that outlasts its arena */
     assert_false(subject_owns(it, object));
     assert_refuses_everything(&it->arena);
     assert_refuses_everything(&(gsv_arena){0});

@@ -34,6 +34,16 @@ TEST(a_pool_keeps_what_it_is_told_to, ON_OWNERS)
     assert_int_equal(gsv_pool_stats(pool).held, 0);
 }
 
+TEST(a_small_block_makes_way_for_one_that_is_all_of_keep, ON_OWNERS)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = MIB);
+
+    use_blocks(pool, 1);
+    filled(OPEN(.pool = pool, .min_size = MIB), 1, 0);
+    close_arena();
+    assert_int_equal(kept(pool), MIB);
+}
+
 TEST(trimming_gives_back_all_but_what_is_asked, ONCE)
 {
     gsv_pool *pool = OPEN_POOL(0);

@@ -201,6 +201,8 @@ const struct row pool_rows[] = {
     {"front/trim", {two_requests, trim}, .size = BLOCK, .prepare = prepare_warm_front},
     {"front/two-visitors", {one_request, trim, trim}, .size = BLOCK, .prepare = prepare_warm_front},
     {"front/lent", {trim, trim}, .prepare = prepare_lent_front},
+    {"front/own-pool", {two_requests, trim}, .size = BLOCK, .pool = POOL(.keep = BLOCK),
+     .prepare = prepare_warm_front},
     {"front/cold", {two_requests, request_and_trim}, .size = BLOCK},
     {"front/records", {shared_requests, trim}, .prepare = prepare_warm_front},
     {"front/no-fence", {two_requests, trim}, .size = BLOCK, .prepare = prepare_refused_fence},
