@@ -31,7 +31,7 @@ typedef struct gsv_detail_arena {
     gsv_detail_bins *bins; /* NULL unless it recycles */
 } gsv_detail_arena;
 
-/* As slow_depth: every mark, rewind, shrinking and free calls the library. */
+/* As slow_depth: every mark, rewind, resize and free calls the library. */
 #define GSV_DETAIL_ALWAYS SIZE_MAX
 
 /* Public so that it can be embedded. Do not copy or move one that is in use. */
@@ -156,12 +156,11 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, void *object, 
     bool newest =
         old_size <= room && gsv_detail_after(range, (char *)object, old_size) == range->next;
 
-    if (!GSV_DETAIL_LIKELY(newest && new_size <= room))
+    if (!GSV_DETAIL_LIKELY(newest && new_size <= room && head->slow_depth != GSV_DETAIL_ALWAYS))
         return false;
     /* The free pointer never goes back past a mark. */
     if (new_size < old_size &&
-        !GSV_DETAIL_LIKELY(head->slow_depth != GSV_DETAIL_ALWAYS && !head->index &&
-                           (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
+        !GSV_DETAIL_LIKELY(!head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
         return false;
     range->next = gsv_detail_after(range, (char *)object, new_size);
     return true;

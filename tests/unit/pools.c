@@ -150,9 +150,10 @@ TEST(stuck_blocks_are_offered_again_without_a_trim, ON_OWNERS)
     gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);
 
     filled(OPEN(.pool = pool, .min_size = 4 * MIB), 1, 0);
-    fake_os_fail(FAKE_UNMAP, 0, 1);
+    fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
     close_arena();
     assert_int_equal(gsv_pool_stats(pool).stuck, 4 * MIB);
+    fake_os_heal();
     light_traffic(pool, 3000);
     assert_int_equal(gsv_pool_stats(pool).held, 0);
 }

@@ -223,10 +223,12 @@ def features() -> Rows:
     for setting, title, subject, peers in (
         ("buffer", "in the caller's buffer", a.ARENA, buffered),
         ("small", "gsv_arena_create with a small start", a.CREATED, a.OBSTACK),
+        ("small-sized", "the same with a start of 4 KiB, as obstack has, and on tcmalloc",
+         replace(a.CREATED, block=4 * KIB, preload=a.TCMALLOC), a.OBSTACK),
         ("secret", "secret, against explicit_bzero and free", a.ARENA, a.mallocs("malloc-wipe")),
     ):
         yield Row(f"single-{setting}", f"single: create, 32, destroy, {title}", LIFETIME,
-                  subject.given(setting), peers, NO_LOSS, None, PER_CYCLE)
+                  subject.given(setting, subject.block), peers, NO_LOSS, None, PER_CYCLE)
 
 
 def rolling() -> Rows:

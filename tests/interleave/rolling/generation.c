@@ -32,7 +32,7 @@ int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previou
     return 0;
 }
 
-bool gsv_generation_is_bare(const gsv_generation *generation)
+bool gsv_generation_has_no_cleanups(const gsv_generation *generation)
 {
     return generation->shared && !generations_have_cleanups;
 }
