@@ -141,7 +141,7 @@ static bool is_gone_for_good(gsv_single *arena, const gsv_entry *entry, const gs
 static char *move(gsv_single *arena, gsv_entry *entry, const gsv_object *old, size_t new_size,
                   gsv_failure *why)
 {
-    gsv_object moved = {NULL, new_size, old->align, old->depth};
+    gsv_object moved = {.size = new_size, .align = old->align, .depth = old->depth};
     bool frees_large = arena->frees_large;
 
     if (!(moved.start = find_room(arena, &moved, old->size, why)))
@@ -153,7 +153,7 @@ static char *move(gsv_single *arena, gsv_entry *entry, const gsv_object *old, si
     if ((entry || (old->size && (arena->owner.rules.mode || old->size >= WORTH_PURGING))) &&
         is_gone_for_good(arena, entry, old))
         release(arena, entry, old->start, old->size);
-    arena->frees_large = frees_large;
+    arena->frees_large = frees_large; /* a move is no sign of that */
     return moved.start;
 }
 
@@ -185,7 +185,7 @@ static char *resize_in_place(gsv_single *arena, gsv_entry *entry, const gsv_obje
             move_end(arena, start + has, start + (new_size ? needs : 0));
         return start;
     }
-    return needs <= has || (object->depth == arena->head.depth &&
+    return needs <= has || (object->depth == arena->head.depth && !object->keeps_its_end &&
                             move_end(arena, start + has, start + needs))
                ? start
                : NULL;
@@ -217,8 +217,8 @@ static OUT_OF_LINE void *resize_or_refuse(gsv_arena *arena, void *object, size_t
 {
     gsv_single *single = single_of(arena);
     gsv_failure why;
-    void *resized = gsv_single_resize(single, (gsv_object){object, old_size, 1, single->head.depth},
-                                      new_size, &why);
+    void *resized = gsv_single_resize(
+        single, (gsv_object){object, old_size, 1, single->head.depth, false}, new_size, &why);
 
     return resized ? resized : gsv_detail_refuse(arena, why);
 }

@@ -273,8 +273,9 @@ char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_curr
 typedef struct gsv_object {
     char *start;
     size_t size;
-    size_t align; /* besides the arena's own */
-    size_t depth; /* what it gains lasts until a mark of this depth, or less, is rewound to */
+    size_t align;       /* besides the arena's own */
+    size_t depth;       /* what it gains lasts until a mark of this depth, or less, is rewound to */
+    bool keeps_its_end; /* it must not grow by moving the free pointer */
 } gsv_object;
 
 void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, gsv_failure *why);

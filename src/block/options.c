@@ -1,7 +1,5 @@
 #include "options.h"
 
-#include "../pool/accounts.h"
-
 static const char *take_growth(gsv_rules *rules, const gsv_options *options)
 {
     if (options->growth != GSV_BOOST && options->growth != GSV_LINEAR)
@@ -79,8 +77,6 @@ const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
         return "secret cannot keep a buffer or a small start out of core dumps";
     if (options->recycle)
         rules->mode |= RECYCLE;
-    if (options->name)
-        rules->account = gsv_account_find(rules->pool->accounts, options->name) & 0x3ffU;
     if (options->on_failure)
         rules->on_failure = options->on_failure;
     if (options->context)

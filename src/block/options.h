@@ -3,6 +3,7 @@
 #ifndef GSV_OPTIONS_H
 #define GSV_OPTIONS_H
 
+#include "../pool/accounts.h"
 #include "owner.h"
 
 #define MIN_BUFFER ((size_t)128)
@@ -46,8 +47,7 @@ static inline bool sets_rare(const gsv_options *options)
 {
     return options->min_size | options->growth | (uintptr_t)options->buffer | options->buffer_size |
            options->small_start | options->secret | options->recycle | options->max_size |
-           options->start_size | (uintptr_t)options->name | (uintptr_t)options->on_failure |
-           (uintptr_t)options->context;
+           options->start_size | (uintptr_t)options->on_failure | (uintptr_t)options->context;
 }
 
 static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
@@ -75,6 +75,9 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
     if (options->limit && unlikely(options->limit < smallest_block(rules)) && !rules->small_steps &&
         !options->buffer)
         return "limit is below one block (min_size, at least 64 KiB): raise it, or set small_start";
+    /* Last, so that options that are refused open no account. */
+    if (unlikely(options->name))
+        rules->account = gsv_account_find(rules->pool->accounts, options->name) & 0x3ffU;
     return NULL;
 }
 

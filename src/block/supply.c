@@ -16,9 +16,11 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv
 {
     gsv_pool *pool = owner->rules.pool;
     size_t mask = order.from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
+    size_t room = tree_room(owner) & ~mask;
 
     least = round_up(least, mask);
-    order.size = min_size(round_up(order.size, mask), tree_room(owner) & ~mask);
+    order.size = min_size(round_up(order.size, mask), room);
+    order.most = min_size(order.most, room);
     order.guarded = is_to_be_guarded(owner);
     *why = GSV_ARENA_LIMIT;
     while (order.size >= least) {

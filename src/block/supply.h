@@ -51,7 +51,8 @@ static inline void discharge_block(gsv_owner *owner, gsv_block *block)
 }
 
 /* Most cycles need one plain block of 64 KiB, the one in their thread's front. Under these rules
- * there is nothing to plan for it, to scrub, or to tell a name or an owner above. */
+ * there is nothing to plan for it, to scrub or to tell a name. Nor is there an owner above, as
+ * children and lanes have small steps or a min_size. */
 static inline bool has_usual_rules(const gsv_owner *owner)
 {
     const gsv_rules *rules = &owner->rules;
@@ -68,10 +69,12 @@ static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t least)
     if (unlikely(!has_usual_rules(owner) || least > LARGE / 2 || own_room(owner) < GSV_BLOCK_SIZE))
         return NULL;
     size_t row = own_row(pool);
-    gsv_block *block = take_front_block(pool, row);
+    gsv_block *block =
+        likely(part_is_small(pool->accounts, row)) ? take_front_block(pool, row) : NULL;
 
     if (unlikely(!block))
         return NULL;
+    INVARIANT(I4, !owner_above(owner));
     raise_to(&pool->accounts->of[UNNAMED].largest_cycle, GSV_BLOCK_SIZE);
     post_to_part(pool->accounts, row, GSV_BLOCK_SIZE, count_block(owner, 1));
     return block;
@@ -83,7 +86,8 @@ static ALWAYS_INLINE void release_block(gsv_owner *owner, gsv_block *block)
     gsv_pool *pool = owner->rules.pool;
     size_t row = own_row(pool);
 
-    if (unlikely(!has_usual_rules(owner) || !give_front_block(pool, row, block)))
+    if (unlikely(!has_usual_rules(owner) || !part_is_small(pool->accounts, row) ||
+                 !give_front_block(pool, row, block)))
         gsv_block_release(owner, block, false);
     else
         post_to_part(pool->accounts, row, -(ptrdiff_t)GSV_BLOCK_SIZE, count_block(owner, -1));

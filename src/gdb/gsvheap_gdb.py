@@ -19,7 +19,7 @@ ORIGINS = ["a run", "its own mapping", "the source", "malloc", "the arena itself
            "another arena", "the caller"]
 FAILURES = ["none", "arena limit", "too large", "pool limit", "no memory", "invalid"]
 SHARED, CHILD, BARE = 2, 3, 5
-IS_CHILD, WITHDRAWN = 1, 8
+IS_CHILD, WITHDRAWN = 1, 4
 PIECE = 5
 NO_LIMIT = 2**64 - 1
 CHUNK = 16 << 20

@@ -2,9 +2,7 @@
  * the inline bump and two stores, and freeing is one test. */
 #include "../arena/checked.h"
 #include "../arena/recycle.h"
-#include "../lifetime/cleanup.h"
 
-#include <gsvheap/cleanup.h>
 #include <gsvheap/fill.h>
 #include <gsvheap/hooks.h>
 
@@ -111,50 +109,24 @@ void *gsv_hook_calloc_with(void *context, size_t count, size_t size)
     return label(memory, owner_for(context), total);
 }
 
-/* What an object's header said before the object grew past a mark. */
-struct before_mark {
-    struct header *header;
-    size_t size;
-};
-
-static void restore_size(void *data)
-{
-    struct before_mark *before = data;
-
-    before->header->size = min_size(before->header->size, before->size);
-}
-
-/* A rewind takes back what an object gained by moving the free pointer, so it must correct the
- * header too. Returns false if that cannot be arranged. */
-static bool arrange_restoring(gsv_arena *arena, struct header *header)
-{
-    struct before_mark *before = GSV_NEW(arena, struct before_mark);
-
-    if (!before)
-        return false;
-    *before = (struct before_mark){header, header->size};
-    return gsv_add_rewind_cleanup(single_of(arena), restore_size, before);
-}
-
+/* A rewind takes back what an object gained by growing past a mark, and would leave its header
+ * wrong. So it moves instead, and a rewind brings back the old one. */
 static void *resize_in_arena(gsv_arena *arena, struct header *old, size_t total)
 {
-    gsv_single *single = single_of(arena);
+    gsv_single *single = as_single(arena);
     void *memory = resize_quickly(single, old, old->size, total);
 
     if (memory)
         return memory;
-    gsv_object object = {(char *)old, old->size, alignof(struct header), single->head.depth};
-    char *next = next_of(single);
-    gsv_failure why;
-    memory = gsv_detail_resize_newest(arena, old, old->size, total)
-                 ? old
-                 : gsv_single_resize(single, object, total, &why);
+    bool before_mark = mark_is_between(single, (char *)old, next_of(single));
+    if (!before_mark && gsv_detail_resize_newest(arena, old, old->size, total))
+        return old;
 
-    if (!memory)
-        return gsv_detail_refuse(arena, why);
-    bool passed_mark = memory == old && !gsv_arena_recycles(arena) && next_of(single) > next &&
-                       mark_is_between(single, object.start, next);
-    return !passed_mark || arrange_restoring(arena, old) ? memory : NULL;
+    gsv_object object = {(char *)old, old->size, alignof(struct header), single->head.depth,
+                         before_mark};
+    gsv_failure why;
+    memory = gsv_single_resize(single_of(arena), object, total, &why);
+    return memory ? memory : gsv_detail_refuse(arena, why);
 }
 
 void *gsv_hook_realloc_with(void *context, void *pointer, size_t size)

@@ -123,7 +123,8 @@ static ALWAYS_INLINE bool extend(gsv_text *text, size_t capacity)
 static OUT_OF_LINE char *resize(gsv_text *text, size_t capacity, gsv_failure *why)
 {
     gsv_single *arena = single_of(text->arena);
-    gsv_object buffer = {text->data, text->capacity, 1, min_size(text->depth, arena->head.depth)};
+    gsv_object buffer = {text->data, text->capacity, 1, min_size(text->depth, arena->head.depth),
+                         false};
 
     if (!text->data && buffer.depth == arena->head.depth)
         return gsv_single_try(arena, capacity, 1, why);

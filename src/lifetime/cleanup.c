@@ -61,8 +61,7 @@ gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags)
     }
     *list = older_node(node);
     push_node(arena, node);
-    return start_node(arena, node,
-                      (load_relaxed(&node->state) & ~(size_t)FOR_REWIND) | (flags & FOR_REWIND));
+    return start_node(arena, node, load_relaxed(&node->state));
 }
 
 void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup_node *ran, size_t depth)
@@ -174,11 +173,6 @@ gsv_cleanup *gsv_add_cleanup(gsv_arena *arena, gsv_cleanup_fn *callback, void *d
     gsv_cleanup_node *node = add_node_simply(single_of(arena), 0);
 
     return fill_in(node ? node : gsv_node_add(single_of(arena), 0), callback, data);
-}
-
-bool gsv_add_rewind_cleanup(gsv_single *arena, gsv_cleanup_fn *callback, void *data)
-{
-    return fill_in(gsv_node_add(arena, FOR_REWIND), callback, data);
 }
 
 gsv_cleanup *gsv_shared_add_cleanup(gsv_shared *shared, gsv_cleanup_fn *callback, void *data)

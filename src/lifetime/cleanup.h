@@ -13,10 +13,9 @@
  * a shared arena, its serial. */
 enum gsv_node_flag {
     IS_CHILD = CHILD_NODE,
-    HAS_START = 2,  /* a child's node that is long enough for one */
-    FOR_REWIND = 4, /* a reset or destroy does not run the callback */
-    WITHDRAWN = 8,
-    FLAG_BITS = 4,
+    HAS_START = 2, /* a child's node that is long enough for one */
+    WITHDRAWN = 4,
+    FLAG_BITS = 3,
 };
 
 typedef struct gsv_cleanup_node {
@@ -110,15 +109,13 @@ static ALWAYS_INLINE gsv_cleanup_node *add_node_simply(gsv_single *arena, size_t
                    ? start_new_node(arena, memory, flags)
                    : NULL;
     size_t state = top ? load_state(top) : 0;
-    return (state & (WITHDRAWN | FOR_REWIND | IS_CHILD | HAS_START)) == (WITHDRAWN | flags)
+    return (state & (WITHDRAWN | IS_CHILD | HAS_START)) == (WITHDRAWN | flags)
                ? start_node(arena, top, state)
                : NULL;
 }
 
 gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags);
 gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags);
-
-bool gsv_add_rewind_cleanup(gsv_single *arena, gsv_cleanup_fn *callback, void *data);
 
 void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup_node *node);
 

@@ -146,7 +146,7 @@ static gsv_cleanup_node *run_cleanups(gsv_owner *first, size_t depth)
             gsv_single *child = &((gsv_child *)node)->arena;
 
             owner = is_bare(child) ? owner : &child->owner;
-        } else if (!(state & FOR_REWIND) || (owner == first && depth)) {
+        } else {
             owner = run_callback(owner, (gsv_cleanup *)node);
         }
     }

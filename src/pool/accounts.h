@@ -50,8 +50,14 @@ void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas);
 /* For a thread's part that has reached a new high, or fallen too far. */
 void gsv_account_review(gsv_account *account, gsv_part *part);
 
+/* If not, the next change to it should be by `post`. */
+static inline bool part_is_small(const gsv_accounts *accounts, size_t row)
+{
+    return load_relaxed(&accounts->parts[row].unposted) + MAX_UNPOSTED <= 2 * MAX_UNPOSTED;
+}
+
 /* To the calling thread's part of the unnamed account. It calls nothing, so that a warm cycle needs
- * no stack frame; the next `post` does what is due. */
+ * no stack frame. */
 static ALWAYS_INLINE void post_to_part(gsv_accounts *accounts, size_t row, ptrdiff_t bytes,
                                        ptrdiff_t arenas)
 {

@@ -39,15 +39,15 @@ static void move_to_list(_Atomic(void *) *place, gsv_link **list)
     *list = item;
 }
 
-void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, bool all,
+void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, enum gsv_which_fronts which,
                       gsv_link *items[FRONT_PLACES])
 {
     size_t count = load_relaxed(&fronts->count);
     bool visiting[ROWS], fenced = true, any = false;
 
     for (size_t i = 0; i < count; i++)
-        any |= visiting[i] = start_visit(&fronts->of[i], all);
-    if (any)
+        any |= visiting[i] = start_visit(&fronts->of[i], which != IDLE_FRONTS);
+    if (any && which != DESERTED_FRONTS)
         fenced = gsv_os_fence_all(); /* pairs with the fence in enter_front */
 
     for (size_t i = 0; i < count; i++) {

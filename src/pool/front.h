@@ -86,9 +86,15 @@ static inline bool put_in_front(const gsv_fronts *fronts, size_t row, enum gsv_f
 /* Opens the calling thread's front, if the cache has room for its block. */
 void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache);
 
-/* Empties and closes the fronts: all, or those not used since the last call. Leaves what they held
- * in `items`, as a list for each place that is linked through the first word. */
-void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, bool all,
+enum gsv_which_fronts {
+    IDLE_FRONTS, /* not used since the last time */
+    ALL_FRONTS,
+    DESERTED_FRONTS, /* all, when no thread can be inside, which needs no fence */
+};
+
+/* Empties and closes fronts. Leaves what they held in `items`, as a list for each place that is
+ * linked through the first word. */
+void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, enum gsv_which_fronts which,
                       gsv_link *items[FRONT_PLACES]);
 
 /* How much of the cache's `charged` is for blocks that the fronts have lent. */

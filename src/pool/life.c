@@ -71,7 +71,7 @@ bool gsv_default_pool_set_keep(size_t keep)
     if (!nodes)
         return false;
     gsv_cache_turn_over(cache);
-    gsv_pool_trim(NULL, 0);
+    gsv_pool_drain(&gsv_the_default_pool);
     if (cache->nodes != default_nodes)
         free(cache->nodes);
     set_keep(cache, keep, nodes);
@@ -166,7 +166,7 @@ void gsv_pool_destroy(gsv_pool *pool)
 
         gsv_pool *parent = pool->options.parent;
         if (!parent)
-            gsv_pool_trim(pool, 0);
+            gsv_pool_drain(pool);
         hand_on_stuck_blocks(pool);
         gsv_pool_unlist(pool);
         pool = parent;
@@ -181,8 +181,10 @@ int gsv_pool_set_limit(gsv_pool *pool, size_t limit)
     if (limit && limit < used)
         return EINVAL;
     store_relaxed(&pool->limit, limit ? limit : NO_LIMIT);
-    if (limit)
+    if (limit) {
+        gsv_pool_empty_fronts(pool, ALL_FRONTS); /* fewer may be open now */
         gsv_pool_trim(pool, limit - used);
+    }
     return 0;
 }
 

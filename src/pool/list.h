@@ -11,4 +11,7 @@ void gsv_pool_list(gsv_pool *pool);
  */
 void gsv_pool_unlist(gsv_pool *pool);
 
+/* gsv_pool_drain, for the default pool and each one that is listed. */
+void gsv_pools_drain(void);
+
 #endif

@@ -200,6 +200,15 @@ gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
     return moved;
 }
 
+/* A request can be refused while another thread is emptying the fronts, so under a limit they get
+ * only a small part of it. Nothing checks a cycle that starts in one, and gsv_configure can close
+ * only those of listed pools. */
+static bool may_open_front(const gsv_pool *pool, size_t row)
+{
+    return row * GSV_BLOCK_SIZE <= load_relaxed(&pool->limit) / 16 && !pool->settings->guard &&
+           !pool->settings->from_malloc && (pool->listing || is_default_pool(pool));
+}
+
 /* The block just freed is the likeliest to be wanted next, so older ones make room for it. Each
  * retry follows an eviction by this thread. */
 static bool keep(gsv_pool *pool, gsv_block *block)
@@ -214,13 +223,13 @@ static bool keep(gsv_pool *pool, gsv_block *block)
     if (!has_blocks_to_spare(pool))
         store_relaxed(&pool->sweep_at, gsv_os_milliseconds() + pool->options.idle_ms);
     size_t row = own_row(pool);
-    if (fits_front(pool, row, block)) {
+    if (fits_front(block, row) && may_open_front(pool, row)) {
         gsv_fronts_open(&pool->fronts, row, cache);
         if (put_in_front(&pool->fronts, row, FRONT_BLOCK, block))
             return true;
     }
     while (!gsv_cache_put(cache, block))
-        if (!gsv_pool_make_way(pool))
+        if (!gsv_pool_evict(pool))
             return gsv_cache_put(cache, block); /* the loans have been taken back */
     return true;
 }

@@ -86,8 +86,18 @@ size_t gsv_pool_unmap(gsv_pool *pool, gsv_block *block);
 /* Puts a free block on the list of those that are stuck. */
 void gsv_pool_add_stuck(gsv_pool *pool, gsv_block *block);
 
-/* Unmaps some free block, the fronts' last. Returns false if there is none. */
+/* Unmaps about the least recently used block in the cache, or else what the fronts have. Returns
+ * false if there is none. */
+bool gsv_pool_evict(gsv_pool *pool);
+
+/* The same, after stuck blocks. */
 bool gsv_pool_make_way(gsv_pool *pool);
+
+/* Gives back what the fronts have, and returns its size. */
+size_t gsv_pool_empty_fronts(gsv_pool *pool, enum gsv_which_fronts which);
+
+/* Gives back every free block of a pool that no other thread is using. */
+void gsv_pool_drain(gsv_pool *pool);
 
 size_t gsv_pool_kept(const gsv_pool *pool);
 void gsv_pool_sweep_if_due(gsv_pool *pool);
@@ -161,16 +171,14 @@ static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
     return block;
 }
 
-/* Nothing checks a cycle that starts in a front, so none does while cycles are to be checked. */
-static inline bool fits_front(const gsv_pool *pool, size_t row, const gsv_block *block)
+static inline bool fits_front(const gsv_block *block, size_t row)
 {
-    return block->size == GSV_BLOCK_SIZE && block->home == row &&
-           !(block->kind | pool->settings->guard | pool->settings->from_malloc);
+    return block->size == GSV_BLOCK_SIZE && block->home == row && !block->kind;
 }
 
 static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, size_t row, gsv_block *block)
 {
-    return likely(fits_front(pool, row, block) && !load_relaxed(&pool->purges)) &&
+    return likely(fits_front(block, row) && !load_relaxed(&pool->purges)) &&
            put_in_front(&pool->fronts, row, FRONT_BLOCK, block);
 }
 

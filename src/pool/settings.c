@@ -3,6 +3,7 @@
 
 #include "../os/os.h"
 #include "../os/quote.h"
+#include "list.h"
 #include "pool.h"
 
 #include <stdio.h>
@@ -94,10 +95,10 @@ static const char *apply(const char *key, const char *value)
         if (!off && !read_number(value, count_unit, &number))
             return "expected a count, such as 10000 for one cycle in that many";
         gsv_settings.guard = number;
-        gsv_pool_trim(pool, 0); /* which closes the fronts */
+        gsv_pools_drain(); /* which closes the fronts */
     } else if (!strcmp(key, "malloc")) {
         gsv_settings.from_malloc = on;
-        gsv_pool_trim(pool, 0);
+        gsv_pools_drain();
     } else {
         return "the settings are keep, limit, idle_ms, huge_pages, guard and malloc";
     }

@@ -46,12 +46,12 @@ static size_t retry_stuck(gsv_pool *pool)
     return released;
 }
 
-static size_t empty_fronts(gsv_pool *pool, bool all)
+size_t gsv_pool_empty_fronts(gsv_pool *pool, enum gsv_which_fronts which)
 {
     gsv_link *items[FRONT_PLACES] = {0}, *next;
     size_t released = 0;
 
-    gsv_fronts_empty(&pool->fronts, &pool->cache, all, items);
+    gsv_fronts_empty(&pool->fronts, &pool->cache, which, items);
     for (gsv_link *block = items[FRONT_BLOCK]; block; block = next) {
         next = block->next;
         released += gsv_pool_unmap(pool, (gsv_block *)(void *)block);
@@ -63,19 +63,18 @@ static size_t empty_fronts(gsv_pool *pool, bool all)
     return released;
 }
 
-/* Unmaps about the least recently used block in the cache. Returns false if there is none. */
-static bool evict(gsv_pool *pool)
+bool gsv_pool_evict(gsv_pool *pool)
 {
     gsv_block *victim = gsv_cache_take_any(&pool->cache);
 
     if (victim)
         gsv_pool_unmap(pool, victim);
-    return victim != NULL;
+    return victim || gsv_pool_empty_fronts(pool, ALL_FRONTS);
 }
 
 bool gsv_pool_make_way(gsv_pool *pool)
 {
-    return retry_stuck(pool) || evict(pool) || empty_fronts(pool, true);
+    return retry_stuck(pool) || gsv_pool_evict(pool);
 }
 
 size_t gsv_pool_kept(const gsv_pool *pool)
@@ -83,12 +82,6 @@ size_t gsv_pool_kept(const gsv_pool *pool)
     size_t lent = gsv_cache_lent(&pool->cache) + gsv_fronts_lent(&pool->fronts);
 
     return excess(load_relaxed(&pool->cache.charged), lent);
-}
-
-static void stop_purging(gsv_pool *pool)
-{
-    store_relaxed(&pool->purges, 0);
-    store_relaxed(&pool->purge_batch, 0);
 }
 
 size_t gsv_pool_trim(gsv_pool *pool, size_t keep)
@@ -103,11 +96,19 @@ size_t gsv_pool_trim(gsv_pool *pool, size_t keep)
         released += gsv_pool_unmap(pool, victim);
     }
     if (kept > keep || !keep)
-        released += empty_fronts(pool, true);
-    if (!keep)
-        stop_purging(pool);
+        released += gsv_pool_empty_fronts(pool, ALL_FRONTS);
+    if (!keep) {
+        store_relaxed(&pool->purges, 0);
+        store_relaxed(&pool->purge_batch, 0);
+    }
     gsv_runs_trim(pool->runs);
     return released;
+}
+
+void gsv_pool_drain(gsv_pool *pool)
+{
+    gsv_pool_empty_fronts(pool, DESERTED_FRONTS);
+    gsv_pool_trim(pool, 0);
 }
 
 static void unmap_old(gsv_pool *pool)
@@ -128,7 +129,7 @@ void gsv_pool_sweep_if_due(gsv_pool *pool)
     bool all = now - due >= period;
 
     retry_stuck(pool);
-    empty_fronts(pool, all);
+    gsv_pool_empty_fronts(pool, all ? ALL_FRONTS : IDLE_FRONTS);
     unmap_old(pool);
     gsv_cache_turn_over(&pool->cache);
     if (all)
