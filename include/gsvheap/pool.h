@@ -46,7 +46,7 @@ typedef struct gsv_pool_statistics {
     size_t blocks;   /* how many blocks make up `held`: maps - unmaps */
     size_t maps;     /* how many blocks were obtained from the OS, the source or the parent */
     size_t unmaps;   /* how many were given back */
-    size_t os_calls; /* every call to the OS or the source, advice and failures included */
+    size_t os_calls; /* to the OS or the source for its blocks, advice and failures included */
     size_t reserved[4];
 } gsv_pool_statistics;
 

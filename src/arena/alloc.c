@@ -77,7 +77,7 @@ static void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
     if (!size)
         return nowhere(mask);
 
-    check_enter(arena);
+    IF_CHECKED(gsv_check_enter(arena));
     if (rules->mode & RECYCLE && (!gsv_recycle_fits(arena, size) || mask >= LARGE))
         *why = WANTS_OWN_BLOCK;
     else
@@ -91,7 +91,7 @@ static void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
     }
     if (object)
         reveal(rules, object, size);
-    check_leave(arena);
+    IF_CHECKED(gsv_check_leave(arena));
     return object;
 }
 
@@ -118,15 +118,20 @@ static OUT_OF_LINE void *take_or_refuse(gsv_arena *arena, size_t size, size_t al
     return object ? object : gsv_detail_refuse(arena, why);
 }
 
+/* As much as the request's size or its alignment; or too much, if it is empty or not valid. */
+static inline size_t extent_of(const gsv_single *arena, size_t size, size_t align)
+{
+    return (size - 1) | (align - 1) | mask_of(arena) | (align & (align - 1) ? LARGE : 0);
+}
+
 /* Most cycles come here once, and the block in their thread's front then lets the inline cut
- * succeed. */
+ * succeed. The checked build never cuts, and a destroyed arena's limit of 0 admits no block. */
 static ALWAYS_INLINE void *alloc(gsv_single *arena, size_t size, size_t align, bool as_current)
 {
     gsv_owner *owner = &arena->owner;
-    /* A request that is empty or not valid counts as too large. */
-    size_t extent = (size - 1) | (align - 1) | mask_of(arena) | (align & (align - 1) ? LARGE : 0);
     bool is_empty = !GSV_CHECKED && !is_bare(arena) && !load_relaxed(&owner->total);
-    gsv_block *block = likely(is_empty) ? take_usual_block(owner, extent) : NULL;
+    gsv_block *block =
+        likely(is_empty) ? take_usual_block(owner, extent_of(arena, size, align)) : NULL;
     char *object;
 
     if (unlikely(!block))

@@ -32,8 +32,8 @@ void gsv_single_start_below(gsv_single *arena, gsv_owner *parent, const gsv_rule
 static inline void expect_children(gsv_owner *parent)
 {
     /* Only before the first child, and so before any other thread can read it. */
-    if (unlikely(!parent->contended))
-        parent->contended = true;
+    if (unlikely(!parent->concurrent))
+        parent->concurrent = true;
 }
 
 /* Whether a child with a start and no options can be bare. */

@@ -1,4 +1,5 @@
-/* The checked build's tests for misuse. In other builds they compile to nothing. */
+/* The checked build's tests for misuse. Calls go through IF_CHECKED, which leaves them out of other
+ * builds. */
 #ifndef GSV_CHECKED_H
 #define GSV_CHECKED_H
 
@@ -10,6 +11,10 @@
 _Noreturn void gsv_misuse(const char *what);
 
 #if GSV_CHECKED
+#define IF_CHECKED(call) (call)
+#else
+#define IF_CHECKED(call) (1 ? (__typeof__(call))0 : (call))
+#endif
 
 /* Around each change to a single-threaded arena: aborts if another is under way. */
 void gsv_check_enter(gsv_single *arena);
@@ -24,23 +29,4 @@ void gsv_check_forget_marks(gsv_single *arena);
 void gsv_check_fill(void *memory, size_t size);
 void gsv_check_untouched(const void *memory, size_t size);
 
-#define check_enter gsv_check_enter
-#define check_leave gsv_check_leave
-#define new_mark gsv_check_new_mark
-#define check_mark gsv_check_mark
-#define forget_marks gsv_check_forget_marks
-#define check_fill gsv_check_fill
-#define check_untouched gsv_check_untouched
-
-#else
-
-#define check_enter(arena) ((void)(arena))
-#define check_leave(arena) ((void)(arena))
-#define new_mark(arena) 0
-#define check_mark(arena, depth, serial) ((void)(serial))
-#define forget_marks(arena) ((void)(arena))
-#define check_fill(memory, size) ((void)(memory))
-#define check_untouched(memory, size) ((void)(memory))
-
-#endif
 #endif

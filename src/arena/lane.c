@@ -14,7 +14,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
 
     add_relaxed(&shared->holders, ONE_LANE + 1);
     single->owner.rules = shared->owner.rules;
-    single->owner.rules.small_steps = true;
+    single->owner.rules.small_steps = true; /* its pieces are; so a limit of its own may be too */
     start_head(single, shared->mask);
     start_rest(single, LANE, NULL);
     single->owner.above = &shared->owner;
@@ -41,8 +41,8 @@ gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failu
     size_t mask = shared->mask, taken = load_relaxed(&lane->owner.total);
     size_t least = round_up(need->size + (DEFAULT_MASK & ~mask), mask);
     size_t extra = extra_for(shared, user_of(lane), taken);
-    size_t most = min_size(least + max_size(extra, need->as_current ? least : 0),
-                           own_room(&lane->owner) & ~mask);
+    size_t most =
+        min_of(least + max_of(extra, need->as_current ? least : 0), own_room(&lane->owner) & ~mask);
 
     *why = need->size > LARGE && !need->as_current ? WANTS_OWN_BLOCK : GSV_ARENA_LIMIT;
     if (*why == WANTS_OWN_BLOCK || most < least || !add_total(&lane->owner, most))
@@ -77,7 +77,7 @@ gsv_shared *gsv_lane_detach(gsv_single *lane)
     size_t unused = load_relaxed(&lane->owner.total) - gsv_arena_used(public_of(lane));
     size_t left = room_left(lane);
 
-    forget_marks(lane);
+    IF_CHECKED(gsv_check_forget_marks(lane));
     /* A lane that strands nothing need not count against the next one's allowance. */
     if (!current || gsv_shared_unclaim(shared, next_of(lane) + left, left)) {
         uint32_t users = sub_relaxed(&shared->users, 1);

@@ -55,7 +55,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
 {
     size_t own_size = round_up(sizeof(gsv_single), DEFAULT_MASK), size = embedded_size(options);
     /* Without a block to follow it, it is as long as the public type, which may be dereferenced. */
-    gsv_single *arena = heap_alloc(max_size(own_size + size, sizeof(gsv_arena)));
+    gsv_single *arena = heap_alloc(max_of(own_size + size, sizeof(gsv_arena)));
 
     if (!arena)
         return fail_with(GSV_NO_MEMORY);
@@ -68,7 +68,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
     start_in(arena, block_after(arena), size, EMBEDDED);
     if (!adopt_start(&arena->owner, block_after(arena))) {
         count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
-        gsv_pool_destroy(held_pool(&arena->owner));
+        pool_unref(held_pool(&arena->owner));
         free(arena);
         return fail_with(GSV_POOL_LIMIT);
     }
@@ -112,7 +112,7 @@ gsv_stats gsv_arena_stats(const gsv_arena *arena)
     gsv_stats stats = gsv_owner_stats(&single->owner);
 
     /* Children on other threads may be changing both. */
-    stats.used = min_size(gsv_arena_used(arena), stats.held);
+    stats.used = min_of(gsv_arena_used(arena), stats.held);
     stats.available = room_left(single) + bytes_in_bins(single);
     for (const gsv_block *block = current_of(single); block; block = block->older)
         stats.blocks++;
@@ -122,7 +122,7 @@ gsv_stats gsv_arena_stats(const gsv_arena *arena)
         stats.available += (size_t)(block_end(block) - first_object(single, block));
         stats.blocks++;
     }
-    stats.available = min_size(stats.available, stats.held - stats.used);
+    stats.available = min_of(stats.available, stats.held - stats.used);
     stats.wasted = stats.held - stats.used - stats.available;
     return stats;
 }

@@ -61,10 +61,10 @@ static void bin(gsv_single *arena, gsv_level *level, char *start, size_t size)
 {
     level->head.given += size;
     while (size) {
-        size_t class = min_size(class_of(size + 1, OBJECT_CLASS_SHIFT), BINS) - 1;
+        size_t class = min_of(class_of(size + 1, OBJECT_CLASS_SHIFT), BINS) - 1;
+        gsv_chunk *chunk = push(arena, &level->bins[class], start, bin_size(class));
 
-        check_fill(push(arena, &level->bins[class], start, bin_size(class)) + 1,
-                   bin_size(class) - sizeof(gsv_chunk));
+        IF_CHECKED(gsv_check_fill(chunk + 1, bin_size(class) - sizeof *chunk));
         start += bin_size(class);
         size -= bin_size(class);
     }
@@ -76,7 +76,7 @@ static char *unbin(gsv_level *level, size_t class)
 
     level->bins[class] = chunk->next;
     level->taken += bin_size(class);
-    check_untouched((gsv_chunk *)chunk + 1, bin_size(class) - sizeof(gsv_chunk));
+    IF_CHECKED(gsv_check_untouched((gsv_chunk *)chunk + 1, bin_size(class) - sizeof(gsv_chunk)));
     return (char *)chunk;
 }
 
@@ -149,7 +149,7 @@ static bool find_stock(gsv_single *arena, gsv_level *level, size_t size, size_t 
 {
     if (restock(arena, level, size))
         return true;
-    if (level->head.given - level->merged < max_size(freed_to_merge, 1) || free_in(level) < size)
+    if (level->head.given - level->merged < max_of(freed_to_merge, 1) || free_in(level) < size)
         return false;
     merge(arena, level);
     return restock(arena, level, size);
@@ -316,7 +316,7 @@ static void drop_since(gsv_single *arena, gsv_level *level, const char *position
 {
     for (gsv_link *link = gather(arena, level), *next; link; link = next) {
         char *start = (char *)link;
-        size_t size = min_size(((gsv_chunk *)link)->size, (uintptr_t)position - (uintptr_t)start);
+        size_t size = min_of(((gsv_chunk *)link)->size, (uintptr_t)position - (uintptr_t)start);
 
         next = link->next;
         if (!is_since(arena, position, start))

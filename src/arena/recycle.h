@@ -29,7 +29,7 @@ typedef struct gsv_level {
     size_t taken; /* all that has left them */
     size_t
         quick; /* the largest size for the quick paths; 0 if the options or a mark rule them out */
-    bool exists;  /* all but gsv_no_level */
+    bool exists;  /* false in gsv_no_level, whose address differs between copies of the library */
     size_t depth; /* the greatest that it serves */
     char *floor;  /* where the mark that began it was made; NULL at depth 0 */
     size_t first_depth;

@@ -22,8 +22,8 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
     gsv_owner *owner = &arena->owner;
     size_t released = 0;
 
-    check_enter(arena);
-    forget_marks(arena);
+    IF_CHECKED(gsv_check_enter(arena));
+    IF_CHECKED(gsv_check_forget_marks(arena));
     while (unlikely(arena->entries))
         gsv_entry_drop(arena, arena->entries);
     drop_spare(arena);
@@ -33,7 +33,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
         note_fill(arena, block);
     for (gsv_block *older; block; block = older) {
         older = block->older;
-        if (!older && (for_good ? block->origin >= EMBEDDED : is_kept(&owner->rules, block))) {
+        if (!older && (for_good ? is_enclosed(block) : decide_to_keep(&owner->rules, block))) {
             scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
             break;
         }
@@ -51,7 +51,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
     /* A child comes and goes too often to be worth a look at the clock. */
     if (released || !owner_above(owner))
         tick_pool(owner->rules.pool);
-    check_leave(arena);
+    IF_CHECKED(gsv_check_leave(arena));
     return block;
 }
 
@@ -64,7 +64,7 @@ static ALWAYS_INLINE void start_over(gsv_single *arena)
     end_cycle(&arena->owner, used, peak);
     store_relaxed(&arena->owner.newest, first);
     move_next(arena, first ? first_object(arena, first) : nowhere(mask_of(arena)));
-    arena->grown = first && first->origin < EMBEDDED ? first->size : 0;
+    arena->grown = first && !is_enclosed(first) ? first->size : 0;
     arena->head.floor = NULL;
     arena->head.depth = 0;
     arena->head.slow_depth = least_slow_depth(arena);

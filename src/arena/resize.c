@@ -26,7 +26,7 @@ static size_t room_of(const gsv_single *arena, const gsv_entry *entry, size_t si
 {
     size_t taken = footprint(&arena->owner.rules, size, mask_of(arena));
 
-    return entry ? max_size(taken, load_relaxed(&entry->capacity)) : taken;
+    return entry ? max_of(taken, load_relaxed(&entry->capacity)) : taken;
 }
 
 /* A large object in an ordinary block cannot be used again, but its pages can go; and later ones
@@ -68,13 +68,13 @@ static OUT_OF_LINE void free_slowly(gsv_arena *public, char *object, size_t size
 
     if (!object || !size || size > MAX_REQUEST || !arena->owner.rules.pool)
         return;
-    check_enter(arena);
+    IF_CHECKED(gsv_check_enter(arena));
     if (arena->owner.rules.mode & WATCHED)
         gsv_watch_probe(object); /* a double free */
     if (GSV_CHECKED && !entry && size > LARGE && !gsv_arena_owns(public, object))
         gsv_misuse("double free, or an object of another arena");
     release(arena, entry, object, size);
-    check_leave(arena);
+    IF_CHECKED(gsv_check_leave(arena));
 }
 
 void gsv_detail_free(gsv_arena *arena, void *object, size_t size)
@@ -124,9 +124,9 @@ static char *find_room(gsv_single *arena, const gsv_object *object, size_t old_s
     }
     if (room || outlasts)
         return room;
-    check_leave(arena);
+    IF_CHECKED(gsv_check_leave(arena));
     room = gsv_single_try(arena, object->size, object->align, why);
-    check_enter(arena);
+    IF_CHECKED(gsv_check_enter(arena));
     return room;
 }
 
@@ -193,14 +193,13 @@ static char *resize_in_place(gsv_single *arena, gsv_entry *entry, const gsv_obje
 
 void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, gsv_failure *why)
 {
-    *why =
-        arena->owner.rules.pool ? check_request(max_size(object.size, new_size), 1) : GSV_INVALID;
+    *why = arena->owner.rules.pool ? check_request(max_of(object.size, new_size), 1) : GSV_INVALID;
     if (*why != GSV_OK)
         return NULL;
     if (new_size == object.size)
         return object.start;
 
-    check_enter(arena);
+    IF_CHECKED(gsv_check_enter(arena));
     /* An empty object has no entry, and may have the address of one that does. */
     gsv_entry *entry = object.size ? find_entry(arena, object.start) : NULL;
     char *resized = resize_in_place(arena, entry, &object, new_size);
@@ -208,7 +207,7 @@ void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, g
         reveal(&arena->owner.rules, resized + object.size, excess(new_size, object.size));
     else
         resized = move(arena, entry, &object, new_size, why);
-    check_leave(arena);
+    IF_CHECKED(gsv_check_leave(arena));
     return resized;
 }
 

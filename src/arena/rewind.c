@@ -8,7 +8,7 @@ uint64_t gsv_detail_mark(gsv_arena *arena)
     gsv_single *single = single_of(arena);
 
     gsv_recycle_set_depth(single, single->head.depth);
-    return new_mark(single);
+    return IF_CHECKED(gsv_check_new_mark(single));
 }
 
 /* Makes the block before the current one current again, and returns the one that it leaves. */
@@ -34,11 +34,11 @@ static void free_blocks_since(gsv_single *arena, const char *position)
 
     for (gsv_block *block; (block = current_of(arena)) && !has_position(block, position);) {
         /* The first block stays in use, so that the next mark and rewind can be inline. */
-        if (!block->older && (block->size <= smallest || block->origin >= EMBEDDED))
+        if (!block->older && (block->size <= smallest || is_enclosed(block)))
             break;
         step_back(arena);
         drop_spare(arena);
-        if (is_borrowed(block) || block->size <= max_size(smallest, 2 * arena->grown))
+        if (is_borrowed(block) || block->size <= max_of(smallest, 2 * arena->grown))
             make_spare(arena, block);
         else
             discharge_block(&arena->owner, block);
@@ -49,7 +49,7 @@ void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_goo
 {
     size_t total = load_relaxed(&arena->owner.total);
 
-    check_enter(arena);
+    IF_CHECKED(gsv_check_enter(arena));
     while (arena->entries && arena->entries->depth >= depth)
         gsv_entry_drop(arena, arena->entries);
     if (level_of(arena))
@@ -64,8 +64,8 @@ void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_goo
         scrub(&arena->owner.rules, next, next_of(arena));
         move_next(arena, next);
     }
-    arena->head.slow_depth = max_size(least_slow_depth(arena), depth - has_place);
+    arena->head.slow_depth = max_of(least_slow_depth(arena), depth - has_place);
     if (load_relaxed(&arena->owner.total) != total)
         tick_pool(arena->owner.rules.pool);
-    check_leave(arena);
+    IF_CHECKED(gsv_check_leave(arena));
 }

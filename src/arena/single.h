@@ -192,7 +192,7 @@ static inline void drop_spare(gsv_single *arena)
 /* Has every rewind that would undo something at this depth call the library. */
 static inline void leave_trace(gsv_single *arena, size_t depth)
 {
-    arena->head.slow_depth = max_size(arena->head.slow_depth, depth);
+    arena->head.slow_depth = max_of(arena->head.slow_depth, depth);
 }
 
 static inline size_t least_slow_depth(const gsv_single *arena)

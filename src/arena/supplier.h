@@ -24,13 +24,13 @@ static inline gsv_block *supply_ordinary(gsv_single *arena, const gsv_need *need
 {
     if (lender_of(arena))
         return gsv_lane_take_piece(arena, need, why);
-    gsv_order order = gsv_plan_block(&arena->owner, need);
+    gsv_spec spec = gsv_plan_block(&arena->owner, need);
 
     *why = WANTS_OWN_BLOCK;
-    if (!order.size)
+    if (!spec.size)
         return NULL;
     drop_spare(arena); /* it was too small, and would only stand in the way */
-    return gsv_block_acquire(&arena->owner, order, need->size, why);
+    return gsv_block_acquire(&arena->owner, spec, need->size, why);
 }
 
 /* Own blocks are always the pool's. A shared arena has to hear of its lanes', since it frees them

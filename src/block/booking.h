@@ -22,7 +22,7 @@ static ALWAYS_INLINE ptrdiff_t count_block(gsv_owner *owner, int change)
 {
     uint32_t before = load_relaxed(&owner->blocks);
 
-    if (unlikely(owner->contended))
+    if (unlikely(owner->concurrent))
         before = add_relaxed(&owner->blocks, (uint32_t)change);
     else
         store_relaxed(&owner->blocks, before + (uint32_t)change);
@@ -74,7 +74,7 @@ static ALWAYS_INLINE void disown_start(gsv_owner *owner, gsv_block *block)
 }
 
 /* A cycle's first block is guarded by a draw, and the later ones go by that. */
-static inline bool is_to_be_guarded(gsv_owner *owner)
+static inline bool draw_guard(gsv_owner *owner)
 {
     size_t odds = owner->rules.pool->settings->guard;
 
@@ -84,7 +84,7 @@ static inline bool is_to_be_guarded(gsv_owner *owner)
     const gsv_block *newest = atomic_load_explicit(&owner->newest, memory_order_acquire);
 
     tell_tsan_acquire(owner);
-    return newest && newest->origin < EMBEDDED ? newest->guarded : gsv_guard_draw(odds, true);
+    return newest && !is_enclosed(newest) ? newest->guarded : gsv_guard_draw(odds, true);
 }
 
 #endif

@@ -30,7 +30,7 @@ static size_t pools_room(const gsv_pool *pool)
         if (limit != NO_LIMIT) {
             size_t in_use = excess(load_relaxed(&pool->held), load_relaxed(&pool->cache.charged));
 
-            room = min_size(room, excess(limit, in_use));
+            room = min_of(room, excess(limit, in_use));
         }
     }
     return room;
@@ -38,7 +38,7 @@ static size_t pools_room(const gsv_pool *pool)
 
 size_t gsv_room(const gsv_owner *owner)
 {
-    return min_size(pools_room(owner->rules.pool), tree_room(owner));
+    return min_of(pools_room(owner->rules.pool), tree_room(owner));
 }
 
 size_t gsv_tightest_limit(const gsv_owner *owner)
@@ -46,7 +46,7 @@ size_t gsv_tightest_limit(const gsv_owner *owner)
     size_t limit = load_relaxed(&owner->limit);
 
     for (const gsv_pool *at = owner->rules.pool; at; at = at->options.parent)
-        limit = min_size(limit, load_relaxed(&at->limit));
+        limit = min_of(limit, load_relaxed(&at->limit));
     return limit;
 }
 
@@ -55,13 +55,13 @@ static size_t largest_block(const gsv_rules *rules, size_t room)
     size_t size = power_floor(room / STEPS_TO_LIMIT);
 
     if (rules->max_class)
-        size = min_size(size, class_size(rules->max_class, BLOCK_CLASS_SHIFT));
-    return rules->linear ? smallest_block(rules) : max_size(size, smallest_block(rules));
+        size = min_of(size, class_size(rules->max_class, BLOCK_CLASS_SHIFT));
+    return rules->linear ? smallest_block(rules) : max_of(size, smallest_block(rules));
 }
 
 static size_t whole_blocks(size_t size)
 {
-    return round_to_class(round_up(max_size(size, 1), GSV_BLOCK_SIZE - 1));
+    return round_to_class(round_up(max_of(size, 1), GSV_BLOCK_SIZE - 1));
 }
 
 /* Doubling is too coarse for an arena that is meant to level off. */
@@ -75,16 +75,16 @@ static size_t small_step(const gsv_rules *rules, const gsv_need *need, size_t ro
 {
     size_t first = sizeof(gsv_block) + start_size(rules), size;
 
-    if (rules->from_malloc && !need->has_current && need->size <= first)
+    if (rules->small_start && !need->has_current && need->size <= first)
         return first;
     /* A call to malloc costs more than a block from the pool. */
-    size = max_size(rules->from_malloc ? 2 * max_size(need->grown, first) : need->grown + 1,
-                    need->size);
-    size = max_size(power_ceiling(size), SMALL_UNIT);
+    size =
+        max_of(rules->small_start ? 2 * max_of(need->grown, first) : need->grown + 1, need->size);
+    size = max_of(power_ceiling(size), SMALL_UNIT);
     /* Many arenas that are all doubling would leave much of a limit unused. */
     if (size > room / MANY_ARENAS || rules->mode & RECYCLE) {
-        size = max_size(need->grown / 4, 2 * STRETCH * need->size);
-        size = round_to_class(max_size(min_size(size, room / STEPS_TO_LIMIT), need->size));
+        size = max_of(need->grown / 4, 2 * STRETCH * need->size);
+        size = round_to_class(max_of(min_of(size, room / STEPS_TO_LIMIT), need->size));
     }
     return size < GSV_BLOCK_SIZE ? size : 0;
 }
@@ -108,7 +108,7 @@ static size_t keep_of(const gsv_owner *owner)
  * nothing; or 0 if the pool could not keep that. A power of two is the quicker to get. */
 static size_t rest_of_cycle(const gsv_owner *owner)
 {
-    size_t class = min_size(owner->history[0], owner->history[1]), keep = keep_of(owner);
+    size_t class = min_of(owner->history[0], owner->history[1]), keep = keep_of(owner);
     size_t cycle = class ? class_size(class, BLOCK_CLASS_SHIFT) : 0;
     size_t rest = excess(cycle, load_relaxed(&owner->total));
 
@@ -122,7 +122,7 @@ static size_t size_for_large(gsv_owner *owner, const gsv_need *need, size_t rest
 {
     unsigned earlier = load_relaxed(&owner->large_requests);
 
-    store_relaxed(&owner->large_requests, (unsigned char)min_size(earlier + 1, MANY_LARGE));
+    store_relaxed(&owner->large_requests, (unsigned char)min_of(earlier + 1, MANY_LARGE));
     if (rest >= need->size && (earlier || !need->has_current))
         return rest;
     return earlier >= MANY_LARGE ? power_ceiling(STRETCH * need->size) : 0;
@@ -134,45 +134,45 @@ static size_t within_keep(const gsv_owner *owner, size_t size)
 {
     if (size <= HUGE_PAGE || !owner->earlier_peak || load_relaxed(&owner->total) >= keep_of(owner))
         return size;
-    size_t step = max_size(power_floor(keep_of(owner) / 8), HUGE_PAGE);
+    size_t step = max_of(power_floor(keep_of(owner) / 8), HUGE_PAGE);
 
-    return min_size(size, max_size(step, smallest_block(&owner->rules)));
+    return min_of(size, max_of(step, smallest_block(&owner->rules)));
 }
 
-gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need)
+gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need)
 {
     const gsv_rules *rules = &owner->rules;
     size_t room = gsv_room(owner), largest = largest_block(rules, room);
-    gsv_order order = {.kind = kind_for(rules)};
+    gsv_spec spec = {.kind = kind_for(rules)};
 
-    if (rules->small_steps && (order.size = small_step(rules, need, room))) {
-        order.from_malloc = rules->from_malloc && owner->type != SHARED_ARENA;
-        return order;
+    if (rules->small_steps && (spec.size = small_step(rules, need, room))) {
+        spec.from_malloc = rules->small_start && owner->type != SHARED_ARENA;
+        return spec;
     }
-    order.size = min_size(max_size(boosted(rules, need->grown), smallest_block(rules)), largest);
-    order.most = order.size;
-    order.size = within_keep(owner, order.size);
-    size_t rest = need->for_one_user ? 0 : min_size(rest_of_cycle(owner), largest);
+    spec.size = min_of(max_of(boosted(rules, need->grown), smallest_block(rules)), largest);
+    spec.most = spec.size;
+    spec.size = within_keep(owner, spec.size);
+    size_t rest = need->for_one_user ? 0 : min_of(rest_of_cycle(owner), largest);
 
     /* Not the first block, so that a small cycle after large ones stays small. */
     if (need->has_current && need->size <= LARGE && !(rules->mode & RECYCLE))
-        order.size = max_size(order.size, rest);
+        spec.size = max_of(spec.size, rest);
     if (need->size <= SMALL_PAGE) {
         /* Small objects fill their pages. A first block may never get far, though. */
-        order.huge_if_filled = true;
-        if (min_size(order.size, need->grown) >= HUGE_PAGE)
-            order.kind |= DENSE_BLOCK;
+        spec.huge_if_filled = true;
+        if (min_of(spec.size, need->grown) >= HUGE_PAGE)
+            spec.kind |= MAPPED_ALONE;
     } else if (need->as_current) {
         /* Leaves room for the same again, whatever part of this one is kept. */
-        order.size = max_size(order.size, whole_blocks(2 * need->size));
+        spec.size = max_of(spec.size, whole_blocks(2 * need->size));
     } else if (packs_badly(owner, need, room) || need->to_be_freed) {
-        order.size = 0;
+        spec.size = 0;
     } else if (need->size > LARGE) {
-        order.size = max_size(order.size, min_size(size_for_large(owner, need, rest), largest));
+        spec.size = max_of(spec.size, min_of(size_for_large(owner, need, rest), largest));
     }
-    if (order.size < need->size)
-        order.size = 0;
-    return order;
+    if (spec.size < need->size)
+        spec.size = 0;
+    return spec;
 }
 
 /* A pool's limit counts the blocks of racers that will lose, so near it they must be small. */
@@ -182,30 +182,30 @@ size_t gsv_racers_block(const gsv_owner *owner, size_t least)
     size_t granule = pool_granule(owner->rules.pool);
 
     if (room / MANY_RACERS >= GSV_BLOCK_SIZE || room >= tree_room(owner))
-        return max_size(smallest, round_up(least, GSV_BLOCK_SIZE - 1));
-    return round_up(max_size(power_floor(room / MANY_RACERS), STRETCH * least), granule - 1);
+        return max_of(smallest, round_up(least, GSV_BLOCK_SIZE - 1));
+    return round_up(max_of(power_floor(room / MANY_RACERS), STRETCH * least), granule - 1);
 }
 
 /* A size class makes the block likelier to be used again, but not at the price of the last room. */
-gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size)
+gsv_spec gsv_plan_own_block(const gsv_owner *owner, size_t size)
 {
     size_t rounded = round_to_class(size), left = excess(gsv_room(owner), size);
 
-    return (gsv_order){.size = rounded - size > left / 4 ? size : rounded,
-                       .kind = kind_for(&owner->rules)};
+    return (gsv_spec){.size = rounded - size > left / 4 ? size : rounded,
+                      .kind = kind_for(&owner->rules)};
 }
 
 /* A mapping of its own can grow without being copied. That costs a system call each time, so it is
  * for where a copy would be slow, or would not fit beside the original. */
-gsv_order gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity)
+gsv_spec gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity)
 {
-    gsv_order order = gsv_plan_own_block(owner, capacity);
+    gsv_spec spec = gsv_plan_own_block(owner, capacity);
     size_t room = gsv_room(owner);
 
     if (size >= HUGE_PAGE / 2 || capacity > room / 8) {
-        order.kind |= DENSE_BLOCK;
+        spec.kind |= MAPPED_ALONE;
         /* What an earlier object grew to is warm, and this one is likely to get there too. */
-        order.most = is_limited(room) ? 0 : 16 * order.size;
+        spec.most = is_limited(room) ? 0 : 16 * spec.size;
     }
-    return order;
+    return spec;
 }

@@ -26,16 +26,16 @@ static inline unsigned char kind_for(const gsv_rules *rules)
     return rules->mode & SECRET ? SECRET_BLOCK : 0;
 }
 
-/* The order for an ordinary block; its size is 0 if the request should have a block of its own. */
-gsv_order gsv_plan_block(gsv_owner *owner, const gsv_need *need);
+/* The spec of an ordinary block; its size is 0 if the request should have a block of its own. */
+gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need);
 
 /* The size of the block that a thread should bring if others may be bringing one too. */
 size_t gsv_racers_block(const gsv_owner *owner, size_t least);
 
-gsv_order gsv_plan_own_block(const gsv_owner *owner, size_t size);
+gsv_spec gsv_plan_own_block(const gsv_owner *owner, size_t size);
 
 /* For an object that is growing, has `size` bytes, and had better get `capacity`. */
-gsv_order gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity);
+gsv_spec gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity);
 
 /* How much more the limits of the owner and those above it allow, and those of its pools. Far
  * above MAX_REQUEST if there is none. */

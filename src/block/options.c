@@ -6,7 +6,7 @@ static const char *take_growth(gsv_rules *rules, const gsv_options *options)
         return "growth is neither GSV_BOOST nor GSV_LINEAR";
     if (options->min_size > MAX_REQUEST)
         return "min_size is larger than any address space";
-    size_t smallest = round_up(max_size(options->min_size, 1), GSV_BLOCK_SIZE - 1);
+    size_t smallest = round_up(max_of(options->min_size, 1), GSV_BLOCK_SIZE - 1);
     if (options->max_size && options->max_size < smallest)
         return "max_size is below one block (min_size, at least 64 KiB)";
 
@@ -14,12 +14,12 @@ static const char *take_growth(gsv_rules *rules, const gsv_options *options)
         rules->linear = true;
     if (options->min_size) {
         /* No address space holds a block that this cuts short. */
-        rules->min_blocks = (uint32_t)min_size(smallest / GSV_BLOCK_SIZE, UINT32_MAX);
+        rules->min_blocks = (uint32_t)min_of(smallest / GSV_BLOCK_SIZE, UINT32_MAX);
         rules->keeps_first = true;
-        rules->small_steps = rules->from_malloc = false;
+        rules->small_steps = rules->small_start = false;
     }
     if (options->max_size) {
-        size_t size = min_size(options->max_size & -GSV_BLOCK_SIZE, (size_t)1 << 40);
+        size_t size = min_of(options->max_size & -GSV_BLOCK_SIZE, (size_t)1 << 40);
 
         rules->max_class = (unsigned char)(block_class(size + 1) - 1);
     }
@@ -49,7 +49,7 @@ static const char *take_small_start(gsv_rules *rules, const gsv_options *options
     if (options->limit && options->limit < 2 * MIN_BUFFER && type == SHARED_ARENA)
         return "limit is below the 256 bytes that a shared arena's small start needs";
 
-    rules->small_steps = rules->from_malloc = true;
+    rules->small_steps = rules->small_start = true;
     if (options->start_size)
         rules->start_class = class_of(options->start_size, OBJECT_CLASS_SHIFT) & 0x7f;
     return NULL;
@@ -71,7 +71,7 @@ const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
 
     if (options->secret) {
         rules->mode |= SECRET;
-        rules->from_malloc = false;
+        rules->small_start = false;
     }
     if (rules->mode & SECRET && (options->buffer || options->small_start))
         return "secret cannot keep a buffer or a small start out of core dumps";

@@ -36,7 +36,7 @@ static inline size_t start_size(const gsv_rules *rules)
 /* What a small start is to hold, by options that may not be valid. */
 static inline size_t wanted_start(const gsv_options *options, size_t by_default)
 {
-    return options->start_size ? min_size(options->start_size, GSV_BLOCK_SIZE) : by_default;
+    return options->start_size ? min_of(options->start_size, GSV_BLOCK_SIZE) : by_default;
 }
 
 /* The part of take_options for what few arenas set. */

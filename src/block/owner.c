@@ -6,12 +6,8 @@
 /* Returns the total as it was. */
 static size_t take_from_total(gsv_owner *owner, size_t size)
 {
-    size_t before = load_relaxed(&owner->total);
+    size_t before = add_to(owner, &owner->total, -size);
 
-    if (owner->contended)
-        before = sub_relaxed(&owner->total, size);
-    else
-        store_relaxed(&owner->total, before - size);
     INVARIANT(I4, before >= size);
     return before;
 }
@@ -50,7 +46,7 @@ void *gsv_owner_refuse(gsv_owner *owner, gsv_failure why)
         if (load_relaxed(&at->failure) == GSV_OK)
             cas_relaxed(&at->failure, &none, (unsigned char)why);
     }
-    fail_with(why);
+    fail_with(why); /* before the callback, which may read errno or not return; and after it */
     if (owner->rules.on_failure)
         owner->rules.on_failure(why, owner->rules.context);
     return fail_with(why);
@@ -74,7 +70,7 @@ gsv_stats gsv_owner_stats(const gsv_owner *owner)
         .os_calls = load_relaxed(&owner->os_calls),
     };
 
-    stats.cycle_peak = max_size(load_relaxed(&owner->cycle_peak), stats.held);
-    stats.peak = max_size(owner->earlier_peak, stats.cycle_peak);
+    stats.cycle_peak = max_of(load_relaxed(&owner->cycle_peak), stats.held);
+    stats.peak = max_of(owner->earlier_peak, stats.cycle_peak);
     return stats;
 }

@@ -21,7 +21,7 @@ typedef struct gsv_rules {
     uint32_t mode : 3;
     uint32_t linear : 1;
     uint32_t small_steps : 1; /* the first blocks are below 64 KiB... */
-    uint32_t from_malloc : 1; /* ...and come from malloc */
+    uint32_t small_start : 1; /* ...and come from malloc */
     uint32_t keeps_first : 1; /* min_size was set */
     uint32_t start_class : 7; /* start_size, as an object class */
     uint32_t max_class : 8;   /* max_size, as a block class; or 0 */
@@ -51,7 +51,7 @@ typedef struct gsv_owner {
     _Atomic(struct gsv_cleanup_node *) cleanups;
     union {
         struct gsv_owner *above; /* of a child or a lane */
-        struct gsv_owner *after; /* of any other whose end is put off: see lifetime/end.c */
+        struct gsv_owner *after; /* of any other whose end is put off: the one to go on with */
     };
     _Atomic size_t limit;
     gsv_rules rules;
@@ -60,7 +60,7 @@ typedef struct gsv_owner {
     _Atomic uint32_t os_calls;
     unsigned char type;
     unsigned char ancestors; /* how many owners are above, as far as that is counted */
-    bool contended;          /* other threads may change the figures */
+    bool concurrent;         /* other threads may change the figures */
     bool holds_pool;         /* its options named one */
     _Atomic unsigned char failure;
 
@@ -79,11 +79,11 @@ static ALWAYS_INLINE void start_owner(gsv_owner *owner, enum gsv_owner_type type
     owner->type = (unsigned char)type;
     if (options && options->pool) {
         owner->holds_pool = true;
-        hold_pool(options->pool);
+        pool_ref(options->pool);
     }
 }
 
-/* The pool that must be let go of, by gsv_pool_destroy, once the arena has gone; or NULL. */
+/* The pool that must be let go of, by pool_unref, once the arena has gone; or NULL. */
 static inline gsv_pool *held_pool(const gsv_owner *owner)
 {
     return unlikely(owner->holds_pool) ? owner->rules.pool : NULL;
@@ -100,13 +100,20 @@ static inline void mark_dead(gsv_owner *owner)
     ((volatile gsv_rules *)&owner->rules)->pool = NULL;
 }
 
-/* `change` may be negative, modulo 2^64. */
+/* Adds to one of the owner's figures, modulo 2^64. Returns it as it was. */
+static inline size_t add_to(const gsv_owner *owner, _Atomic size_t *figure, size_t change)
+{
+    if (owner->concurrent)
+        return add_relaxed(figure, change);
+    size_t before = load_relaxed(figure);
+
+    store_relaxed(figure, before + change);
+    return before;
+}
+
 static inline void add_used(gsv_owner *owner, size_t change)
 {
-    if (owner->contended)
-        add_relaxed(&owner->used, change);
-    else
-        store_relaxed(&owner->used, load_relaxed(&owner->used) + change);
+    add_to(owner, &owner->used, change);
 }
 
 static inline size_t own_room(const gsv_owner *owner)
@@ -120,14 +127,14 @@ static inline size_t tree_room(const gsv_owner *owner)
     size_t room = own_room(owner);
 
     while ((owner = owner_above(owner)))
-        room = min_size(room, own_room(owner));
+        room = min_of(room, own_room(owner));
     return room;
 }
 
 /* Adds to this owner's total alone, unless its limit refuses (I4). */
 static inline bool add_total(gsv_owner *owner, size_t size)
 {
-    if (unlikely(owner->contended))
+    if (unlikely(owner->concurrent))
         return add_within(&owner->total, size, load_relaxed(&owner->limit));
     if (size > own_room(owner))
         return false;
@@ -138,13 +145,13 @@ static inline bool add_total(gsv_owner *owner, size_t size)
 /* Ends a cycle in which `used` bytes were handed out, and whose total came to `peak`. */
 static ALWAYS_INLINE void end_cycle(gsv_owner *owner, size_t used, size_t peak)
 {
-    size_t size = min_size(used + used / 64, (size_t)1 << 32); /* with the blocks' ends */
+    size_t size = min_of(used + used / 64, (size_t)1 << 32); /* with the blocks' ends */
 
     owner->history[1] = owner->history[0];
     owner->history[0] =
         used > GSV_BLOCK_SIZE - SMALL_PAGE ? (unsigned char)block_class(size + SMALL_PAGE) : 0;
-    peak = max_size(peak, load_relaxed(&owner->cycle_peak));
-    owner->earlier_peak = max_size(owner->earlier_peak, peak);
+    peak = max_of(peak, load_relaxed(&owner->cycle_peak));
+    owner->earlier_peak = max_of(owner->earlier_peak, peak);
     store_relaxed(&owner->large_requests, 0);
     store_relaxed(&owner->cycle_peak, 0);
     store_relaxed(&owner->used, 0);

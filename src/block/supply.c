@@ -12,25 +12,25 @@ static gsv_block *book_taken(gsv_owner *owner, gsv_block *block, bool reentrant)
     return block;
 }
 
-gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why)
+gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why)
 {
     gsv_pool *pool = owner->rules.pool;
-    size_t mask = order.from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
+    size_t mask = spec.from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
     size_t room = tree_room(owner) & ~mask;
 
     least = round_up(least, mask);
-    order.size = min_size(round_up(order.size, mask), room);
-    order.most = min_size(order.most, room);
-    order.guarded = is_to_be_guarded(owner);
+    spec.size = min_of(round_up(spec.size, mask), room);
+    spec.most = min_of(spec.most, room);
+    spec.guarded = draw_guard(owner);
     *why = GSV_ARENA_LIMIT;
-    while (order.size >= least) {
-        gsv_block *block = gsv_pool_take(pool, &order, why);
+    while (spec.size >= least) {
+        gsv_block *block = gsv_pool_take(pool, &spec, why);
 
         if (block)
-            return book_taken(owner, block, order.reentrant);
-        if (order.size == least)
+            return book_taken(owner, block, spec.reentrant);
+        if (spec.size == least)
             break;
-        order.size = max_size(power_floor(order.size - 1), least);
+        spec.size = max_of(power_floor(spec.size - 1), least);
     }
     return NULL;
 }
@@ -42,10 +42,10 @@ void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant)
     gsv_pool_give(owner->rules.pool, block);
 }
 
-gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why)
+gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why)
 {
     /* A retry means that another thread took some of the room, so the next block is smaller. */
-    for (gsv_block *block; (block = gsv_block_obtain(owner, order, least, why)); order.most = 0) {
+    for (gsv_block *block; (block = gsv_block_obtain(owner, spec, least, why)); spec.most = 0) {
         if (gsv_owner_charge(owner, block->size))
             return block;
         gsv_block_release(owner, block, false);
@@ -56,11 +56,11 @@ gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gs
 gsv_block *gsv_block_for_object(gsv_owner *owner, gsv_contents contents, gsv_failure *why)
 {
     size_t header = block_need(contents.header, 0, contents.mask), least = header + contents.size;
-    gsv_order order = contents.capacity
-                          ? gsv_plan_growing_block(owner, contents.size,
-                                                   max_size(least, header + contents.capacity))
-                          : gsv_plan_own_block(owner, least);
-    gsv_block *block = gsv_block_acquire(owner, order, least, why);
+    gsv_spec spec = contents.capacity
+                        ? gsv_plan_growing_block(owner, contents.size,
+                                                 max_of(least, header + contents.capacity))
+                        : gsv_plan_own_block(owner, least);
+    gsv_block *block = gsv_block_acquire(owner, spec, least, why);
 
     if (block)
         block->fill =
@@ -86,7 +86,7 @@ gsv_block *gsv_block_remap(gsv_owner *owner, gsv_block *block, size_t least)
 {
     size_t exact = round_up(least, SMALL_UNIT - 1);
     size_t half_of_room = gsv_room(owner) / 2 & -SMALL_UNIT;
-    size_t size = max_size(min_size(round_to_class(least), block->size + half_of_room), exact);
+    size_t size = max_of(min_of(round_to_class(least), block->size + half_of_room), exact);
     gsv_block *moved = remap_to(owner, block, size);
 
     return moved || size == exact ? moved : remap_to(owner, block, exact);

@@ -8,12 +8,12 @@
 /* Hidden bytes after each object of a watched arena. */
 #define RED_ZONE 16
 
-/* The ordered block or, if that is refused, a smaller one of at least `least` bytes. The caller
+/* The specified block or, if that is refused, a smaller one of at least `least` bytes. The caller
  * adds it to the total. Returns NULL, and the reason, on failure. */
-gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why);
+gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why);
 
 /* The same, and charges it. */
-gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_order order, size_t least, gsv_failure *why);
+gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why);
 
 /* Whether gsv_block_remap may work, and keep an object's alignment. */
 static inline bool can_remap(const gsv_owner *owner, const gsv_block *block, size_t mask)
@@ -104,13 +104,13 @@ typedef struct gsv_contents {
 /* Acquires an own block. Its `fill` is where the object begins. */
 gsv_block *gsv_block_for_object(gsv_owner *owner, gsv_contents contents, gsv_failure *why);
 
-/* Whether a reset keeps this, the arena's oldest block. */
-static inline bool is_kept(const gsv_rules *rules, const gsv_block *block)
+/* Whether a reset keeps this, the arena's oldest block. Under `guard` that takes a draw. */
+static inline bool decide_to_keep(const gsv_rules *rules, const gsv_block *block)
 {
     bool was_asked_for = (rules->keeps_first && block->size == smallest_block(rules)) ||
-                         (rules->from_malloc && block->size == sizeof *block + start_size(rules));
+                         (rules->small_start && block->size == sizeof *block + start_size(rules));
 
-    return block->origin >= EMBEDDED ||
+    return is_enclosed(block) ||
            (unlikely(was_asked_for) && !block->guarded && !draw_fresh_start(rules->pool));
 }
 

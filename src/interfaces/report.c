@@ -36,7 +36,7 @@ static int write_row(int fd, const size_t figures[COLUMNS], const char *name)
         do
             *--first = (char)('0' + rest % 10);
         while (rest /= 10);
-        size_t width = max_size((size_t)(digits + MAX_DIGITS - first), WIDTH - 1);
+        size_t width = max_of((size_t)(digits + MAX_DIGITS - first), WIDTH - 1);
         end = mempcpy(end, digits + MAX_DIGITS - width, width);
         *end++ = ' ';
     }

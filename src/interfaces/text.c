@@ -123,7 +123,7 @@ static ALWAYS_INLINE bool extend(gsv_text *text, size_t capacity)
 static OUT_OF_LINE char *resize(gsv_text *text, size_t capacity, gsv_failure *why)
 {
     gsv_single *arena = single_of(text->arena);
-    gsv_object buffer = {text->data, text->capacity, 1, min_size(text->depth, arena->head.depth),
+    gsv_object buffer = {text->data, text->capacity, 1, min_of(text->depth, arena->head.depth),
                          false};
 
     if (!text->data && buffer.depth == arena->head.depth)
@@ -142,7 +142,7 @@ static ALWAYS_INLINE gsv_failure grow(gsv_text *text, size_t more)
 
     size_t least = text->length + more + 1;
     size_t step = text->capacity < LARGE ? text->capacity : text->capacity / 16;
-    size_t capacity = max_size(least, max_size(FIRST_CAPACITY, text->capacity + step));
+    size_t capacity = max_of(least, max_of(FIRST_CAPACITY, text->capacity + step));
     gsv_failure why;
 
     if (likely(extend(text, capacity)))

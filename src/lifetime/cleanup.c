@@ -16,7 +16,7 @@ static void put_by(gsv_single *arena, gsv_cleanup_node *node)
 {
     gsv_cleanup_node **list = &arena->withdrawn[node_type(load_relaxed(&node->state))];
 
-    node->deepest = max_size(upper_state(node), *list ? (*list)->deepest : 0);
+    node->deepest = max_of(upper_state(node), *list ? (*list)->deepest : 0);
     node->older.next = (gsv_link *)*list;
     *list = node;
 }
@@ -41,7 +41,7 @@ static void sweep(gsv_single *arena)
         }
     }
     store_relaxed(&arena->owner.cleanups, (gsv_cleanup_node *)top.next);
-    arena->until_sweep = (uint32_t)min_size(alive / 2, UINT32_MAX);
+    arena->until_sweep = (uint32_t)min_of(alive / 2, UINT32_MAX);
 }
 
 gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags)

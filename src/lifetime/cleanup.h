@@ -143,7 +143,6 @@ static inline void forget_nodes(gsv_single *arena)
     memset(arena->withdrawn, 0, sizeof arena->withdrawn);
     arena->until_sweep = 0;
     store_relaxed(&arena->any_withdrawn, false);
-    arena->owner.contended = false;
 }
 
 /* Puts a shared arena's nodes in order, and stops their reuse until reopen_nodes. */

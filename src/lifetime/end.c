@@ -94,8 +94,7 @@ static OUT_OF_LINE void free_single(gsv_single *arena)
     } else {
         mark_destroyed(arena);
     }
-    if (held)
-        gsv_pool_destroy(held);
+    pool_unref(held);
 }
 
 /* Frees an arena that run_cleanups went down to, and returns the owner to go back to. */
@@ -163,7 +162,7 @@ void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t seri
 
     if (!single->owner.rules.pool)
         return;
-    check_mark(single, depth, serial);
+    IF_CHECKED(gsv_check_mark(single, depth, serial));
     gsv_cleanup_node *ran =
         has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
     gsv_nodes_rewind(single, ran, depth);
@@ -179,6 +178,7 @@ void gsv_arena_reset(gsv_arena *arena)
     if (has_cleanups(&single->owner))
         run_cleanups(&single->owner, 0);
     forget_nodes(single);
+    single->owner.concurrent = false; /* its children have ended */
     start_over(single);
 }
 

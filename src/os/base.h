@@ -54,12 +54,12 @@ _Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
     atomic_compare_exchange_strong_explicit(atomic, expected, value, memory_order_relaxed,         \
                                             memory_order_relaxed)
 
-static inline size_t min_size(size_t a, size_t b)
+static inline size_t min_of(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
 
-static inline size_t max_size(size_t a, size_t b)
+static inline size_t max_of(size_t a, size_t b)
 {
     return a > b ? a : b;
 }
@@ -119,7 +119,7 @@ static ALWAYS_INLINE void clear_small(void *memory, size_t size)
 {
 #pragma GCC unroll 16
     for (size_t done = 0; done < size; done += CACHE_LINE)
-        __builtin_memset((char *)memory + done, 0, min_size(size - done, CACHE_LINE));
+        __builtin_memset((char *)memory + done, 0, min_of(size - done, CACHE_LINE));
 }
 
 /* Zeroes the fields of a struct from `first` to `last`. */

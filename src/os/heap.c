@@ -1,6 +1,6 @@
 /* A sanitizer's stack for an allocation would end at the first function of this library, which has
- * no frame pointers. So the stack is read from the unwind tables, and written out as a chain of
- * frames for the sanitizer to follow. */
+ * no frame pointers: they would slow it by 2 to 4%, and the program may have none. So the stack is
+ * read from the unwind tables, and written out as a chain of frames for the sanitizer to follow. */
 #include "heap.h"
 
 #if defined(__x86_64__) && defined(__GCC_HAVE_DWARF2_CFI_ASM)

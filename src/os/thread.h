@@ -23,10 +23,4 @@ static inline size_t thread_id(void)
     return likely(id) ? id : gsv_thread_claim();
 }
 
-/* The thread's index modulo `count`, a power of two of at most a page's words. */
-static inline size_t thread_modulo(size_t id, size_t count)
-{
-    return id / sizeof id % count;
-}
-
 #endif

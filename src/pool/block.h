@@ -15,10 +15,10 @@ enum gsv_origin {
     BUFFER,   /* the caller's */
 };
 
-/* A free block is used again only for an order of the same kind. */
+/* A free block is used again only where the same kind is wanted. */
 enum gsv_kind {
     SECRET_BLOCK = 1, /* kept out of core dumps */
-    DENSE_BLOCK = 2,  /* a mapping of its own, which can grow; with huge pages if it holds one */
+    MAPPED_ALONE = 2, /* a mapping of its own, which can grow; with huge pages if it holds one */
     BLOCK_KINDS = 4,
 };
 
@@ -37,6 +37,18 @@ typedef struct gsv_block {
 } gsv_block;
 
 _Static_assert(sizeof(gsv_block) == 32, "the flags are packed");
+
+/* From the OS or a source, and so fit for a pool to keep. */
+static inline bool is_mapped(const gsv_block *block)
+{
+    return block->origin <= FROM_SOURCE;
+}
+
+/* Part of some other memory, and freed only with that. */
+static inline bool is_enclosed(const gsv_block *block)
+{
+    return block->origin >= EMBEDDED;
+}
 
 static inline bool is_borrowed(const gsv_block *block)
 {

@@ -49,9 +49,9 @@ static bool fill_slot(_Atomic uintptr_t *slot, uintptr_t expected, gsv_block *bl
 }
 
 /* NULL if all are in use. A retry means that another thread took a new one. */
-static gsv_node *take_node(gsv_cache *cache)
+static gsv_cache_node *take_node(gsv_cache *cache)
 {
-    gsv_node *node = (gsv_node *)stack_pop(&cache->free_nodes);
+    gsv_cache_node *node = (gsv_cache_node *)stack_pop(&cache->free_nodes);
     size_t used = load_relaxed(&cache->nodes_used);
 
     while (!node && used < cache->node_count)
@@ -65,7 +65,7 @@ static gsv_stack *find_stack(gsv_cache *cache, size_t class, unsigned age, unsig
     return &cache->tables->stacks[class][age & 1][kind];
 }
 
-static void push_block(gsv_cache *cache, gsv_node *node, gsv_block *block)
+static void push_block(gsv_cache *cache, gsv_cache_node *node, gsv_block *block)
 {
     size_t class = block_class(block->size);
 
@@ -77,10 +77,10 @@ static void push_block(gsv_cache *cache, gsv_node *node, gsv_block *block)
 /* The topmost block whose size is from `size` to `most`. */
 static gsv_block *pop_block(gsv_cache *cache, gsv_stack *stack, size_t size, size_t most)
 {
-    gsv_node *misfits[MISFITS], *node = NULL;
+    gsv_cache_node *misfits[MISFITS], *node = NULL;
     size_t count = 0;
 
-    while (count < MISFITS && (node = (gsv_node *)stack_pop(stack)) &&
+    while (count < MISFITS && (node = (gsv_cache_node *)stack_pop(stack)) &&
            node->block->size - size > most - size) {
         misfits[count++] = node;
         node = NULL;
@@ -101,7 +101,7 @@ static gsv_block *pop_block(gsv_cache *cache, gsv_stack *stack, size_t size, siz
 static void move_to_stack(gsv_cache *cache, _Atomic uintptr_t *slot)
 {
     uintptr_t seen = load_relaxed(slot);
-    gsv_node *node = seen > LENT ? take_node(cache) : NULL;
+    gsv_cache_node *node = seen > LENT ? take_node(cache) : NULL;
     gsv_block *block = node ? empty_slot(slot, kind_in(seen), 0) : NULL;
 
     if (block)
@@ -122,7 +122,7 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
     else if (slot && (block = empty_slot(slot, kind, LENT)))
         return block;
 
-    size_t end = min_size(block_class(most) + 1, load_relaxed(&cache->classes_used));
+    size_t end = min_of(block_class(most) + 1, load_relaxed(&cache->classes_used));
     unsigned age = load_relaxed(&cache->age);
     /* Recent blocks first: they are warm, and the rest can then grow old and be given back. */
     for (size_t class = block_class(size); class < end && !block; class ++)
@@ -146,7 +146,7 @@ bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
             return true;
     }
 
-    gsv_node *node = take_node(cache);
+    gsv_cache_node *node = take_node(cache);
     if (node)
         push_block(cache, node, block);
     else

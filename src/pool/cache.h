@@ -16,10 +16,10 @@
 #define CLASSES 144     /* up to 1 GiB */
 
 /* Apart from the block that it names, which may be unmapped under a stalled pop (I7). */
-typedef struct gsv_node {
+typedef struct gsv_cache_node {
     ck_stack_entry_t entry;
     gsv_block *block;
-} gsv_node;
+} gsv_cache_node;
 
 /* Each is 0, a block, or LENT: empty, but with its share of `charged` left standing, so that a
  * warm cycle writes to nothing that threads share. */
@@ -35,7 +35,7 @@ typedef struct gsv_cache_tables {
 typedef struct gsv_cache {
     size_t keep; /* if 0, there are no tables or nodes */
     gsv_cache_tables *tables;
-    gsv_node *nodes;
+    gsv_cache_node *nodes;
     size_t node_count;
     _Atomic size_t rows_used;
     _Atomic size_t classes_used;

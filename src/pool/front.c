@@ -56,7 +56,7 @@ void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, enum gsv_which
         if (!visiting[i])
             continue;
         /* Acquire: pairs with the release in leave_front. */
-        if (fenced && !atomic_load_explicit(&front->owner_inside, memory_order_acquire) &&
+        if (fenced && !atomic_load_explicit(&front->thread_inside, memory_order_acquire) &&
             load_relaxed(&front->open)) {
             for (size_t place = 0; place < FRONT_PLACES; place++)
                 move_to_list(&front->places[place], &items[place]);

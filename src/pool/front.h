@@ -15,7 +15,7 @@
 enum gsv_front_place { FRONT_BLOCK, FRONT_RECORD, FRONT_PLACES };
 
 typedef struct gsv_front {
-    alignas(CACHE_LINE) _Atomic bool owner_inside;
+    alignas(CACHE_LINE) _Atomic bool thread_inside;
     _Atomic bool visitor_inside;
     _Atomic bool used; /* since the last sweep */
     /* These two change only inside. They are atomic for the statistics. */
@@ -32,7 +32,7 @@ typedef struct gsv_fronts {
 static inline void leave_front(gsv_front *front)
 {
     /* Release: pairs with the acquire in gsv_fronts_empty. */
-    atomic_store_explicit(&front->owner_inside, false, memory_order_release);
+    atomic_store_explicit(&front->thread_inside, false, memory_order_release);
 }
 
 /* The front of the calling thread, whose row this is, and which must soon leave it; or NULL. */
@@ -42,7 +42,7 @@ static inline gsv_front *enter_front(const gsv_fronts *fronts, size_t row)
         return NULL;
     gsv_front *front = &fronts->of[row];
 
-    store_relaxed(&front->owner_inside, true);
+    store_relaxed(&front->thread_inside, true);
     atomic_signal_fence(memory_order_seq_cst); /* pairs with gsv_os_fence_all */
     /* Acquire: pairs with the release in gsv_fronts_empty. */
     if (likely(!atomic_load_explicit(&front->visitor_inside, memory_order_acquire)))

@@ -29,7 +29,7 @@ static inline bool draw_fresh_start(const gsv_pool *pool)
 {
     const struct gsv_settings *settings = pool->settings;
 
-    return unlikely(settings->from_malloc) ||
+    return unlikely(settings->malloc_only) ||
            (unlikely(settings->guard) && gsv_guard_draw(settings->guard, false));
 }
 

@@ -21,7 +21,7 @@ static gsv_accounts accounts;
 static gsv_guard guard;
 static gsv_front fronts[ROWS];
 static gsv_cache_tables default_tables;
-static gsv_node default_nodes[NODES_FOR(DEFAULT_KEEP)];
+static gsv_cache_node default_nodes[NODES_FOR(DEFAULT_KEEP)];
 
 /* Constant-initialised, so that it needs no set-up. */
 gsv_pool gsv_the_default_pool = {
@@ -49,11 +49,11 @@ gsv_pool *gsv_pool_default(void)
 
 static size_t rounded_keep(size_t keep)
 {
-    return min_size(keep, MAX_KEEP) & -SMALL_UNIT;
+    return min_of(keep, MAX_KEEP) & -SMALL_UNIT;
 }
 
 /* For an empty cache. */
-static void set_keep(gsv_cache *cache, size_t keep, gsv_node *nodes)
+static void set_keep(gsv_cache *cache, size_t keep, gsv_cache_node *nodes)
 {
     cache->keep = keep;
     cache->nodes = nodes;
@@ -67,7 +67,8 @@ bool gsv_default_pool_set_keep(size_t keep)
     gsv_cache *cache = &gsv_the_default_pool.cache;
 
     keep = rounded_keep(keep);
-    gsv_node *nodes = keep > DEFAULT_KEEP ? calloc(NODES_FOR(keep), sizeof *nodes) : default_nodes;
+    gsv_cache_node *nodes =
+        keep > DEFAULT_KEEP ? calloc(NODES_FOR(keep), sizeof *nodes) : default_nodes;
     if (!nodes)
         return false;
     gsv_cache_turn_over(cache);
@@ -100,10 +101,10 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     gsv_pool_options chosen = options ? *options : (gsv_pool_options){0};
     size_t keep = chosen.keep || chosen.parent ? rounded_keep(chosen.keep) : DEFAULT_KEEP;
     /* So long a period never ends, and no deadline overflows. */
-    chosen.idle_ms = chosen.idle_ms ? min_size(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;
+    chosen.idle_ms = chosen.idle_ms ? min_of(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;
 
     size_t arrays =
-        keep ? sizeof fronts + sizeof default_tables + NODES_FOR(keep) * sizeof(gsv_node) : 0;
+        keep ? sizeof fronts + sizeof default_tables + NODES_FOR(keep) * sizeof(gsv_cache_node) : 0;
     void *allocation = calloc(1, CACHE_LINE + sizeof(gsv_pool) + arrays);
     if (!allocation)
         return fail_with(GSV_NO_MEMORY);
@@ -128,10 +129,10 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     if (keep) {
         pool->fronts.of = (gsv_front *)(void *)(pool + 1);
         pool->cache.tables = (gsv_cache_tables *)(void *)(pool->fronts.of + ROWS);
-        set_keep(&pool->cache, keep, (gsv_node *)(void *)(pool->cache.tables + 1));
+        set_keep(&pool->cache, keep, (gsv_cache_node *)(void *)(pool->cache.tables + 1));
     }
     if (chosen.parent)
-        hold_pool(chosen.parent);
+        pool_ref(chosen.parent);
     gsv_copy_name(pool->name, chosen.name ? chosen.name : "");
     gsv_pool_list(pool);
     return pool;
@@ -145,7 +146,7 @@ static void hand_on_stuck_blocks(gsv_pool *pool)
     for (gsv_block *block = load_relaxed(&pool->stuck), *older; block; block = older) {
         older = block->older;
         if (block->origin == FROM_SOURCE) {
-            gsv_mapping_abandon(block);
+            gsv_mapping_unwatch(block);
             continue;
         }
         add_relaxed(&heir->maps, 1);
@@ -191,17 +192,17 @@ int gsv_pool_set_limit(gsv_pool *pool, size_t limit)
 int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
 {
     pool = OR_DEFAULT(pool);
-    size_t room = min_size(pool->cache.keep, load_relaxed(&pool->limit));
-    size_t size = round_up(min_size(max_size(block_size, 1), MAX_REQUEST), GSV_BLOCK_SIZE - 1);
-    gsv_order order = {
-        .size = size, .kind = size >= HUGE_PAGE ? DENSE_BLOCK : 0, .ahead_of_need = true};
+    size_t room = min_of(pool->cache.keep, load_relaxed(&pool->limit));
+    size_t size = round_up(min_of(max_of(block_size, 1), MAX_REQUEST), GSV_BLOCK_SIZE - 1);
+    gsv_spec spec = {
+        .size = size, .kind = size >= HUGE_PAGE ? MAPPED_ALONE : 0, .ahead_of_need = true};
 
-    if (max_size(count, 1) > room / size || block_class(size) >= CLASSES)
+    if (max_of(count, 1) > room / size || block_class(size) >= CLASSES)
         return EINVAL;
     store_relaxed(&pool->purges, 0);
     for (size_t i = 0; i < count; i++) {
         gsv_failure why;
-        gsv_block *block = gsv_pool_take_new(pool, &order, &why);
+        gsv_block *block = gsv_pool_take_new(pool, &spec, &why);
 
         if (!block)
             return ENOMEM;
@@ -222,11 +223,11 @@ gsv_pool_statistics gsv_pool_stats(const gsv_pool *pool)
     };
 
     /* Read at different moments, so each is clamped to agree with the ones before it. */
-    stats.stuck = min_size(load_relaxed(&pool->stuck_size), stats.held);
-    stats.kept = min_size(gsv_pool_kept(pool), stats.held - stats.stuck);
+    stats.stuck = min_of(load_relaxed(&pool->stuck_size), stats.held);
+    stats.kept = min_of(gsv_pool_kept(pool), stats.held - stats.stuck);
     stats.used = stats.held - stats.stuck - stats.kept;
-    stats.peak = max_size(load_relaxed(&pool->peak), stats.held);
-    stats.maps = max_size(load_relaxed(&pool->maps), stats.unmaps);
+    stats.peak = max_of(load_relaxed(&pool->peak), stats.held);
+    stats.maps = max_of(load_relaxed(&pool->maps), stats.unmaps);
     stats.blocks = stats.maps - stats.unmaps;
     return stats;
 }

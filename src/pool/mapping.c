@@ -13,10 +13,10 @@ static bool advise(gsv_pool *pool, void *memory, size_t size, gsv_advice advice)
 }
 
 /* The advice must come before the first write, the header's included. */
-static void *map_alone(gsv_pool *pool, const gsv_order *order)
+static void *map_alone(gsv_pool *pool, const gsv_spec *spec)
 {
-    size_t size = order->size;
-    size_t small_pages = order->kind & DENSE_BLOCK ? 0 : order->huge_if_filled ? HUGE_PAGE : size;
+    size_t size = spec->size;
+    size_t small_pages = spec->kind & MAPPED_ALONE ? 0 : spec->huge_if_filled ? HUGE_PAGE : size;
 
     if (pool->options.no_huge_pages || small_pages + HUGE_PAGE > size)
         small_pages = size;
@@ -38,15 +38,15 @@ static void *allocate_pages(size_t size)
 }
 
 /* Sets the origin in `header`, and what goes with it. */
-static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
+static void *acquire(gsv_pool *pool, const gsv_spec *spec, gsv_block *header)
 {
     const gsv_source *source = &pool->options.source;
     bool to_malloc = takes_from_malloc(pool);
 
     /* A signal handler cannot call malloc, so its blocks get the next best check. */
-    if (unlikely(order->guarded || (to_malloc && order->reentrant)) && !source->acquire &&
+    if (unlikely(spec->guarded || (to_malloc && spec->reentrant)) && !source->acquire &&
         add_within(&pool->default_pool->guard->in_use, 1, MAX_GUARDED_IN_USE)) {
-        void *memory = map_alone(pool, order);
+        void *memory = map_alone(pool, spec);
 
         header->origin = FROM_OS;
         header->guarded = memory;
@@ -54,18 +54,18 @@ static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
             return memory;
         sub_relaxed(&pool->default_pool->guard->in_use, 1);
     }
-    if (order->from_malloc || (to_malloc && !order->reentrant)) {
+    if (spec->from_malloc || (to_malloc && !spec->reentrant)) {
         header->origin = FROM_MALLOC;
-        header->fresh = false;
-        return order->kind & SECRET_BLOCK ? allocate_pages(order->size) : heap_alloc(order->size);
+        header->fresh = false; /* malloc may have recycled it, and no call to the OS is counted */
+        return spec->kind & SECRET_BLOCK ? allocate_pages(spec->size) : heap_alloc(spec->size);
     }
     if (source->acquire) {
         header->origin = FROM_SOURCE;
         add_relaxed(&pool->os_calls, 1);
-        return source->acquire(source->context, order->size);
+        return source->acquire(source->context, spec->size);
     }
-    if (order->size < HUGE_PAGE && !(order->kind & DENSE_BLOCK)) {
-        gsv_units units = {.size = order->size, .secret = order->kind & SECRET_BLOCK};
+    if (spec->size < HUGE_PAGE && !(spec->kind & MAPPED_ALONE)) {
+        gsv_units units = {.size = spec->size, .secret = spec->kind & SECRET_BLOCK};
         bool taken = gsv_runs_take(pool->runs, &units);
 
         add_relaxed(&pool->os_calls, units.os_calls);
@@ -76,7 +76,7 @@ static void *acquire(gsv_pool *pool, const gsv_order *order, gsv_block *header)
     }
     /* Also when there is address space for this block but not for a run. */
     header->origin = FROM_OS;
-    return map_alone(pool, order);
+    return map_alone(pool, spec);
 }
 
 static bool release(gsv_pool *pool, gsv_block *block)
@@ -86,7 +86,7 @@ static bool release(gsv_pool *pool, gsv_block *block)
     /* The next user of such memory may want it in core dumps. */
     if (unlikely(block->kind & SECRET_BLOCK) && block->origin >= FROM_SOURCE &&
         advise(pool, block, block->size, GSV_ADVISE_DUMP))
-        block->kind &= DENSE_BLOCK;
+        block->kind &= (unsigned char)~SECRET_BLOCK;
     switch (block->origin) {
     case FROM_RUN: {
         gsv_units units = {(char *)block, block->size, block->run, block->kind & SECRET_BLOCK, 0};
@@ -117,29 +117,29 @@ static void start_watching(gsv_block *block)
 {
     if (tool_is_watching())
         gsv_watch_hide(block + 1, block->size - sizeof *block);
-    if (block->origin <= FROM_SOURCE)
+    if (is_mapped(block))
         gsv_watch_add_root(block, block->size);
 }
 
 /* Hiding outlives munmap, and would raise false reports in whatever is mapped there next. */
-void gsv_mapping_abandon(gsv_block *block)
+void gsv_mapping_unwatch(gsv_block *block)
 {
     if (tool_is_watching())
         gsv_watch_reveal(block + 1, block->size - sizeof *block);
-    if (block->origin <= FROM_SOURCE)
+    if (is_mapped(block))
         gsv_watch_remove_root(block, block->size);
 }
 
-gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_order *order)
+gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_spec *spec)
 {
-    gsv_block header = {.size = order->size, .kind = order->kind, .fresh = true};
-    gsv_block *block = acquire(pool, order, &header);
+    gsv_block header = {.size = spec->size, .kind = spec->kind, .fresh = true};
+    gsv_block *block = acquire(pool, spec, &header);
 
     if (!block)
         return NULL;
     if (header.kind & SECRET_BLOCK && header.origin != FROM_RUN &&
         !advise(pool, block, header.size, GSV_ADVISE_NO_DUMP))
-        header.kind &= DENSE_BLOCK;
+        header.kind &= (unsigned char)~SECRET_BLOCK;
     *block = header;
     start_watching(block);
     if (pool->options.prefault)
@@ -163,7 +163,7 @@ gsv_block *gsv_mapping_resize(gsv_pool *pool, gsv_block *block, size_t size)
 
 bool gsv_mapping_destroy(gsv_pool *pool, gsv_block *block)
 {
-    gsv_mapping_abandon(block);
+    gsv_mapping_unwatch(block);
     if (release(pool, block))
         return true;
     start_watching(block); // NOLINT(clang-analyzer-unix.Malloc): free does not fail

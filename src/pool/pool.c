@@ -70,9 +70,9 @@ static void order_purges(gsv_pool *pool)
     size_t owed = load_relaxed(&pool->purges), batch = load_relaxed(&pool->purge_batch);
 
     if (!owed)
-        batch = min_size(max_size(2 * batch, 1), MAX_PURGE_BATCH);
+        batch = min_of(max_of(2 * batch, 1), MAX_PURGE_BATCH);
     store_relaxed(&pool->purge_batch, batch);
-    store_relaxed(&pool->purges, min_size(max_size(owed + 1, batch), MAX_PURGES));
+    store_relaxed(&pool->purges, min_of(max_of(owed + 1, batch), MAX_PURGES));
 }
 
 static void purge_if_owed(gsv_pool *pool, gsv_block *block)
@@ -102,76 +102,77 @@ static bool trim_for_the_os(gsv_pool *pool)
     return released + (pool != pool->default_pool ? gsv_pool_trim(pool->default_pool, 0) : 0) != 0;
 }
 
-gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure *why)
+gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
 {
     *why = GSV_POOL_LIMIT;
-    if (!charge(pool, order->size, !order->ahead_of_need))
+    if (!charge(pool, spec->size, !spec->ahead_of_need))
         return NULL;
 
-    gsv_block *block = gsv_mapping_create(pool, order);
-    if (!block && !order->ahead_of_need && trim_for_the_os(pool))
-        block = gsv_mapping_create(pool, order);
+    gsv_block *block = gsv_mapping_create(pool, spec);
+    if (!block && !spec->ahead_of_need && trim_for_the_os(pool))
+        block = gsv_mapping_create(pool, spec);
     *why = GSV_NO_MEMORY;
     if (!block) {
-        uncharge_up_to(pool, NULL, order->size, 0);
+        uncharge_up_to(pool, NULL, spec->size, 0);
         return NULL;
     }
     count_up_to(pool, NULL, 1);
-    if (block->kind != order->kind) {
+    if (block->kind != spec->kind) {
         gsv_pool_unmap(pool, block); /* it would have been in core dumps */
         return NULL;
     }
-    if (order->size == GSV_BLOCK_SIZE && !order->ahead_of_need)
+    if (spec->size == GSV_BLOCK_SIZE && !spec->ahead_of_need)
         order_purges(pool);
     return block;
 }
 
-static gsv_block *take_from_root(gsv_pool *pool, const gsv_order *order, size_t most,
+static gsv_block *take_from_root(gsv_pool *pool, const gsv_spec *spec, size_t most,
                                  gsv_failure *why)
 {
     gsv_block *block = NULL;
 
-    if (order->from_malloc && only_tallies(pool)) {
+    if (spec->from_malloc && only_tallies(pool)) {
         *why = GSV_NO_MEMORY;
         thread_id();
-        if ((block = gsv_mapping_create(pool, order)))
+        if ((block = gsv_mapping_create(pool, spec)))
             tally(pool, own_row(pool), block);
         return block;
     }
 
-    size_t row = 0;
-    if (!order->from_malloc && !order->guarded && !takes_from_malloc(pool)) {
-        row = order->reentrant ? 0 : thread_modulo(thread_id(), ROWS);
-        if (row && order->size == GSV_BLOCK_SIZE && !order->kind)
+    /* Unlike a front, a row of slots may be shared by several threads. */
+    size_t home = 0;
+    if (!spec->from_malloc && !spec->guarded && !takes_from_malloc(pool)) {
+        home = spec->reentrant ? 0 : thread_id() / sizeof(size_t) % ROWS;
+        if (home && spec->size == GSV_BLOCK_SIZE && !spec->kind)
             block = take_front_block(pool, own_row(pool));
         if (!block)
-            block = gsv_cache_take(&pool->cache, row, order->size, most, order->kind);
-        if (!block && order->huge_if_filled && order->size >= HUGE_PAGE)
-            block = gsv_cache_take(&pool->cache, row, order->size, most, order->kind | DENSE_BLOCK);
+            block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind);
+        if (!block && spec->huge_if_filled && spec->size >= HUGE_PAGE)
+            block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind | MAPPED_ALONE);
     }
     if (block)
         block->fresh = false;
-    else if (!(block = gsv_pool_take_new(pool, order, why)))
+    else if (!(block = gsv_pool_take_new(pool, spec, why)))
         return NULL;
-    block->home = (unsigned char)row;
+    block->home = (unsigned char)home;
     return block;
 }
 
-gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_order *order, gsv_failure *why)
+gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
 {
     gsv_pool *root = pool->root;
 
     if (likely(pool == root))
-        return take_from_root(pool, order, max_size(order->size, order->most), why);
+        return take_from_root(pool, spec, max_of(spec->size, spec->most), why);
     *why = GSV_POOL_LIMIT;
-    if (!charge_up_to(pool, root, order->size))
+    if (!charge_up_to(pool, root, spec->size))
         return NULL;
 
-    gsv_block *block = take_from_root(root, order, order->size, why);
+    gsv_block *block = take_from_root(root, spec, spec->size, why);
     if (block)
         count_up_to(pool, root, 1);
     else
-        uncharge_up_to(pool, root, order->size, 0);
+        uncharge_up_to(pool, root, spec->size, 0);
     return block;
 }
 
@@ -206,7 +207,7 @@ gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
 static bool may_open_front(const gsv_pool *pool, size_t row)
 {
     return row * GSV_BLOCK_SIZE <= load_relaxed(&pool->limit) / 16 && !pool->settings->guard &&
-           !pool->settings->from_malloc && (pool->listing || is_default_pool(pool));
+           !pool->settings->malloc_only && (pool->listing || is_default_pool(pool));
 }
 
 /* The block just freed is the likeliest to be wanted next, so older ones make room for it. Each
@@ -215,7 +216,7 @@ static bool keep(gsv_pool *pool, gsv_block *block)
 {
     gsv_cache *cache = &pool->cache;
 
-    if (block->origin > FROM_SOURCE || block->guarded || block->size > cache->keep ||
+    if (!is_mapped(block) || block->guarded || block->size > cache->keep ||
         block_class(block->size) >= CLASSES)
         return false;
     purge_if_owed(pool, block);

@@ -1,5 +1,5 @@
 /* The pool as arenas see it. Taking and giving are lock-free but for blocks from malloc, and
- * async-signal-safe for a `reentrant` order and the block that it gets. */
+ * async-signal-safe for a `reentrant` spec and the block that it gets. */
 #ifndef GSV_POOL_H
 #define GSV_POOL_H
 
@@ -11,14 +11,14 @@
 /* What GSVHEAP_OPTIONS and gsv_configure set for every pool that has no source. */
 struct gsv_settings {
     size_t guard;     /* one cycle in this many; or 0 */
-    bool from_malloc; /* blocks come from malloc, and go straight back */
+    bool malloc_only; /* blocks come from malloc, and go straight back */
 };
 
 struct gsv_pool {
     gsv_cache cache;
 
-    /* The default pool of the copy of the library that made this one. Everything that a copy has
-     * only one of is reached from here, so that pools and arenas can pass between copies. */
+    /* The default pool of the copy of the library that made this one. This, and the next three, are
+     * its root's copy's. Code reaches them only from here, so pools can pass between copies. */
     alignas(CACHE_LINE) gsv_pool *default_pool;
     const size_t *thread_ids;
     struct gsv_accounts *accounts;
@@ -49,7 +49,8 @@ struct gsv_pool {
 
 extern INTERNAL gsv_pool gsv_the_default_pool;
 
-typedef struct gsv_order {
+/* Which block is wanted. */
+typedef struct gsv_spec {
     size_t size; /* a multiple of the pool's granule, unless from malloc */
     size_t most; /* a free block of up to this size will do too; or 0 */
     unsigned char kind;
@@ -58,14 +59,14 @@ typedef struct gsv_order {
     bool huge_if_filled; /* huge pages, but only after a first 2 MiB of small ones */
     bool reentrant;      /* perhaps in a signal handler: use nothing of the thread's */
     bool ahead_of_need;  /* for the cache itself, so no kept block makes way for it */
-} gsv_order;
+} gsv_spec;
 
 /* A block with all but `older` and `fill` set, or NULL and the reason. */
-gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_order *order, gsv_failure *why);
+gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
 void gsv_pool_give(gsv_pool *pool, gsv_block *block);
 
 /* A new block from a pool with no parent. */
-gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_order *order, gsv_failure *why);
+gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
 
 /* Counts an EMBEDDED block, until it is given. Returns false if a limit refuses. */
 bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block);
@@ -141,11 +142,16 @@ static inline size_t pool_granule(gsv_pool *pool)
     return pool->root->options.source.acquire ? GSV_BLOCK_SIZE : SMALL_UNIT;
 }
 
-/* gsv_pool_destroy drops such a hold. */
-static inline void hold_pool(gsv_pool *pool)
+static inline void pool_ref(gsv_pool *pool)
 {
     if (!is_default_pool(pool))
         add_relaxed(&pool->holders, 1);
+}
+
+static inline void pool_unref(gsv_pool *pool)
+{
+    if (pool)
+        gsv_pool_destroy(pool); /* which only drops a hold */
 }
 
 /* Every thread's small starts would meet on the default pool's counters. */

@@ -14,7 +14,7 @@ static gsv_block *header_after(char *record)
 void *gsv_record_create(gsv_pool *pool)
 {
     gsv_units units = {.size = SMALL_UNIT};
-    unsigned char origin = pool->settings->from_malloc         ? FROM_MALLOC
+    unsigned char origin = pool->settings->malloc_only         ? FROM_MALLOC
                            : gsv_runs_take(pool->runs, &units) ? FROM_RUN
                                                                : FROM_OS;
     char *record = origin == FROM_MALLOC ? heap_alloc_aligned(CACHE_LINE, SMALL_UNIT)

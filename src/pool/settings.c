@@ -97,7 +97,7 @@ static const char *apply(const char *key, const char *value)
         gsv_settings.guard = number;
         gsv_pools_drain(); /* which closes the fronts */
     } else if (!strcmp(key, "malloc")) {
-        gsv_settings.from_malloc = on;
+        gsv_settings.malloc_only = on;
         gsv_pools_drain();
     } else {
         return "the settings are keep, limit, idle_ms, huge_pages, guard and malloc";
@@ -147,7 +147,7 @@ static bool take_setting(const char *origin, const char *text, size_t length)
         error = apply(key, value);
     }
     if (error) {
-        *gsv_quote(quoted, text, min_size(length, MAX_SETTING)) = 0;
+        *gsv_quote(quoted, text, min_of(length, MAX_SETTING)) = 0;
         (void)fprintf(stderr, "gsvheap: %s: ignoring %s: %s\n", origin, quoted, error);
     }
     return !error;
@@ -176,6 +176,6 @@ int gsv_configure(const char *settings)
 
 __attribute__((constructor(101))) static void configure_from_environment(void)
 {
-    gsv_settings.from_malloc = gsv_watch_checks_malloc();
+    gsv_settings.malloc_only = gsv_watch_checks_malloc();
     configure("GSVHEAP_OPTIONS", secure_getenv("GSVHEAP_OPTIONS"));
 }

@@ -2,55 +2,6 @@
 
 #include "../shared/shared.h"
 
-#include <gsvheap/cleanup.h>
-
-#include <stdlib.h>
-
-static gsv_ledger *open_ledger(const gsv_options *options)
-{
-    gsv_pool_options pool = {
-        .limit = options->limit,
-        .parent = options->pool ? options->pool : gsv_pool_default(),
-    };
-    gsv_ledger *ledger = malloc(sizeof *ledger);
-
-    if (!ledger)
-        return NULL;
-    ledger->pool = gsv_pool_create(&pool);
-    if (!ledger->pool) {
-        free(ledger);
-        return NULL;
-    }
-    atomic_init(&ledger->generations, 1);
-    ledger->process = gsv_process;
-    return ledger;
-}
-
-/* The child of a fork starts a new ledger. Generations that the parent's other threads were about
- * to recycle stay for good there, and would otherwise leave it no room to roll. */
-static gsv_ledger *join_ledger(const gsv_options *options, const gsv_shared *previous)
-{
-    gsv_ledger *ledger = previous ? gsv_generation_of(previous)->ledger : NULL;
-
-    if (!ledger || ledger->process != gsv_process)
-        return open_ledger(options);
-    add_relaxed(&ledger->generations, 1); /* `previous` keeps the count above zero */
-    return ledger;
-}
-
-static void leave_ledger(void *data)
-{
-    gsv_ledger *ledger = data;
-
-    echo_release(ledger);
-    /* Pairs with itself: the last to leave sees that the others have finished with the ledger. */
-    if (atomic_fetch_sub(&ledger->generations, 1) == 1) {
-        echo_acquire(ledger);
-        gsv_pool_destroy(ledger->pool);
-        free(ledger);
-    }
-}
-
 /* The options of each generation's arena, but for its pool. */
 static gsv_options options_of_each(const gsv_rolling_options *options)
 {
@@ -84,27 +35,45 @@ const char *gsv_rolling_options_error(const gsv_rolling_options *options)
     return NULL;
 }
 
+/* A rolling arena's generations share a pool, which enforces the limit and has no other holders. */
+static gsv_pool *pool_of(const gsv_shared *generation)
+{
+    return generation->owner.rules.pool;
+}
+
+/* The child of a fork starts a new pool. Generations that the parent's other threads were about to
+ * free stay for good there, and would otherwise leave it no room to roll. */
+static gsv_shared *create_arena(const gsv_rolling_options *options, const gsv_shared *previous)
+{
+    gsv_options each = options_of_each(options);
+    gsv_pool *new_pool = NULL;
+
+    if (!previous || gsv_generation_of(previous)->made_in != gsv_process) {
+        gsv_pool_options all = {.limit = options->arena.limit,
+                                .parent = each.pool ? each.pool : gsv_pool_default()};
+
+        if (!(new_pool = gsv_pool_create(&all)))
+            return NULL;
+    }
+    each.pool = new_pool ? new_pool : pool_of(previous);
+    gsv_shared *shared = gsv_shared_create(&each);
+    gsv_pool_destroy(new_pool);
+    return shared;
+}
+
 /* An empty generation, or NULL for lack of memory. */
 static gsv_generation *create(const gsv_rolling_options *options, gsv_shared *previous)
 {
-    gsv_options each = options_of_each(options);
-    gsv_ledger *ledger = join_ledger(&options->arena, previous);
+    gsv_shared *shared = create_arena(options, previous);
 
-    if (!ledger)
-        return NULL;
-    each.pool = ledger->pool;
-    gsv_shared *shared = gsv_shared_create(&each);
     if (shared && previous)
         gsv_detail_shared_follow(shared, previous);
     gsv_generation *generation = shared ? GSV_SHARED_NEW(shared, gsv_generation) : NULL;
-    gsv_cleanup *leave = generation ? gsv_shared_add_cleanup(shared, leave_ledger, ledger) : NULL;
-    if (!leave) {
+    if (!generation) {
         gsv_shared_unref(shared);
-        leave_ledger(ledger);
         return NULL;
     }
-    *generation = (gsv_generation){
-        .previous = previous, .shared = shared, .ledger = ledger, .leave_ledger = leave};
+    *generation = (gsv_generation){.previous = previous, .shared = shared, .made_in = gsv_process};
     shared->head.generation = generation;
     return generation;
 }
@@ -137,19 +106,19 @@ bool gsv_generation_has_no_cleanups(const gsv_generation *generation)
 {
     /* The first load pairs with the unref of whoever else could have added a cleanup. */
     return atomic_load(&generation->shared->holders) == 1 &&
-           load_relaxed(&generation->shared->owner.cleanups) == (void *)generation->leave_ledger;
+           !load_relaxed(&generation->shared->owner.cleanups);
 }
 
 gsv_rolling_statistics gsv_generation_stats(const gsv_generation *current)
 {
-    gsv_pool_statistics pool = gsv_pool_stats(current->ledger->pool);
+    gsv_pool_statistics pool = gsv_pool_stats(pool_of(current->shared));
     gsv_rolling_statistics stats = {
         .current = gsv_shared_total_size(current->shared),
-        .generations = load_relaxed(&current->ledger->generations),
+        .generations = load_relaxed(&pool_of(current->shared)->holders),
     };
 
-    stats.held = max_size(pool.used, stats.current);
+    stats.held = max_of(pool.used, stats.current);
     stats.retired = stats.held - stats.current;
-    stats.peak = max_size(pool.peak, stats.held);
+    stats.peak = max_of(pool.peak, stats.held);
     return stats;
 }

@@ -93,7 +93,7 @@ uint64_t gsv_grace_poll(void)
     for (gsv_reader *reader = atomic_load(&readers); reader; reader = reader->next) {
         uint64_t announced = atomic_load(&reader->announced);
         if (announced & INSIDE || (announced >= believed && reader != gsv_self.reader))
-            oldest = min_size(oldest, announced & ~INSIDE);
+            oldest = min_of(oldest, announced & ~INSIDE);
     }
     return oldest;
 }

@@ -14,8 +14,7 @@ void gsv_pause(size_t *tries)
     if (++*tries <= SPINS)
         caa_cpu_relax();
     else
-        usleep((unsigned)FIRST_SLEEP_US
-               << min_size((*tries - SPINS) / SLEEPS_TO_DOUBLE, DOUBLINGS));
+        usleep((unsigned)FIRST_SLEEP_US << min_of((*tries - SPINS) / SLEEPS_TO_DOUBLE, DOUBLINGS));
 }
 
 void gsv_yield(void)

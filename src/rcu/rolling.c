@@ -190,7 +190,7 @@ static int reason_to_stay(gsv_rolling *rolling, const gsv_shared *expected, size
 static void give_way_to_builder(gsv_rolling *rolling)
 {
     size_t before = load_relaxed(&rolling->used_before_build);
-    bool far_behind = bytes_used(rolling) > before + max_size(before, MAX_OVERSHOOT);
+    bool far_behind = bytes_used(rolling) > before + max_of(before, MAX_OVERSHOOT);
 
     gsv_grace_when_outside(far_behind ? gsv_nap : gsv_yield);
 }

@@ -16,11 +16,12 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
 
     INVARIANT(I3, offset < 4 * MAX_REQUEST);
     if (likely(offset + least <= capacity))
-        return (gsv_span){start + offset, min_size(most, capacity - offset), false};
+        return (gsv_span){start + offset, min_of(most, capacity - offset), false};
     if (offset < capacity) {
         /* This add closed the block, so nobody else has what was left. */
         sub_relaxed(&shared->owner.used, capacity - offset);
-        /* Release: pairs with the fence in gsv_shared_claim, and passes the other one on. */
+        /* Release: pairs with the fence in gsv_shared_claim. Whoever claims the rest may get bytes
+         * that a lane returned, whose release the add above acquired. */
         atomic_store_explicit(&block->rest, offset, memory_order_release);
     }
     return (gsv_span){0};
@@ -42,7 +43,7 @@ static ALWAYS_INLINE gsv_span claim_open(gsv_shared *shared, gsv_shared_block *b
 static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gsv_request *want)
 {
     for (size_t offset = load_relaxed(&block->rest); offset + want->least <= block->capacity;) {
-        size_t size = min_size(want->most, block->capacity - offset);
+        size_t size = min_of(want->most, block->capacity - offset);
 
         if (cas_relaxed(&block->rest, &offset, offset + size)) {
             echo_acquire(&block->cursor);
@@ -111,9 +112,9 @@ static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
     return span;
 }
 
-/* Orders the block for a request that `full` could not serve, and says what it is for. */
+/* Specifies the block for a request that `full` could not serve, and says what it is for. */
 static enum gsv_role plan(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
-                          size_t least, gsv_order *order)
+                          size_t least, gsv_spec *spec)
 {
     gsv_owner *owner = &shared->owner;
     size_t aside_size = want->user ? want->user->aside_size : 0;
@@ -122,25 +123,27 @@ static enum gsv_role plan(gsv_shared *shared, const gsv_shared_block *full, cons
                      .has_current = full->capacity != 0,
                      .for_one_user = aside_size != 0};
 
-    if (want->zeroed || !(*order = gsv_plan_block(owner, &need)).size) {
-        *order = gsv_plan_own_block(owner, least);
+    if (want->zeroed || !(*spec = gsv_plan_block(owner, &need)).size) {
+        *spec = gsv_plan_own_block(owner, least);
         return FOR_OBJECT;
     }
     if (aside_size)
         return FOR_USER;
     size_t smallest = gsv_racers_block(owner, least);
-    if (order->size <= smallest)
+    if (spec->size <= smallest)
         return NEXT;
     size_t elected = load_relaxed(&shared->elected);
     if (elected <= full->grown && cas_relaxed(&shared->elected, &elected, full->grown + 1))
         return ELECTED;
-    *order = (gsv_order){.size = smallest, .kind = kind_for(&owner->rules)};
+    *spec = (gsv_spec){.size = smallest, .kind = kind_for(&owner->rules)};
     return STOPGAP;
 }
 
-/* The slow path. Returns false if it lost a race; or else the span, or why there is none. */
-static bool grow(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
-                 gsv_span *span, gsv_failure *why)
+enum outcome { GREW, REFUSED, LOST_RACE };
+
+/* The slow path. Sets `span` if it grew, and `why` if it was refused. */
+static enum outcome grow(gsv_shared *shared, const gsv_shared_block *full, const gsv_request *want,
+                         gsv_span *span, gsv_failure *why)
 {
     size_t least = block_need(sizeof(gsv_shared_block), want->least, shared->mask);
     bool is_first = !full->capacity && want->user && !want->user->aside_size;
@@ -148,19 +151,19 @@ static bool grow(gsv_shared *shared, const gsv_shared_block *full, const gsv_req
     enum gsv_role role = NEXT;
 
     if (!header) {
-        gsv_order order;
+        gsv_spec spec;
 
-        role = plan(shared, full, want, least, &order);
-        order.reentrant = want->reentrant;
-        header = gsv_block_obtain(&shared->owner, order, least, why);
+        role = plan(shared, full, want, least, &spec);
+        spec.reentrant = want->reentrant;
+        header = gsv_block_obtain(&shared->owner, spec, least, why);
     }
     if (header && (*span = install(shared, header, full, want, role)).start)
-        return true;
+        return GREW;
     if (header)
         gsv_block_release(&shared->owner, header, want->reentrant);
     if (role == ELECTED)
         store_relaxed(&shared->elected, 0);
-    return !header;
+    return header ? LOST_RACE : REFUSED;
 }
 
 /* Makes a piece of the current block a user's block aside. It joins the chain, so that others can
@@ -224,11 +227,15 @@ gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failu
         if (!want->zeroed && !(user && user->aside_size) &&
             (span = claim_open(shared, current, want)).start)
             return span;
-        if (load_newest(shared)->current != current || !grow(shared, current, want, &span, why))
+        enum outcome outcome = load_newest(shared)->current == current
+                                   ? grow(shared, current, want, &span, why)
+                                   : LOST_RACE;
+        if (outcome == GREW)
+            return span;
+        if (outcome == LOST_RACE)
             continue;
 
-        if (!span.start)
-            span = claim_open(shared, current, want);
+        span = claim_open(shared, current, want);
         if (!span.start)
             span = claim_remainder(shared, newest, want);
         /* Pairs with the release in add, for the remainder's bytes; and with the one in publish, so

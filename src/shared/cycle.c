@@ -74,7 +74,7 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared, size_t mask)
 static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool)
 {
     mark_dead(&shared->owner);
-    if (unlikely(shared->from_malloc))
+    if (unlikely(shared->is_from_malloc))
         free(shared);
     else
         give_record(pool->root, shared);
@@ -85,8 +85,7 @@ static ALWAYS_INLINE void free_arena(gsv_shared *shared)
     gsv_pool *held = held_pool(&shared->owner);
 
     free_record(shared, shared->owner.rules.pool);
-    if (held)
-        gsv_pool_destroy(held);
+    pool_unref(held);
 }
 
 /* What a small start is to hold, for options that may not be valid. */
@@ -95,7 +94,7 @@ static size_t small_start_size(const gsv_options *options)
     size_t room = options->limit ? excess(options->limit, sizeof(gsv_shared_block)) : NO_LIMIT;
 
     return room < GSV_BLOCK_SIZE || !draw_fresh_start(OR_DEFAULT(options->pool))
-               ? min_size(round_up(wanted_start(options, DEFAULT_START), DEFAULT_MASK), room)
+               ? min_of(round_up(wanted_start(options, DEFAULT_START), DEFAULT_MASK), room)
                : 0;
 }
 
@@ -109,7 +108,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     if (unlikely(!shared))
         return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);
     CLEAR_FIELDS(shared, gsv_shared, head.table, most_users);
-    shared->from_malloc = small;
+    shared->is_from_malloc = small;
     shared->owner.rules = *default_rules();
     if (unlikely(take_options(&shared->owner.rules, &mask, options, SHARED_ARENA))) {
         free_record(shared, pool);
@@ -131,7 +130,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         free_arena(shared);
         return fail_with(why);
     }
-    shared->owner.contended = true;
+    shared->owner.concurrent = true;
     return shared;
 }
 
@@ -159,8 +158,8 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool f
     gsv_block *base = &shared->base.header;
     gsv_shared_block *kept = NULL;
 
-    INVARIANT(I1, sum_of_blocks(shared) == load_relaxed(&owner->total));
-    owner->contended = false;
+    INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
+    owner->concurrent = false;
     tick_pool(owner->rules.pool);
     for (gsv_entry *entry = load_relaxed(&shared->entries); unlikely(entry); entry = entry->older)
         if (entry->block && load_relaxed(&entry->capacity))
@@ -170,10 +169,10 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool f
 
         older = block->older;
         if (unlikely(owner->rules.mode) && start)
-            scrub(&owner->rules, start, start + block_fill(as_shared(block)));
-        if (block->origin >= EMBEDDED)
+            scrub(&owner->rules, start, start + bytes_claimed(as_shared(block)));
+        if (is_enclosed(block))
             continue;
-        if (!for_good && older == base && !base->size && is_kept(&owner->rules, block))
+        if (!for_good && older == base && !base->size && decide_to_keep(&owner->rules, block))
             kept = as_shared(block);
         else
             release_block(owner, block);
@@ -198,7 +197,7 @@ void gsv_shared_start_over(gsv_shared *shared)
         start_chain(shared, kept, 0);
     else
         store_relaxed(&shared->owner.newest, &base->header);
-    shared->owner.contended = true;
+    shared->owner.concurrent = true;
 }
 
 void gsv_shared_free(gsv_shared *shared)
@@ -222,7 +221,7 @@ size_t gsv_shared_total_size(const gsv_shared *shared)
 size_t gsv_shared_used(const gsv_shared *shared)
 {
     const gsv_shared_block *current = load_newest(shared)->current;
-    size_t used = current->before + min_size(load_relaxed(&current->cursor), current->capacity) +
+    size_t used = current->before + min_of(load_relaxed(&current->cursor), current->capacity) +
                   load_relaxed(&shared->owner.used);
 
     return used <= MAX_REQUEST ? used : 0; /* a correction may be seen before what it corrects */
@@ -257,14 +256,15 @@ gsv_stats gsv_shared_stats(const gsv_shared *shared)
         const gsv_shared_block *block = as_shared(header);
 
         if (block == newest->current || block->is_a_users)
-            available += block->capacity - block_fill(block);
+            available += block->capacity - bytes_claimed(block);
         stats.blocks += header->size && header->origin != PIECE;
     }
+    /* Not by entry->block, which the object's thread may be changing. */
     for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
         stats.blocks += load_relaxed(&entry->capacity) && !precedes_object(entry, shared->mask);
-    stats.used = min_size(used, stats.held);
-    stats.available = min_size(available, stats.held - stats.used);
+    stats.used = min_of(used, stats.held);
+    stats.available = min_of(available, stats.held - stats.used);
     stats.wasted = stats.held - stats.used - stats.available;
-    stats.slack = min_size(ranges.slack, stats.held - stats.used);
+    stats.slack = min_of(ranges.slack, stats.held - stats.used);
     return stats;
 }

@@ -104,7 +104,7 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
     gsv_failure why;
 
     while (!(table = newest_table(shared))->head.mask || range_for(table, thread)) {
-        size_t count = max_size((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
+        size_t count = max_of((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
         size_t size = sizeof *table + count * sizeof(void *);
         gsv_detail_table *expected = &table->head;
         gsv_table *larger = count <= MAX_THREADS ? gsv_shared_bookkeeping(shared, NULL, size,

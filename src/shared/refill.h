@@ -28,33 +28,33 @@ static inline size_t share_of_limit(const gsv_shared *shared, size_t users)
 /* The state of the user that came `rank`th in this cycle, from 0. */
 static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
 {
-    size_t allowance = max_size(FIRST_ALLOWANCE >> min_size(rank, 16), LEAST_ALLOWANCE);
+    size_t allowance = max_of(FIRST_ALLOWANCE >> min_of(rank, 16), LEAST_ALLOWANCE);
     size_t share = rank < shared->last_users ? shared->last_share : 0, first = 0;
 
     if (share >= BUSY_SHARE && shared->last_users > 1)
         first = shared->owner.rules.keeps_first ? share - share / 8
-                                                : power_ceiling(min_size(share, MAX_FIRST));
+                                                : power_ceiling(min_of(share, MAX_FIRST));
     /* A block aside may be half empty. */
     if (first && !shared->owner.rules.keeps_first &&
         2 * share * shared->last_users > shared->owner.rules.pool->root->cache.keep)
         first = 0;
-    if (first && max_size(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
+    if (first && max_of(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
         first = 0;
-    return (gsv_user){NULL, (uint32_t)max_size(allowance, share / 2), (uint32_t)first};
+    return (gsv_user){NULL, (uint32_t)max_of(allowance, share / 2), (uint32_t)first};
 }
 
 /* Notes what the next cycle's users may start with. */
 static inline void learn_shares(gsv_shared *shared, uint32_t users, size_t used)
 {
     shared->last_users = users;
-    shared->last_share = (uint32_t)min_size(users > 1 ? used / users : used, INT32_MAX);
+    shared->last_share = (uint32_t)min_of(users > 1 ? used / users : used, INT32_MAX);
 }
 
 static inline size_t within_limit(const gsv_shared *shared, size_t size)
 {
     size_t others = load_relaxed(&shared->users) - 1U;
 
-    return others ? min_size(size, share_of_limit(shared, others)) : size;
+    return others ? min_of(size, share_of_limit(shared, others)) : size;
 }
 
 /* Blocks aside stay warm in their user's cache from cycle to cycle, but only while the pool can
@@ -62,7 +62,7 @@ static inline size_t within_limit(const gsv_shared *shared, size_t size)
  * one slot for each size. */
 static inline void take_aside(const gsv_shared *shared, gsv_user *user, gsv_shared_block *block)
 {
-    size_t next = min_size(2 * block->header.size, INT32_MAX);
+    size_t next = min_of(2 * block->header.size, INT32_MAX);
     bool goes_on = user->aside_size && within_limit(shared, next) == next &&
                    load_relaxed(&shared->owner.total) < shared->owner.rules.pool->root->cache.keep;
 
@@ -73,7 +73,7 @@ static inline void take_aside(const gsv_shared *shared, gsv_user *user, gsv_shar
 /* How much a user that has taken `taken` bytes may reserve beyond its next object. */
 static inline size_t extra_for(const gsv_shared *shared, const gsv_user *user, size_t taken)
 {
-    return within_limit(shared, min_size(max_size(user->allowance, taken / 3), MAX_RANGE)) &
+    return within_limit(shared, min_of(max_of(user->allowance, taken / 3), MAX_RANGE)) &
            ~shared->mask;
 }
 
@@ -87,7 +87,7 @@ static inline size_t piece_for(const gsv_shared *shared, const gsv_user *user, s
     if (likely(taken < 2 * HUGE_PAGE) || load_relaxed(&shared->users) < 2 ||
         shared->owner.rules.keeps_first)
         return 0;
-    return within_limit(shared, min_size(taken / 4, 4 * HUGE_PAGE));
+    return within_limit(shared, min_of(taken / 4, 4 * HUGE_PAGE));
 }
 
 #endif

@@ -72,7 +72,7 @@ static void raise_fill(gsv_shared *shared, gsv_block *block, const char *object,
     size_t fill = (size_t)(object - (char *)block) + size;
 
     add_relaxed(&shared->owner.used, excess(fill, block->fill));
-    block->fill = max_size(block->fill, fill);
+    block->fill = max_of(block->fill, fill);
 }
 
 static char *remap(gsv_shared *shared, const gsv_entry *entry, size_t needs)
@@ -172,7 +172,7 @@ void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_siz
     const gsv_rules *rules = &shared->owner.rules;
     char *start = object;
 
-    if (max_size(old_size, new_size) > MAX_REQUEST)
+    if (max_of(old_size, new_size) > MAX_REQUEST)
         return gsv_detail_shared_refuse(shared, GSV_TOO_LARGE);
     if (!object || !old_size)
         return gsv_shared_alloc(shared, new_size);
@@ -185,7 +185,7 @@ void *gsv_shared_resize_aligned(gsv_shared *shared, void *object, size_t old_siz
     size_t has = footprint(rules, old_size, shared->mask);
     size_t needs = footprint(rules, new_size, shared->mask);
 
-    has = max_size(has, entry ? load_relaxed(&entry->capacity) : 0);
+    has = max_of(has, entry ? load_relaxed(&entry->capacity) : 0);
     if (needs > has && !gsv_ranges_extend(shared, start + has, needs - has))
         return move(shared, entry, start, old_size, new_size, align);
     if (entry && entry->block)

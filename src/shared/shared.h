@@ -49,7 +49,7 @@ typedef struct gsv_user {
 struct gsv_shared {
     gsv_detail_shared head;
     size_t mask;                /* the alignment, less one */
-    bool from_malloc;           /* this struct is */
+    bool is_from_malloc;        /* this struct is */
     _Atomic uint32_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
     uint32_t last_share;        /* what each user took in the last cycle */
     uint32_t last_users;
@@ -153,7 +153,7 @@ static ALWAYS_INLINE gsv_span open_block(gsv_shared_block *block, size_t mask, s
 {
     char *start = align_up(block + 1, mask);
     size_t capacity = excess((uintptr_t)block_end(&block->header), (uintptr_t)start) & ~mask;
-    gsv_span span = {start, min_size(most, capacity), false};
+    gsv_span span = {start, min_of(most, capacity), false};
 
     block->header.fill = sizeof *block;
     block->start = start;
@@ -197,7 +197,7 @@ static inline void link_after(gsv_shared_block *block, gsv_shared_block *older, 
 }
 
 /* How much of a block has been claimed. */
-static inline size_t block_fill(const gsv_shared_block *block)
+static inline size_t bytes_claimed(const gsv_shared_block *block)
 {
     size_t cursor = load_relaxed(&block->cursor);
 

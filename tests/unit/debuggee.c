@@ -30,11 +30,11 @@ int main(void)
     in_request = gsv_alloc(&request, 1000);
     bare = gsv_arena_child(&request, NULL);
     in_bare = gsv_alloc(bare, 10);
-    in_own_block = gsv_alloc(&request, MIB);
-    REQUIRE(!gsv_alloc(&request, 32 * MIB));
     child = gsv_arena_child(&request, &(gsv_options){.name = "two\nlines"});
     in_child = gsv_alloc(child, 10);
     gsv_arena_destroy(gsv_arena_child(&request, &(gsv_options){.name = "dead"}));
+    in_own_block = gsv_alloc(&request, MIB);
+    REQUIRE(!gsv_alloc(&request, 32 * MIB));
 
     table = gsv_shared_create(&(gsv_options){.name = "table", .pool = tenant});
     in_table = gsv_shared_alloc(table, 100);

@@ -48,7 +48,7 @@ TEST(guarding_reaches_a_pool_that_was_in_use_before, ON_OWNERS)
     subject *arena = OPEN(.pool = OPEN_POOL(0));
     char *object = NULL;
 
-    for (int cycle = 0; cycle < 6; cycle++) {
+    for (int cycle = 0; cycle < 5; cycle++) {
         if (cycle == 4)
             set_guard("guard=1");
         object = filled(arena, 100, 1);

@@ -3,6 +3,8 @@
 #include "fake_os.h"
 #include "unit.h"
 
+#include <unistd.h>
+
 TEST(an_arena_can_use_all_of_its_limit_and_no_more, ON_ALL)
 {
     static const size_t limits[] = {64 * KIB, 100000, 320 * KIB, 3 * MIB + 1};
@@ -181,6 +183,22 @@ static size_t maps_for_requests_with_a_buffer(size_t limit)
         assert_non_null(subject_alloc(arena, 64 * KIB + random_below(&random, 4 * MIB - 64 * KIB)));
     }
     return gsv_pool_stats(NULL).maps - maps;
+}
+
+TEST(a_kept_block_is_not_taken_beyond_a_limit, ON_OWNERS)
+{
+    subject *arena = OPEN(.growth = GSV_LINEAR);
+    gsv_name_report row;
+
+    while (subject_total(arena) < 512 * KIB)
+        filled(arena, 8 * KIB, 0);
+    arena = OPEN(.limit = 100000, .name = "nearly two blocks");
+    alarm(10); /* a shared arena would retry for ever */
+    assert_at_least(exhaust(arena, 96) * 96, watched() ? 70000 : 85000);
+    alarm(0);
+    for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
+        if (strcmp(row.name, "nearly two blocks") == 0)
+            assert_at_most(row.peak, 100000);
 }
 
 TEST(a_limit_that_is_never_reached_costs_no_mappings, ON_ALL)

@@ -145,6 +145,17 @@ TEST(fault_munmap_fails, ON_OWNERS)
     assert_int_equal(fake_os_mapped(), 0);
 }
 
+TEST(freeing_takes_linear_time_while_the_os_refuses_to_unmap, ONCE)
+{
+    gsv_pool *pool = OPEN_POOL(.keep = MIB, .source = fake_os_source);
+
+    fake_os_fail(FAKE_UNMAP, 0, FAKE_FOR_GOOD);
+    size_t before = fake_os_calls(FAKE_UNMAP);
+    use_blocks(pool, 400);
+    assert_at_most(fake_os_calls(FAKE_UNMAP) - before, 2 * 400);
+    fake_os_heal();
+}
+
 TEST(stuck_blocks_are_offered_again_without_a_trim, ON_OWNERS)
 {
     gsv_pool *pool = OPEN_POOL(.keep = GSV_KEEP_NOTHING);

@@ -238,6 +238,37 @@ TEST(the_rows_follow_any_calls, ONCE)
         gsv_pool_destroy(pools[i]);
 }
 
+TEST(the_unnamed_peak_is_right_across_many_pools, ONCE)
+{
+    static gsv_arena arenas[2000];
+    size_t before = row_of("").peak;
+
+    for (size_t i = 0; i < COUNT_OF(arenas); i++) {
+        gsv_pool *pool = gsv_pool_create(&(gsv_pool_options){.keep = 64 * KIB});
+
+        gsv_arena_init(&arenas[i], &(gsv_options){.pool = pool});
+        gsv_pool_destroy(pool);
+        assert_non_null(gsv_alloc(&arenas[i], 1));
+        gsv_arena_reset(&arenas[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(arenas); i++)
+        assert_non_null(gsv_alloc(&arenas[i], 1));
+    for (size_t i = 0; i < COUNT_OF(arenas); i++)
+        gsv_arena_destroy(&arenas[i]);
+    size_t all = COUNT_OF(arenas) * 64 * KIB;
+    assert_at_most(before, all / 2);
+    assert_in_range(row_of("").peak, all - 2 * MIB, all + 2 * MIB);
+}
+
+TEST(refused_options_open_no_account, ONCE)
+{
+    gsv_options options = {.limit = 100, .name = "not valid"};
+
+    assert_refused(gsv_arena_create(&options), EINVAL);
+    assert_refused(gsv_shared_create(&options), EINVAL);
+    assert_string_equal(row_of("not valid").name, "");
+}
+
 TEST(pools_are_listed_while_they_last, ONCE)
 {
     gsv_pool *parent = gsv_pool_create(&(gsv_pool_options){.name = "all tenants"});

@@ -137,7 +137,7 @@ static void large_request(void)
 
 static void prepare_limited_fronts(void)
 {
-    REQUIRE(gsv_pool_set_limit(NULL, 3 * BLOCK) == 0);
+    REQUIRE(gsv_pool_set_limit(NULL, 16 * BLOCK) == 0);
     request(BLOCK);
     thread_exit();
 }
@@ -146,7 +146,7 @@ static void prepare_limited_fronts(void)
 static void try_request(void)
 {
     gsv_arena arena;
-    void *object = open_arena(&arena, thread_number() ? 3 * BLOCK : BLOCK);
+    void *object = open_arena(&arena, thread_number() ? 16 * BLOCK : BLOCK);
 
     if (object)
         close_arena(&arena, object);
@@ -154,8 +154,17 @@ static void try_request(void)
 
 static void verify_fronts_make_way(void)
 {
-    large_request();
-    REQUIRE(gsv_pool_stats(NULL).peak == 3 * BLOCK);
+    request(16 * BLOCK);
+    REQUIRE(gsv_pool_stats(NULL).peak == 16 * BLOCK);
+}
+
+/* The pool is at its limit, with free blocks that idle threads used last. */
+static void prepare_idle_threads(void)
+{
+    for (int i = 0; i < 7; i++) {
+        request(BLOCK);
+        thread_abandon();
+    }
 }
 
 // clang-format off
@@ -195,6 +204,9 @@ const struct row limit_rows[] = {
      .is_tenant = true},
     {"limit/pool-front", {try_request, try_request}, .prepare = prepare_limited_fronts,
      .verify = verify_fronts_make_way},
+    {"limit/pool-idle-threads", {try_arena, try_arena}, .size = BLOCK,
+     .pool = POOL(.limit = 7 * BLOCK), .maps_each_block = true, .prepare = prepare_idle_threads,
+     .served = 2},
     /* The pool is at its limit, but only with free blocks of the wrong size. */
     {"limit/pool-evicts", {try_arena, try_arena}, .size = 2 * BLOCK,
      .pool = POOL(.limit = 4 * BLOCK), .maps_each_block = true, .spare = {4, BLOCK}, .served = 2},

@@ -1,4 +1,4 @@
-/* Taking blocks from a pool and giving them back. In the default pool, 64 KiB blocks go through the
+/* Taking blocks from a pool and giving them back. Blocks of 64 KiB go through the
  * threads' fronts. Other powers of two go through their slots, and the rest through the stacks. */
 #include "common.h"
 
@@ -51,6 +51,14 @@ static void prepare_refused_fence(void)
 {
     prepare_warm_front();
     os.fences_to_refuse = 1;
+}
+
+static void destroy_without_a_fence(void)
+{
+    os.fences_to_refuse = 2;
+    gsv_pool_destroy(pool);
+    os.fences_to_refuse = 0;
+    pool = NULL;
 }
 
 static void close_and_request(void)
@@ -206,6 +214,8 @@ const struct row pool_rows[] = {
     {"front/cold", {two_requests, request_and_trim}, .size = BLOCK},
     {"front/records", {shared_requests, trim}, .prepare = prepare_warm_front},
     {"front/no-fence", {two_requests, trim}, .size = BLOCK, .prepare = prepare_refused_fence},
+    {"front/no-fence-destroy", {two_requests, two_requests}, .size = BLOCK, .pool = POOL(0),
+     .maps_each_block = true, .verify = destroy_without_a_fence},
     {"front/sweep", {two_requests, tick}, .size = BLOCK, .prepare = prepare_late_sweep,
      .verify = verify_idle_blocks_go},
 
