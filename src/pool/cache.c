@@ -70,7 +70,6 @@ static void push_block(gsv_cache *cache, gsv_cache_node *node, gsv_block *block)
     size_t class = block_class(block->size);
 
     node->block = block;
-    raise_to(&cache->classes_used, class + 1);
     stack_push(find_stack(cache, class, load_relaxed(&cache->age), block->kind), &node->entry);
 }
 
@@ -140,6 +139,7 @@ bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
         return true;
     if (!charge_cache(cache, size))
         return false;
+    raise_to(&cache->classes_used, block_class(size) + 1);
     if (slot && !load_relaxed(slot)) {
         raise_to(&cache->rows_used, row + 1);
         if (fill_slot(slot, 0, block))

@@ -13,6 +13,7 @@ _Thread_local struct object made;
 static struct object objects[512];
 static atomic_size_t object_count;
 static gsv_cleanup *contested;
+static gsv_arena ballast;
 static atomic_int cleanups_owed;
 static bool overtaking, sticking, pool_is_limited;
 static long clock_ms = 1000000;
@@ -83,7 +84,12 @@ void open_world(enum setting setting)
     REQUIRE((contested = gsv_shared_add_cleanup(arena, pay_cleanup, NULL)));
     cleanups_owed = 1;
     pool_is_limited = setting == POOL_LIMIT;
-    REQUIRE(!pool_is_limited || gsv_pool_set_limit(NULL, 4 * GSV_BLOCK_SIZE) == 0);
+    if (pool_is_limited) {
+        /* Under a limit as small as the room, no front would open. */
+        REQUIRE(gsv_pool_set_limit(NULL, 64 * GSV_BLOCK_SIZE) == 0);
+        REQUIRE(gsv_arena_init(&ballast, &(gsv_options){.min_size = 60 * GSV_BLOCK_SIZE}) == 0);
+        REQUIRE(gsv_alloc(&ballast, 1));
+    }
     overtaking = setting == OVERTAKEN;
     sticking = setting == STICKY;
 }
@@ -126,6 +132,7 @@ static void check_objects(void)
 
 void close_world(void)
 {
+    gsv_arena_destroy(&ballast);
     keep();
     destroy_lane();
     check_objects();

@@ -123,6 +123,30 @@ TEST(scopes_and_marks_lose_nothing_of_a_recycling_arena, ON_ARENAS)
     }
 }
 
+TEST(a_small_object_from_before_a_mark_is_used_again_only_after_it, ON_ARENAS)
+{
+    gsv_arena *arena = &OPEN(.recycle = true)->arena;
+    char *outer = gsv_alloc(arena, 48);
+    gsv_mark mark = gsv_arena_mark(arena);
+
+    assert_non_null(gsv_alloc(arena, 48));
+    gsv_free(arena, outer, 48);
+    assert_ptr_not_equal(gsv_alloc(arena, 48), outer);
+    gsv_arena_unmark(arena, mark);
+    assert_ptr_equal(gsv_alloc(arena, 48), outer);
+}
+
+TEST(a_large_object_that_has_shrunk_still_takes_its_block_with_it, ON_ARENAS)
+{
+    gsv_arena *arena = &OPEN(.recycle = true)->arena;
+
+    assert_non_null(gsv_alloc(arena, 48));
+    char *object = gsv_resize(arena, gsv_alloc(arena, MIB), MIB, 48);
+    assert_at_least(gsv_arena_total_size(arena), MIB);
+    gsv_free(arena, object, 48);
+    assert_at_most(gsv_arena_total_size(arena), 64 * KIB);
+}
+
 TEST(lists_that_grow_in_turn_stay_within_twice_their_data, ON_ARENAS)
 {
     enum { LISTS = 20000 };
