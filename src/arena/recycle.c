@@ -62,9 +62,9 @@ static void bin(gsv_single *arena, gsv_level *level, char *start, size_t size)
     level->head.given += size;
     while (size) {
         size_t class = min_of(class_of(size + 1, OBJECT_CLASS_SHIFT), BINS) - 1;
-        gsv_chunk *chunk = push(arena, &level->bins[class], start, bin_size(class));
 
-        IF_CHECKED(gsv_check_fill(chunk + 1, bin_size(class) - sizeof *chunk));
+        push(arena, &level->bins[class], start, bin_size(class));
+        IF_CHECKED(gsv_check_fill(start + sizeof(gsv_chunk), bin_size(class) - sizeof(gsv_chunk)));
         start += bin_size(class);
         size -= bin_size(class);
     }
