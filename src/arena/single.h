@@ -228,7 +228,8 @@ static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
     arena->head.bins = NULL;
     CLEAR_FIELDS(&arena->owner, gsv_owner, newest, limit);
     arena->owner.rules.pool = NULL;
-    clear_small(&arena->owner.blocks, sizeof *arena - offsetof(gsv_single, owner.blocks));
+    clear_small(&arena->owner.earlier_peak,
+                sizeof *arena - offsetof(gsv_single, owner.earlier_peak));
 }
 
 /* Makes memory that the caller provides an empty arena's first block, and leaves the range alone.

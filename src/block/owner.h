@@ -47,8 +47,11 @@ typedef struct gsv_owner {
 
     _Atomic size_t used;       /* but for what the current block's free pointer tells */
     _Atomic size_t cycle_peak; /* brought up to date only when the total falls */
-    size_t earlier_peak;
+    _Atomic uint32_t blocks;   /* how many it has from pools, its children's not included */
+    _Atomic uint32_t os_calls;
     _Atomic(struct gsv_cleanup_node *) cleanups;
+
+    /* From here on little changes within a cycle, and a shared arena has this on the next line. */
     union {
         struct gsv_owner *above; /* of a child or a lane */
         struct gsv_owner *after; /* of any other whose end is put off: the one to go on with */
@@ -56,8 +59,7 @@ typedef struct gsv_owner {
     _Atomic size_t limit;
     gsv_rules rules;
 
-    _Atomic uint32_t blocks; /* how many it has from pools, its children's not included */
-    _Atomic uint32_t os_calls;
+    size_t earlier_peak;
     unsigned char type;
     unsigned char ancestors; /* how many owners are above, as far as that is counted */
     bool concurrent;         /* other threads may change the figures */
@@ -74,7 +76,7 @@ static ALWAYS_INLINE void start_owner(gsv_owner *owner, enum gsv_owner_type type
                                       const gsv_options *options)
 {
     CLEAR_FIELDS(owner, gsv_owner, newest, above);
-    CLEAR_FIELDS(owner, gsv_owner, blocks, history);
+    CLEAR_FIELDS(owner, gsv_owner, earlier_peak, history);
     atomic_init(&owner->limit, options && options->limit ? options->limit : NO_LIMIT);
     owner->type = (unsigned char)type;
     if (options && options->pool) {

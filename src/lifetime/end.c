@@ -198,7 +198,7 @@ static OUT_OF_LINE void clean_up_and_free(gsv_shared *shared)
     gsv_shared_free(shared);
 }
 
-static void drop_holders(gsv_shared *shared, uint64_t count)
+static ALWAYS_INLINE void drop_holders(gsv_shared *shared, uint64_t count)
 {
     echo_release(&shared->holders);
     /* Release and acquire pair with each other here, and the release with the acquire in

@@ -151,6 +151,12 @@ static size_t sum_of_blocks(const gsv_shared *shared)
     return sum;
 }
 
+static inline void scrub_claimed(const gsv_shared *shared, const gsv_shared_block *block)
+{
+    if (unlikely(shared->owner.rules.mode) && block->start)
+        scrub(&shared->owner.rules, block->start, block->start + bytes_claimed(block));
+}
+
 /* Gives back the blocks. Returns the oldest if it stays, which it may unless `for_good`. */
 static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool for_good)
 {
@@ -164,19 +170,17 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool f
     for (gsv_entry *entry = load_relaxed(&shared->entries); unlikely(entry); entry = entry->older)
         if (entry->block && load_relaxed(&entry->capacity))
             gsv_block_release(owner, entry->block, false);
-    for (gsv_block *block = load_relaxed(&owner->newest), *older; block; block = older) {
-        char *start = as_shared(block)->start;
-
+    for (gsv_block *block = load_relaxed(&owner->newest), *older; block != base; block = older) {
         older = block->older;
-        if (unlikely(owner->rules.mode) && start)
-            scrub(&owner->rules, start, start + bytes_claimed(as_shared(block)));
-        if (is_enclosed(block))
+        scrub_claimed(shared, as_shared(block));
+        if (is_borrowed(block))
             continue;
         if (!for_good && older == base && !base->size && decide_to_keep(&owner->rules, block))
             kept = as_shared(block);
         else
             release_block(owner, block);
     }
+    scrub_claimed(shared, &shared->base);
     return kept;
 }
 
