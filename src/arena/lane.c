@@ -24,16 +24,6 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     *user_of(single) = start_user(shared, add_relaxed(&shared->users, 1));
 }
 
-static gsv_block *make_block(gsv_single *lane, gsv_span span)
-{
-    char *start = align_up(span.start, DEFAULT_MASK);
-    gsv_block *block = (gsv_block *)(void *)start;
-
-    reveal(&lane->owner.rules, block, sizeof *block);
-    *block = (gsv_block){.size = span.size - (size_t)(start - span.start), .origin = PIECE};
-    return block;
-}
-
 /* A piece counts in the lane's total alone: the shared arena has counted the block around it. */
 gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failure *why)
 {
@@ -63,7 +53,9 @@ gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failu
     size_t added = span.size;
     if (block && span.start == block_end(block))
         block->size += span.size; /* nobody claimed in between */
-    else if ((block = span.start ? make_block(lane, span) : NULL))
+    else if ((block = span.start
+                          ? make_piece(&lane->owner.rules, span.start, span.size, DEFAULT_MASK)
+                          : NULL))
         added = block->size;
     if (added < most)
         sub_relaxed(&lane->owner.total, most - added);

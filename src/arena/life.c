@@ -14,8 +14,8 @@ void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
     start_in(arena, block, size, BUFFER);
 }
 
-static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
-                                const gsv_options *options)
+static ALWAYS_INLINE bool init(gsv_single *arena, enum gsv_owner_type type,
+                               const gsv_options *options)
 {
     size_t mask = DEFAULT_MASK;
 
@@ -35,7 +35,7 @@ static ALWAYS_INLINE bool start(gsv_single *arena, enum gsv_owner_type type,
 
 int gsv_arena_init(gsv_arena *arena, const gsv_options *options)
 {
-    return start(as_single(arena), EMBEDDED_ARENA, options) ? 0 : EINVAL;
+    return init(as_single(arena), EMBEDDED_ARENA, options) ? 0 : EINVAL;
 }
 
 /* The size of the block that is to follow a created arena, or 0. */
@@ -59,7 +59,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
 
     if (!arena)
         return fail_with(GSV_NO_MEMORY);
-    if (!start(arena, CREATED_ARENA, options)) {
+    if (!init(arena, CREATED_ARENA, options)) {
         free(arena);
         return fail_with(GSV_INVALID);
     }

@@ -40,6 +40,16 @@ static inline void reveal(const gsv_rules *rules, const void *memory, size_t siz
         gsv_watch_reveal(memory, size);
 }
 
+/* Makes a block of claimed bytes, from the first of them at this alignment. */
+static inline gsv_block *make_piece(const gsv_rules *rules, char *start, size_t size, size_t mask)
+{
+    gsv_block *piece = (gsv_block *)(void *)align_up(start, mask);
+
+    reveal(rules, piece, sizeof *piece);
+    *piece = (gsv_block){.size = (size_t)(start + size - (char *)piece), .origin = PIECE};
+    return piece;
+}
+
 /* Scrubs a block up to its `fill` and gives it back. The caller takes it from the total. */
 void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant);
 

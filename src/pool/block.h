@@ -25,7 +25,7 @@ enum gsv_kind {
 typedef struct gsv_block {
     alignas(max_align_t) struct gsv_block *older; /* in its arena's chain */
     size_t size;                                  /* this header included */
-    size_t fill;          /* how far it has been used; not kept up while it is current */
+    size_t fill;          /* how far it is used; not kept up while current, or in a shared chain */
     uint16_t run;         /* if FROM_RUN */
     unsigned char home;   /* the row of the thread that took it, if it may return there; or 0 */
     unsigned char origin; /* a gsv_origin */

@@ -27,7 +27,7 @@ static uint32_t pending(uint64_t count)
     return count >> 32 == gsv_process ? (uint32_t)count : 0;
 }
 
-static void recycle(gsv_generation *generation)
+static void reclaim(gsv_generation *generation)
 {
     /* A host's fork handlers pass the queue on to the child, where nobody waits for it. */
     gsv_releases *owner = generation->process == gsv_process ? generation->owner : NULL;
@@ -58,7 +58,7 @@ static void sweep(gsv_queue *queue, uint64_t ended, bool run_cleanups, const gsv
         next = each->next;
         if (each->owner == closing ||
             (each->epoch <= ended && (run_cleanups || gsv_generation_has_no_cleanups(each))))
-            recycle(each);
+            reclaim(each);
         else
             push(queue, each);
     }

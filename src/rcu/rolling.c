@@ -155,8 +155,8 @@ static void unclaim(atomic_uint *role)
 }
 
 /* Takes a retired generation off the list that starts at the current one. A reader that is in it
- * can go on: what it leads to is hidden later still, so is not recycled before that reader leaves.
- * Builders only add at the head, and nothing on the list is recycled while this has the claim. */
+ * can go on: what it leads to is hidden later still, so is not reclaimed before that reader leaves.
+ * Builders only add at the head, and nothing on the list is reclaimed while this has the claim. */
 static void hide(gsv_rolling *rolling, gsv_shared *retired)
 {
     if (!rolling->options.visible_until_released)

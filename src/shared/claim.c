@@ -175,15 +175,12 @@ static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t 
     gsv_span piece = whole.least <= whole.most
                          ? claim_open(shared, load_newest(shared)->current, &whole)
                          : (gsv_span){0};
-    gsv_block *header = (gsv_block *)(void *)align_up(piece.start, CACHE_LINE - 1);
 
     want->user->aside_size = 0;
     if (!piece.start)
         return piece;
     sub_relaxed(&shared->owner.used, piece.size);
-    reveal(&shared->owner.rules, header, sizeof *header);
-    *header =
-        (gsv_block){.size = (size_t)(piece.start + piece.size - (char *)header), .origin = PIECE};
+    gsv_block *header = make_piece(&shared->owner.rules, piece.start, piece.size, CACHE_LINE - 1);
     return install(shared, header, NULL, want, FOR_USER);
 }
 
