@@ -7,7 +7,7 @@
 #ifndef GSV_BELOW_H
 #define GSV_BELOW_H
 
-#include "single.h"
+#include "life.h"
 
 /* The size of a child's start, which follows it. */
 #define CHILD_START 768

@@ -1,6 +1,7 @@
 /* Lanes: single-threaded arenas whose ordinary blocks are pieces of a shared arena. */
 #include "../shared/refill.h"
 #include "checked.h"
+#include "life.h"
 #include "supplier.h"
 
 static gsv_user *user_of(gsv_single *lane)

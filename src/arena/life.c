@@ -1,4 +1,6 @@
 /* The single-threaded arena's start, its limit and its statistics. */
+#include "life.h"
+
 #include "../os/heap.h"
 #include "recycle.h"
 

@@ -200,66 +200,6 @@ static inline size_t least_slow_depth(const gsv_single *arena)
     return GSV_CHECKED || arena->owner.rules.mode ? GSV_DETAIL_ALWAYS : 0;
 }
 
-/* These two make an empty arena of one that has its rules. `options` are those that the rules took,
- * or NULL. */
-
-static ALWAYS_INLINE void start_head(gsv_single *arena, size_t mask)
-{
-    arena->head = (gsv_detail_arena){.range = {nowhere(mask), nowhere(mask), ~mask}};
-    if (unlikely(least_slow_depth(arena))) {
-        arena->head.slow_depth = GSV_DETAIL_ALWAYS;
-        arena->head.bins = arena->owner.rules.mode & RECYCLE ? NO_BINS : NULL;
-    }
-}
-
-static ALWAYS_INLINE void start_rest(gsv_single *arena, enum gsv_owner_type type,
-                                     const gsv_options *options)
-{
-    start_owner(&arena->owner, type, options);
-    clear_small(&arena->grown, sizeof *arena - offsetof(gsv_single, grown));
-}
-
-/* Such an arena holds nothing, and refuses every allocation. */
-static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
-{
-    arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
-    arena->head.slow_depth = GSV_DETAIL_ALWAYS;
-    arena->head.index = NULL;
-    arena->head.bins = NULL;
-    CLEAR_FIELDS(&arena->owner, gsv_owner, newest, limit);
-    arena->owner.rules.pool = NULL;
-    clear_small(&arena->owner.earlier_peak,
-                sizeof *arena - offsetof(gsv_single, owner.earlier_peak));
-}
-
-/* Makes memory that the caller provides an empty arena's first block, and leaves the range alone.
- */
-static inline void add_first_block(gsv_single *arena, gsv_block *block, size_t size,
-                                   enum gsv_origin origin)
-{
-    *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
-    if (unlikely(arena->owner.rules.mode & WATCHED))
-        gsv_watch_hide(block + 1, size - sizeof *block);
-    store_relaxed(&arena->owner.total, size);
-    store_relaxed(&arena->owner.newest, block);
-}
-
-/* The same, and allocates from it. It holds something at the arena's alignment. */
-static inline void start_in(gsv_single *arena, gsv_block *block, size_t size,
-                            enum gsv_origin origin)
-{
-    add_first_block(arena, block, size, origin);
-    open_range(arena, block);
-}
-
-void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);
-
-/* Where a start is, if it follows its arena. */
-static inline gsv_block *block_after(gsv_single *arena)
-{
-    return (gsv_block *)(void *)((char *)arena + round_up(sizeof *arena, DEFAULT_MASK));
-}
-
 /* The functions with `why` only report a failure: the caller may have another way. */
 
 /* As gsv_alloc_aligned. */

@@ -1,5 +1,5 @@
 /* The shared arena's insides. claim.c has the lock-free core, refill.h the rule by which threads
- * and lanes reserve ahead, ranges.c the threads' ranges, resize.c the objects that grow, and
+ * and lanes reserve ahead, ranges.h the threads' ranges, resize.c the objects that grow, and
  * cycle.c creation, reset and statistics. */
 #ifndef GSV_SHARED_H
 #define GSV_SHARED_H
