@@ -46,8 +46,9 @@ private:
 using task = basic_task<gsv::promise>;
 using shared_task = basic_task<gsv::shared_promise>;
 
+// Not inlined, or clang would put a short-lived frame on the stack.
 template <class Task = task, class Source>
-Task echo(std::size_t value, Source &&)
+[[gnu::noinline]] Task echo(std::size_t value, Source &&)
 {
     co_return value;
 }
@@ -94,7 +95,10 @@ void any_parameter_can_name_the_arena(void **)
 {
     gsv::arena arena;
     gsv::shared shared;
-    auto closure = [](gsv_arena *) -> task { co_return 1; };
+    auto closure = [](gsv_arena *) __attribute__((noinline))->task
+    {
+        co_return 1;
+    };
 
     assert_true(owns(arena.get(), echo(1, arena).frame()));
     assert_true(owns(arena.get(), echo(1, arena.get()).frame()));
