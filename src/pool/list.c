@@ -69,12 +69,12 @@ void gsv_pool_unlist(gsv_pool *pool)
     free_if_unread(listing);
 }
 
-void gsv_pools_drain(void)
+void gsv_pools_close_fronts(void)
 {
     gsv_pool_drain(&gsv_the_default_pool);
     for (size_t id = 1; id < LISTED_POOLS; id++)
         if (gsv_pool_listings[id] & LIVE)
-            gsv_pool_drain(pool_in(gsv_pool_listings[id]));
+            gsv_pool_empty_fronts(pool_in(gsv_pool_listings[id]), DESERTED_FRONTS);
 }
 
 /* A retry means that another thread changed the listing; if to the same again, that will do. */

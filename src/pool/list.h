@@ -11,7 +11,7 @@ void gsv_pool_list(gsv_pool *pool);
  */
 void gsv_pool_unlist(gsv_pool *pool);
 
-/* gsv_pool_drain, for the default pool and each one that is listed. */
-void gsv_pools_drain(void);
+/* Drains the default pool, and closes the listed pools' fronts. It may overlap with nothing. */
+void gsv_pools_close_fronts(void);
 
 #endif

@@ -95,10 +95,10 @@ static const char *apply(const char *key, const char *value)
         if (!off && !read_number(value, count_unit, &number))
             return "expected a count, such as 10000 for one cycle in that many";
         gsv_settings.guard = number;
-        gsv_pools_drain(); /* which closes the fronts */
+        gsv_pools_close_fronts();
     } else if (!strcmp(key, "malloc")) {
         gsv_settings.malloc_only = on;
-        gsv_pools_drain();
+        gsv_pools_close_fronts();
     } else {
         return "the settings are keep, limit, idle_ms, huge_pages, guard and malloc";
     }

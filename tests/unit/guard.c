@@ -45,9 +45,11 @@ TEST(a_guarded_cycle_leaves_all_its_memory_inaccessible, ON_OWNERS)
 
 TEST(guarding_reaches_a_pool_that_was_in_use_before, ON_OWNERS)
 {
-    subject *arena = OPEN(.pool = OPEN_POOL(0));
+    gsv_pool *pool = OPEN_POOL(0);
+    subject *arena = OPEN(.pool = pool);
     char *object = NULL;
 
+    assert_int_equal(gsv_pool_prefault(pool, MIB, 1), 0);
     for (int cycle = 0; cycle < 5; cycle++) {
         if (cycle == 4)
             set_guard("guard=1");
@@ -55,6 +57,7 @@ TEST(guarding_reaches_a_pool_that_was_in_use_before, ON_OWNERS)
         subject_reset(arena);
     }
     assert_false(is_readable(object));
+    assert_at_least(gsv_pool_stats(pool).kept, MIB);
 }
 
 TEST(a_created_arena_and_a_child_are_guarded_too, ONCE)
