@@ -46,6 +46,25 @@ static void set_range(gsv_thread_range *own, char *next, char *end)
     __atomic_store_n(&own->range.end, end, __ATOMIC_RELAXED);
 }
 
+static void count_range(const gsv_thread_range *other, gsv_stats *stats)
+{
+    if (!other)
+        return;
+    uintptr_t next = (uintptr_t)__atomic_load_n(&other->range.next, __ATOMIC_RELAXED);
+    size_t left = (uintptr_t)__atomic_load_n(&other->range.end, __ATOMIC_RELAXED) - next;
+
+    left = left <= 2 * MAX_RANGE ? left : 0; /* its two ends were read across a refill */
+    stats->available += left;
+    stats->slack += left + load_relaxed(&other->abandoned);
+}
+
+static void count_tables(const gsv_shared *shared, gsv_stats *stats)
+{
+    for (gsv_table *table = newest_table(shared); table; table = table->older)
+        for (size_t i = 0; i <= table->head.mask; i++)
+            count_range(range_for(table, i * sizeof(size_t)), stats); /* an id for that entry */
+}
+
 /* No other thread can be using the arena, so this needs no atomic operation. */
 void gsv_ranges_start_over(gsv_shared *shared, size_t used)
 {
@@ -53,14 +72,20 @@ void gsv_ranges_start_over(gsv_shared *shared, size_t used)
              rank = 0;
 
     users = most > users ? most : users;
+    /* What the ranges have left was claimed, but is no part of anyone's share. */
+    if (shared->head.table->mask) {
+        gsv_stats far = {0};
 
+        count_tables(shared, &far);
+        used = excess(used, far.available);
+    }
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++) {
         gsv_thread_range *near = near_range(shared, i);
 
         if (shared->head.near_threads[i] == NO_THREAD)
             continue;
         size_t left = (size_t)(near->range.end - near->range.next);
-        used -= left;
+        used = excess(used, left);
         if (near->taken == left) {
             shared->head.near_threads[i] = NO_THREAD;
             users--;
@@ -277,25 +302,11 @@ bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more)
     return own && own->range.next == end && gsv_detail_cut_own(head_of(own), more, 1, &added);
 }
 
-static void count_range(const gsv_thread_range *other, gsv_stats *stats)
-{
-    if (!other)
-        return;
-    uintptr_t next = (uintptr_t)__atomic_load_n(&other->range.next, __ATOMIC_RELAXED);
-    size_t left = (uintptr_t)__atomic_load_n(&other->range.end, __ATOMIC_RELAXED) - next;
-
-    left = left <= 2 * MAX_RANGE ? left : 0; /* its two ends were read across a refill */
-    stats->available += left;
-    stats->slack += left + load_relaxed(&other->abandoned);
-}
-
 void gsv_ranges_count(const gsv_shared *shared, gsv_stats *stats)
 {
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
         /* Acquire: pairs with the release in add_range. */
         if (__atomic_load_n(&shared->head.near_threads[i], __ATOMIC_ACQUIRE) > THREAD_TO_BE)
             count_range(near_range(shared, i), stats);
-    for (gsv_table *table = newest_table(shared); table; table = table->older)
-        for (size_t i = 0; i <= table->head.mask; i++)
-            count_range(range_for(table, i * sizeof(size_t)), stats); /* an id for that entry */
+    count_tables(shared, stats);
 }

@@ -40,7 +40,7 @@ static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
         first = 0;
     if (first && max_of(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
         first = 0;
-    return (gsv_user){NULL, (uint32_t)max_of(allowance, share / 2), (uint32_t)first};
+    return (gsv_user){NULL, (uint32_t)(allowance + share / 3), (uint32_t)first};
 }
 
 /* Notes what the next cycle's users may start with. */

@@ -153,6 +153,26 @@ TEST(waste_is_bounded_when_many_threads_visit_a_busy_arena, ON_SHARED)
     }
 }
 
+static void take_a_share(void *shared, UNUSED size_t index)
+{
+    for (int i = 0; i < 200; i++)
+        REQUIRE(gsv_shared_alloc(shared, 64));
+    wait_for_others();
+}
+
+TEST(shares_do_not_count_what_was_only_reserved, ON_SHARED)
+{
+    subject *arena = OPEN(0);
+
+    for (int cycle = 0; cycle < 4; cycle++) {
+        run_threads(64, take_a_share, arena->shared);
+        assert_waste_is_bounded(arena->shared, 64 * 200 * 64, 65);
+        subject_reset(arena);
+    }
+    run_threads(64, take_16_bytes, arena->shared);
+    assert_at_most(gsv_shared_stats(arena->shared).slack, 64 * 200 * 64 / 3 + 65 * 256 + 32 * KIB);
+}
+
 TEST(threads_that_come_and_go_share_one_range, ON_SHARED)
 {
     gsv_shared *shared = OPEN(0)->shared;
