@@ -31,7 +31,7 @@ T *or_throw(T *memory)
 /* An empty object takes a byte, so that it has an address of its own. */
 constexpr std::size_t occupied(std::size_t size) noexcept
 {
-    return size ? size : 1;
+    return size + (size == 0);
 }
 
 inline void *allocate(gsv_arena *from, std::size_t size, std::size_t align)

@@ -11,8 +11,7 @@ GSV_DETAIL_BEGIN
 /* A recycling arena's freed objects. A list for each size class follows this, and the first classes
  * are multiples of GSV_DETAIL_BIN_STEP. */
 typedef struct gsv_detail_bins {
-    size_t
-        up_to; /* the largest object that gsv_free may put in one; 0 if it must call the library */
+    size_t up_to; /* the largest object that gsv_free may put in one; or 0 */
     size_t given; /* the bytes that have been put in */
 } gsv_detail_bins;
 
@@ -152,15 +151,17 @@ GSV_DETAIL_INLINE bool gsv_detail_resize_newest(gsv_arena *arena, void *object, 
 {
     gsv_detail_arena *head = gsv_detail_head(arena);
     gsv_detail_range *range = &head->range;
-    size_t room = (uintptr_t)range->end - (uintptr_t)object;
+    size_t taken = (uintptr_t)range->next - (uintptr_t)object;
     bool newest =
-        old_size <= room && gsv_detail_after(range, (char *)object, old_size) == range->next;
+        old_size <= taken && gsv_detail_after(range, (char *)object, old_size) == range->next;
 
-    if (!GSV_DETAIL_LIKELY(newest && new_size <= room && head->slow_depth != GSV_DETAIL_ALWAYS))
+    if (!GSV_DETAIL_LIKELY(newest && head->slow_depth != GSV_DETAIL_ALWAYS))
         return false;
     /* The free pointer never goes back past a mark. */
-    if (new_size < old_size &&
-        !GSV_DETAIL_LIKELY(!head->index && (uintptr_t)head->floor - (uintptr_t)object - 1 >= room))
+    if (new_size <= old_size
+            ? !GSV_DETAIL_LIKELY(!head->index &&
+                                 (uintptr_t)head->floor - (uintptr_t)object - 1 >= taken)
+            : !GSV_DETAIL_LIKELY(new_size <= (uintptr_t)range->end - (uintptr_t)object))
         return false;
     range->next = gsv_detail_after(range, (char *)object, new_size);
     return true;

@@ -69,14 +69,14 @@ GSV_DETAIL_INLINE bool gsv_detail_fit(const gsv_detail_range *range, size_t size
     char *next = range->next;
     size_t room = (uintptr_t)range->end - (uintptr_t)next;
 
-    if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0))
-        return false;
-    /* A branch, so that the usual allocation does not wait for this arithmetic. */
+    /* One branch for an alignment that is not valid or exceeds the arena's, so that the usual
+     * allocation does not wait for this arithmetic. */
     if (!(__builtin_constant_p(align) && align == 1) &&
-        !GSV_DETAIL_LIKELY(((align - 1) & range->rounding) == 0)) {
+        !GSV_DETAIL_LIKELY(((align - 1) & (align | range->rounding)) == 0)) {
         size_t padding = (0 - (uintptr_t)next) & (align - 1);
 
-        if (__builtin_sub_overflow(room, padding, &room))
+        if (align == 0 || (align & (align - 1)) != 0 ||
+            __builtin_sub_overflow(room, padding, &room))
             return false;
         next += padding;
     }

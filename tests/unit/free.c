@@ -17,6 +17,15 @@ TEST(the_newest_objects_can_be_freed_in_turn, ON_ARENAS)
     assert_int_equal(gsv_arena_used(arena), used);
 }
 
+TEST(freeing_the_tail_of_an_object_leaves_later_ones_aligned, ON_ARENAS)
+{
+    gsv_arena *arena = &OPEN(0)->arena;
+
+    skip_if_watched();
+    gsv_free(arena, (char *)gsv_alloc(arena, 100) + 37, 63);
+    assert_aligned(gsv_alloc(arena, 1), 16);
+}
+
 TEST(freeing_never_moves_the_free_pointer_back_past_a_mark, ON_ARENAS)
 {
     subject *it = OPEN(0);
