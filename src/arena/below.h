@@ -26,8 +26,8 @@ static inline gsv_rules inherited_rules(const gsv_owner *parent)
 }
 
 /* `rules` and `mask` have taken the options. A start needs an alignment of at most the default. */
-void gsv_single_start_below(gsv_single *arena, gsv_owner *parent, const gsv_rules *rules,
-                            size_t mask, const gsv_options *options, bool has_start);
+void gsv_single_init_below(gsv_single *arena, gsv_owner *parent, const gsv_rules *rules,
+                           size_t mask, const gsv_options *options, bool has_start);
 
 static inline void expect_children(gsv_owner *parent)
 {
@@ -42,7 +42,7 @@ static inline bool can_be_bare(const gsv_owner *parent)
     return !GSV_CHECKED && !parent->rules.mode && parent->ancestors < COUNTED_ANCESTORS;
 }
 
-static inline void start_bare(gsv_single *arena, gsv_owner *parent, size_t mask)
+static inline void init_bare(gsv_single *arena, gsv_owner *parent, size_t mask)
 {
     char *start = (char *)block_after(arena);
 

@@ -16,13 +16,13 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     add_relaxed(&shared->holders, ONE_LANE + 1);
     single->owner.rules = shared->owner.rules;
     single->owner.rules.small_steps = true; /* its pieces are; so a limit of its own may be too */
-    start_head(single, shared->mask);
-    start_rest(single, LANE, NULL);
+    init_head(single, shared->mask);
+    init_rest(single, LANE, NULL);
     single->owner.above = &shared->owner;
     single->owner.ancestors = 1;
     /* One for its pieces, so that its own blocks do not make it count as another arena. */
     store_relaxed(&single->owner.blocks, 1);
-    *user_of(single) = start_user(shared, add_relaxed(&shared->users, 1));
+    *user_of(single) = new_user(shared, add_relaxed(&shared->users, 1));
 }
 
 /* A piece counts in the lane's total alone: the shared arena has counted the block around it. */

@@ -4,7 +4,7 @@
 #include "../os/heap.h"
 #include "recycle.h"
 
-void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
+void gsv_single_begin_in_buffer(gsv_single *arena, const gsv_options *options)
 {
     char *start = align_up(options->buffer, alignof(gsv_block) - 1);
     size_t size = options->buffer_size - (size_t)(start - (char *)options->buffer);
@@ -13,7 +13,7 @@ void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options)
 
     if (first_object(arena, block) >= start + size)
         return;
-    start_in(arena, block, size, BUFFER);
+    begin_in(arena, block, size, BUFFER);
 }
 
 static ALWAYS_INLINE bool init(gsv_single *arena, enum gsv_owner_type type,
@@ -24,14 +24,14 @@ static ALWAYS_INLINE bool init(gsv_single *arena, enum gsv_owner_type type,
     arena->owner.rules = *default_rules();
     if (unlikely(take_options(&arena->owner.rules, &mask, options, type))) {
         arena->owner.rules = *default_rules();
-        start_head(arena, DEFAULT_MASK);
+        init_head(arena, DEFAULT_MASK);
         mark_destroyed(arena);
         return false;
     }
-    start_head(arena, mask);
-    start_rest(arena, type, options);
+    init_head(arena, mask);
+    init_rest(arena, type, options);
     if (unlikely(options && options->buffer))
-        gsv_single_start_in_buffer(arena, options);
+        gsv_single_begin_in_buffer(arena, options);
     return true;
 }
 
@@ -67,7 +67,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
     }
     if (!size)
         return public_of(arena);
-    start_in(arena, block_after(arena), size, EMBEDDED);
+    begin_in(arena, block_after(arena), size, EMBEDDED);
     if (!adopt_start(&arena->owner, block_after(arena))) {
         count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
         pool_unref(held_pool(&arena->owner));

@@ -8,7 +8,7 @@
 /* These two make an empty arena of one that has its rules. `options` are those that the rules took,
  * or NULL. */
 
-static ALWAYS_INLINE void start_head(gsv_single *arena, size_t mask)
+static ALWAYS_INLINE void init_head(gsv_single *arena, size_t mask)
 {
     arena->head = (gsv_detail_arena){.range = {nowhere(mask), nowhere(mask), ~mask}};
     if (unlikely(least_slow_depth(arena))) {
@@ -17,10 +17,10 @@ static ALWAYS_INLINE void start_head(gsv_single *arena, size_t mask)
     }
 }
 
-static ALWAYS_INLINE void start_rest(gsv_single *arena, enum gsv_owner_type type,
-                                     const gsv_options *options)
+static ALWAYS_INLINE void init_rest(gsv_single *arena, enum gsv_owner_type type,
+                                    const gsv_options *options)
 {
-    start_owner(&arena->owner, type, options);
+    init_owner(&arena->owner, type, options);
     clear_small(&arena->grown, sizeof *arena - offsetof(gsv_single, grown));
 }
 
@@ -49,14 +49,14 @@ static inline void add_first_block(gsv_single *arena, gsv_block *block, size_t s
 }
 
 /* The same, and allocates from it. It holds something at the arena's alignment. */
-static inline void start_in(gsv_single *arena, gsv_block *block, size_t size,
+static inline void begin_in(gsv_single *arena, gsv_block *block, size_t size,
                             enum gsv_origin origin)
 {
     add_first_block(arena, block, size, origin);
     open_range(arena, block);
 }
 
-void gsv_single_start_in_buffer(gsv_single *arena, const gsv_options *options);
+void gsv_single_begin_in_buffer(gsv_single *arena, const gsv_options *options);
 
 /* Where a start is, if it follows its arena. */
 static inline gsv_block *block_after(gsv_single *arena)

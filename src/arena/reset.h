@@ -56,7 +56,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 }
 
 /* The part of a reset that follows the cleanups. */
-static ALWAYS_INLINE void start_over(gsv_single *arena)
+static ALWAYS_INLINE void next_cycle(gsv_single *arena)
 {
     size_t used = bytes_bumped(arena), peak = load_relaxed(&arena->owner.total);
     gsv_block *first = free_objects(arena, false);

@@ -72,8 +72,8 @@ typedef struct gsv_owner {
 } gsv_owner;
 
 /* Sets all but the rules. `options` are valid, or NULL. */
-static ALWAYS_INLINE void start_owner(gsv_owner *owner, enum gsv_owner_type type,
-                                      const gsv_options *options)
+static ALWAYS_INLINE void init_owner(gsv_owner *owner, enum gsv_owner_type type,
+                                     const gsv_options *options)
 {
     CLEAR_FIELDS(owner, gsv_owner, newest, above);
     CLEAR_FIELDS(owner, gsv_owner, earlier_peak, history);

@@ -32,7 +32,7 @@ static ALWAYS_INLINE gsv_arena *make_bare(gsv_cleanup_node *node, gsv_owner *par
     gsv_child *child = (gsv_child *)node;
 
     child->parent = parent;
-    start_bare(&child->arena, parent, mask);
+    init_bare(&child->arena, parent, mask);
     return public_of(&child->arena);
 }
 
@@ -59,7 +59,7 @@ static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask,
     if (!options)
         rules = inherited_rules(parent);
     child->parent = parent;
-    gsv_single_start_below(&child->arena, parent, &rules, mask, options, has_start);
+    gsv_single_init_below(&child->arena, parent, &rules, mask, options, has_start);
     return public_of(&child->arena);
 }
 

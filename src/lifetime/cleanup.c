@@ -57,11 +57,11 @@ gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags)
         sweep(arena);
     if (!(node = *list)) {
         node = gsv_alloc_aligned(public_of(arena), node_size(flags), node_align(flags));
-        return node ? start_new_node(arena, node, flags) : NULL;
+        return node ? init_new_node(arena, node, flags) : NULL;
     }
     *list = older_node(node);
     push_node(arena, node);
-    return start_node(arena, node, load_relaxed(&node->state));
+    return init_node(arena, node, load_relaxed(&node->state));
 }
 
 void gsv_nodes_rewind(gsv_single *arena, gsv_cleanup_node *ran, size_t depth)

@@ -80,8 +80,7 @@ static inline void push_node(gsv_single *arena, gsv_cleanup_node *node)
 }
 
 /* For a node on top of the stack, of which `lasting` tells the size and the depth of the memory. */
-static inline gsv_cleanup_node *start_node(gsv_single *arena, gsv_cleanup_node *node,
-                                           size_t lasting)
+static inline gsv_cleanup_node *init_node(gsv_single *arena, gsv_cleanup_node *node, size_t lasting)
 {
     node->depth = arena->head.depth;
     leave_trace(arena, node->depth);
@@ -89,10 +88,10 @@ static inline gsv_cleanup_node *start_node(gsv_single *arena, gsv_cleanup_node *
     return node;
 }
 
-static inline gsv_cleanup_node *start_new_node(gsv_single *arena, void *memory, size_t flags)
+static inline gsv_cleanup_node *init_new_node(gsv_single *arena, void *memory, size_t flags)
 {
     push_node(arena, memory);
-    return start_node(arena, memory, arena->head.depth << FLAG_BITS | flags);
+    return init_node(arena, memory, arena->head.depth << FLAG_BITS | flags);
 }
 
 /* These put a node on top of the stack, for the caller to fill in. Only a new one goes by
@@ -106,11 +105,11 @@ static ALWAYS_INLINE gsv_cleanup_node *add_node_simply(gsv_single *arena, size_t
 
     if (!load_relaxed(&arena->any_withdrawn) && !arena->withdrawn[node_type(flags)])
         return gsv_detail_cut(&arena->head.range, node_size(flags), node_align(flags), &memory)
-                   ? start_new_node(arena, memory, flags)
+                   ? init_new_node(arena, memory, flags)
                    : NULL;
     size_t state = top ? load_state(top) : 0;
     return (state & (WITHDRAWN | IS_CHILD | HAS_START)) == (WITHDRAWN | flags)
-               ? start_node(arena, top, state)
+               ? init_node(arena, top, state)
                : NULL;
 }
 

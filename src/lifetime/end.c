@@ -179,7 +179,7 @@ void gsv_arena_reset(gsv_arena *arena)
         run_cleanups(&single->owner, 0);
     forget_nodes(single);
     single->owner.concurrent = false; /* its children have ended */
-    start_over(single);
+    next_cycle(single);
 }
 
 static uint64_t load_holders(gsv_shared *shared)
@@ -284,6 +284,6 @@ int gsv_shared_reset(gsv_shared *shared)
         run_cleanups(&shared->owner, 0);
         reopen_nodes(shared);
     }
-    gsv_shared_start_over(shared);
+    gsv_shared_next_cycle(shared);
     return 0;
 }

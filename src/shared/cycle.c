@@ -26,7 +26,7 @@ static uint32_t direct_limit(const gsv_shared *shared)
 }
 
 /* Opens a cycle's first block, and claims up to `most` bytes of it. */
-static ALWAYS_INLINE gsv_span start_chain(gsv_shared *shared, gsv_shared_block *first, size_t most)
+static ALWAYS_INLINE gsv_span init_chain(gsv_shared *shared, gsv_shared_block *first, size_t most)
 {
     reveal_header(shared, first);
     link_after(first, &shared->base, NEXT);
@@ -36,7 +36,7 @@ static ALWAYS_INLINE gsv_span start_chain(gsv_shared *shared, gsv_shared_block *
 }
 
 /* Makes `base` a block of `size` bytes beyond its header. */
-static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
+static OUT_OF_LINE gsv_failure init_in_start(gsv_shared *shared, size_t size)
 {
     gsv_shared_block *base = &shared->base;
 
@@ -48,11 +48,11 @@ static OUT_OF_LINE gsv_failure start_small(gsv_shared *shared, size_t size)
     if (shared->owner.rules.mode & WATCHED)
         gsv_watch_hide(base + 1, size);
     store_relaxed(&shared->owner.newest, &base->header);
-    start_ranges(shared, empty_span(shared->mask), shared->mask);
+    init_ranges(shared, empty_span(shared->mask), shared->mask);
     return GSV_OK;
 }
 
-static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared, size_t mask)
+static ALWAYS_INLINE gsv_failure init_in_block(gsv_shared *shared, size_t mask)
 {
     gsv_owner *owner = &shared->owner;
     gsv_block *first = take_usual_block(owner, sizeof(gsv_shared_block));
@@ -66,7 +66,7 @@ static ALWAYS_INLINE gsv_failure start_in_block(gsv_shared *shared, size_t mask)
     }
     store_relaxed(&owner->total, first->size);
     reopen_block(&shared->base, 0, 0);
-    if (!start_ranges(shared, start_chain(shared, as_shared(first), CREATORS_RANGE & ~mask), mask))
+    if (!init_ranges(shared, init_chain(shared, as_shared(first), CREATORS_RANGE & ~mask), mask))
         store_relaxed(&as_shared(first)->cursor, 0);
     return GSV_OK;
 }
@@ -114,7 +114,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
         free_record(shared, pool);
         return fail_with(GSV_INVALID);
     }
-    start_owner(&shared->owner, SHARED_ARENA, options);
+    init_owner(&shared->owner, SHARED_ARENA, options);
     CLEAR_FIELDS(shared, gsv_shared, serial, base.grown);
     shared->mask = mask;
     atomic_init(&shared->add_up_to, direct_limit(shared));
@@ -124,7 +124,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     shared->base.before = 0;
     shared->base.is_a_users = false;
 
-    gsv_failure why = small ? start_small(shared, start) : start_in_block(shared, mask);
+    gsv_failure why = small ? init_in_start(shared, start) : init_in_block(shared, mask);
     if (unlikely(why != GSV_OK)) {
         count_refusal(&shared->owner.rules, why);
         free_arena(shared);
@@ -184,12 +184,12 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool f
     return kept;
 }
 
-void gsv_shared_start_over(gsv_shared *shared)
+void gsv_shared_next_cycle(gsv_shared *shared)
 {
     gsv_shared_block *base = &shared->base;
     size_t used = gsv_shared_used(shared), peak = load_relaxed(&shared->owner.total);
 
-    gsv_ranges_start_over(shared, used);
+    gsv_ranges_next_cycle(shared, used);
     gsv_shared_block *kept = release_blocks(shared, false);
     store_relaxed(&shared->owner.total, kept ? kept->header.size : base->header.size);
     end_cycle(&shared->owner, used, peak);
@@ -198,7 +198,7 @@ void gsv_shared_start_over(gsv_shared *shared)
     CLEAR_FIELDS(shared, gsv_shared, index, elected);
     reopen_block(base, base->capacity, 0);
     if (kept)
-        start_chain(shared, kept, 0);
+        init_chain(shared, kept, 0);
     else
         store_relaxed(&shared->owner.newest, &base->header);
     shared->owner.concurrent = true;

@@ -66,7 +66,7 @@ static void count_tables(const gsv_shared *shared, gsv_stats *stats)
 }
 
 /* No other thread can be using the arena, so this needs no atomic operation. */
-void gsv_ranges_start_over(gsv_shared *shared, size_t used)
+void gsv_ranges_next_cycle(gsv_shared *shared, size_t used)
 {
     uint32_t users = load_relaxed(&shared->users), most = load_relaxed(&shared->most_users),
              rank = 0;
@@ -94,8 +94,8 @@ void gsv_ranges_start_over(gsv_shared *shared, size_t used)
     learn_shares(shared, users, used);
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++)
         if (shared->head.near_threads[i] != NO_THREAD)
-            start_range(near_range(shared, i), empty_span(shared->mask), shared->mask,
-                        start_user(shared, rank++));
+            init_range(near_range(shared, i), empty_span(shared->mask), shared->mask,
+                       new_user(shared, rank++));
     store_relaxed(&shared->users, rank);
     store_relaxed(&shared->most_users, 0);
     shared->head.table = &gsv_empty_table.table.head;
@@ -107,7 +107,7 @@ void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
 
     learn_shares(shared, load_relaxed(&previous->users), gsv_shared_used(previous));
     if (gsv_detail_is_near(&shared->head, thread))
-        near_range_of(shared, thread)->user = start_user(shared, 0);
+        near_range_of(shared, thread)->user = new_user(shared, 0);
 }
 
 void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, size_t align,
@@ -197,13 +197,13 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
 
     if (!is_near && !table_with_room(shared, thread))
         return NULL;
-    gsv_user user = start_user(shared, add_relaxed(&shared->users, 1));
+    gsv_user user = new_user(shared, add_relaxed(&shared->users, 1));
     /* On a cache line that no other thread's objects share. */
     if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why))) {
         sub_relaxed(&shared->users, 1);
         return NULL;
     }
-    start_range(own, empty_span(shared->mask), shared->mask, user);
+    init_range(own, empty_span(shared->mask), shared->mask, user);
     own->thread = thread;
     if (!is_near)
         return enter_range(shared, own) ? own : NULL;

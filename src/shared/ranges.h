@@ -43,7 +43,7 @@ static inline gsv_thread_range *near_range_of(gsv_shared *shared, size_t thread)
 }
 
 /* For a range that no other thread can be reading. */
-static inline void start_range(gsv_thread_range *own, gsv_span span, size_t mask, gsv_user user)
+static inline void init_range(gsv_thread_range *own, gsv_span span, size_t mask, gsv_user user)
 {
     own->range = (gsv_detail_range){span.start, span.start + span.size, ~mask};
     own->user = user;
@@ -57,7 +57,7 @@ static inline gsv_span empty_span(size_t mask)
 }
 
 /* For a new arena. Returns whether the calling thread has taken `span` as its range. */
-static ALWAYS_INLINE bool start_ranges(gsv_shared *shared, gsv_span span, size_t mask)
+static ALWAYS_INLINE bool init_ranges(gsv_shared *shared, gsv_span span, size_t mask)
 {
     size_t thread = ranged_thread(shared);
 
@@ -66,15 +66,14 @@ static ALWAYS_INLINE bool start_ranges(gsv_shared *shared, gsv_span span, size_t
     shared->head.table = &gsv_empty_table.table.head;
     if (unlikely(!thread))
         return false;
-    start_range(near_range_of(shared, thread), span, mask,
-                (gsv_user){.allowance = FIRST_ALLOWANCE});
+    init_range(near_range_of(shared, thread), span, mask, (gsv_user){.allowance = FIRST_ALLOWANCE});
     *gsv_detail_near_thread(&shared->head, thread) = thread;
     store_relaxed(&shared->users, 1);
     return true;
 }
 
 /* Starts the next cycle, after one in which `used` bytes were claimed. */
-void gsv_ranges_start_over(gsv_shared *shared, size_t used);
+void gsv_ranges_next_cycle(gsv_shared *shared, size_t used);
 
 /* Grows the calling thread's newest object, if its range has the room. */
 bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more);

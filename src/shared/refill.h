@@ -26,7 +26,7 @@ static inline size_t share_of_limit(const gsv_shared *shared, size_t users)
 }
 
 /* The state of the user that came `rank`th in this cycle, from 0. */
-static inline gsv_user start_user(const gsv_shared *shared, size_t rank)
+static inline gsv_user new_user(const gsv_shared *shared, size_t rank)
 {
     size_t allowance = max_of(FIRST_ALLOWANCE >> min_of(rank, 16), LEAST_ALLOWANCE);
     size_t share = rank < shared->last_users ? shared->last_share : 0, first = 0;

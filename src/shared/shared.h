@@ -117,7 +117,7 @@ bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_bl
 void gsv_shared_strike(gsv_shared *shared, const char *object);
 
 /* These follow the cleanups. */
-void gsv_shared_start_over(gsv_shared *shared);
+void gsv_shared_next_cycle(gsv_shared *shared);
 void gsv_shared_free(gsv_shared *shared);
 
 static inline gsv_shared_block *as_shared(gsv_block *block)
