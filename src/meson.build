@@ -27,7 +27,7 @@ installed_library = {
   'soversion': '0.2',
   'install': true,
 }
-speed_args = ['-fno-plt', '-fno-semantic-interposition']
+speed_args = ['-fno-plt', '-fno-semantic-interposition'] + cc.get_supported_arguments('-mprfchw')
 
 libgsvheap = library('gsvheap', core_sources, os_source,
   include_directories: public_include,

@@ -1,4 +1,4 @@
-/* Starting an arena below another owner, as a child.
+/* Setting up an arena below another owner, as a child.
  *
  * Many children hold a few small objects and end. A block for each would cost more than those do,
  * so most have a start. So would setting up the whole struct, so most begin bare: with only the

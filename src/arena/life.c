@@ -1,4 +1,4 @@
-/* The single-threaded arena's start, its limit and its statistics. */
+/* The single-threaded arena's set-up, its limit and its statistics. */
 #include "life.h"
 
 #include "../os/heap.h"

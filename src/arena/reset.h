@@ -8,7 +8,7 @@
 /* For a block that has left the chain. */
 static inline void make_spare(gsv_single *arena, gsv_block *block)
 {
-    scrub(&arena->owner.rules, (char *)(block + 1), (char *)block + block->fill);
+    scrub_block(&arena->owner.rules, block);
     block->fill = sizeof *block;
     block->older = arena->spares;
     arena->spares = block;
@@ -34,7 +34,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
     for (gsv_block *older; block; block = older) {
         older = block->older;
         if (!older && (for_good ? is_enclosed(block) : decide_to_keep(&owner->rules, block))) {
-            scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
+            scrub_block(&owner->rules, block);
             break;
         }
         if (unlikely(is_borrowed(block))) {
@@ -45,7 +45,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
         release_block(owner, block);
     }
     if (!owner_above(owner))
-        store_relaxed(&owner->total, load_relaxed(&owner->total) - released);
+        add_alone(&owner->total, -released);
     else if (released)
         gsv_owner_uncharge(owner, released);
     /* A child comes and goes too often to be worth a look at the clock. */

@@ -30,7 +30,7 @@ static inline gsv_block *supply_ordinary(gsv_single *arena, const gsv_need *need
     if (!spec.size)
         return NULL;
     drop_spare(arena); /* it was too small, and would only stand in the way */
-    return gsv_block_acquire(&arena->owner, spec, need->size, why);
+    return gsv_block_acquire(&arena->owner, &spec, need->size, why);
 }
 
 /* Own blocks are always the pool's. A shared arena has to hear of its lanes', since it frees them

@@ -6,14 +6,16 @@
 #include "../pool/guard.h"
 #include "owner.h"
 
+_Static_assert(ACCOUNTS <= 1 << ACCOUNT_BITS, "the rules can name any");
+
 static inline gsv_account *account_of(const gsv_rules *rules)
 {
-    return &rules->pool->accounts->of[rules->account];
+    return &OR_DEFAULT(rules->pool)->accounts->of[rules->account];
 }
 
 static inline void count_refusal(const gsv_rules *rules, gsv_failure why)
 {
-    add_relaxed(&OR_DEFAULT(rules->pool)->accounts->of[rules->account].refusals[why], 1);
+    add_relaxed(&account_of(rules)->refusals[why], 1);
 }
 
 /* Counts a block that the owner takes (1) or gives back (-1). Returns the same if that is its only
@@ -48,15 +50,12 @@ static ALWAYS_INLINE void note_total(const gsv_owner *owner, size_t more)
 static ALWAYS_INLINE bool adopt_start(gsv_owner *owner, gsv_block *block)
 {
     gsv_pool *pool = owner->rules.pool;
+    size_t row = claim_row(pool), size = block->size;
 
-    thread_id();
-    size_t row = own_row(pool);
-    if (likely(only_tallies(pool)))
-        tally(pool, row, block);
-    else if (!gsv_pool_adopt(pool, block))
+    if (unlikely(!adopt_block(pool, row, block)))
         return false;
-    raise_to(&account_of(&owner->rules)->largest_cycle, block->size);
-    book(owner, row, block->size, 1);
+    note_total(owner, 0);
+    book(owner, row, size, 1);
     return true;
 }
 
@@ -66,11 +65,8 @@ static ALWAYS_INLINE void disown_start(gsv_owner *owner, gsv_block *block)
     gsv_pool *pool = owner->rules.pool;
     size_t row = own_row(pool);
 
-    if (likely(block->tallied && is_default_pool(pool)))
-        add_to_tally(&pool->fronts, row, -block->size);
-    else
-        gsv_pool_give(pool, block);
     book(owner, row, block->size, -1);
+    disown_block(pool, row, block);
 }
 
 /* A cycle's first block is guarded by a draw, and the later ones go by that. */

@@ -20,14 +20,14 @@ static bool is_limited(size_t room)
     return room <= MAX_REQUEST;
 }
 
-static size_t pools_room(const gsv_pool *pool)
+static inline size_t pools_room(const gsv_pool *pool)
 {
     size_t room = NO_LIMIT;
 
     for (; pool; pool = pool->options.parent) {
         size_t limit = load_relaxed(&pool->limit);
 
-        if (limit != NO_LIMIT) {
+        if (unlikely(limit != NO_LIMIT)) {
             size_t in_use = excess(load_relaxed(&pool->held), load_relaxed(&pool->cache.charged));
 
             room = min_of(room, excess(limit, in_use));
@@ -142,13 +142,14 @@ static size_t within_keep(const gsv_owner *owner, size_t size)
 gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need)
 {
     const gsv_rules *rules = &owner->rules;
-    size_t room = gsv_room(owner), largest = largest_block(rules, room);
+    size_t room = gsv_room(owner);
     gsv_spec spec = {.kind = kind_for(rules)};
 
     if (rules->small_steps && (spec.size = small_step(rules, need, room))) {
         spec.from_malloc = rules->small_start && owner->type != SHARED_ARENA;
         return spec;
     }
+    size_t largest = largest_block(rules, room);
     spec.size = min_of(max_of(boosted(rules, need->grown), smallest_block(rules)), largest);
     spec.most = spec.size;
     spec.size = within_keep(owner, spec.size);

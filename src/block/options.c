@@ -51,7 +51,8 @@ static const char *take_small_start(gsv_rules *rules, const gsv_options *options
 
     rules->small_steps = rules->small_start = true;
     if (options->start_size)
-        rules->start_class = class_of(options->start_size, OBJECT_CLASS_SHIFT) & 0x7f;
+        rules->start_class =
+            class_of(options->start_size, OBJECT_CLASS_SHIFT) % (1U << START_CLASS_BITS);
     return NULL;
 }
 

@@ -77,7 +77,8 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
         return "limit is below one block (min_size, at least 64 KiB): raise it, or set small_start";
     /* Last, so that options that are refused open no account. */
     if (unlikely(options->name))
-        rules->account = gsv_account_find(rules->pool->accounts, options->name) & 0x3ffU;
+        rules->account =
+            gsv_account_find(rules->pool->accounts, options->name) % (1U << ACCOUNT_BITS);
     return NULL;
 }
 

@@ -12,6 +12,9 @@ enum gsv_mode {
     RECYCLE = 4,
 };
 
+#define START_CLASS_BITS 7
+#define ACCOUNT_BITS 10
+
 /* The options that children and lanes inherit, with the defaults filled in. */
 typedef struct gsv_rules {
     gsv_pool *pool; /* NULL in an arena that is destroyed, or was never initialised */
@@ -20,12 +23,12 @@ typedef struct gsv_rules {
     uint32_t min_blocks; /* min_size, in units of GSV_BLOCK_SIZE */
     uint32_t mode : 3;
     uint32_t linear : 1;
-    uint32_t small_steps : 1; /* the first blocks are below 64 KiB... */
-    uint32_t small_start : 1; /* ...and come from malloc */
-    uint32_t keeps_first : 1; /* min_size was set */
-    uint32_t start_class : 7; /* start_size, as an object class */
-    uint32_t max_class : 8;   /* max_size, as a block class; or 0 */
-    uint32_t account : 10;    /* of its name: see pool/accounts.h */
+    uint32_t small_steps : 1;                /* the first blocks are below 64 KiB... */
+    uint32_t small_start : 1;                /* ...and come from malloc */
+    uint32_t keeps_first : 1;                /* min_size was set */
+    uint32_t start_class : START_CLASS_BITS; /* start_size, as an object class */
+    uint32_t max_class : 8;                  /* max_size, as a block class; or 0 */
+    uint32_t account : ACCOUNT_BITS;         /* of its name: see pool/accounts.h */
 } gsv_rules;
 
 enum gsv_owner_type {
@@ -77,7 +80,7 @@ static ALWAYS_INLINE void init_owner(gsv_owner *owner, enum gsv_owner_type type,
 {
     CLEAR_FIELDS(owner, gsv_owner, newest, above);
     CLEAR_FIELDS(owner, gsv_owner, earlier_peak, history);
-    atomic_init(&owner->limit, options && options->limit ? options->limit : NO_LIMIT);
+    atomic_init(&owner->limit, options && unlikely(options->limit) ? options->limit : NO_LIMIT);
     owner->type = (unsigned char)type;
     if (options && options->pool) {
         owner->holds_pool = true;
@@ -105,12 +108,7 @@ static inline void mark_dead(gsv_owner *owner)
 /* Adds to one of the owner's figures, modulo 2^64. Returns it as it was. */
 static inline size_t add_to(const gsv_owner *owner, _Atomic size_t *figure, size_t change)
 {
-    if (owner->concurrent)
-        return add_relaxed(figure, change);
-    size_t before = load_relaxed(figure);
-
-    store_relaxed(figure, before + change);
-    return before;
+    return unlikely(owner->concurrent) ? add_relaxed(figure, change) : add_alone(figure, change);
 }
 
 static inline void add_used(gsv_owner *owner, size_t change)
@@ -140,7 +138,7 @@ static inline bool add_total(gsv_owner *owner, size_t size)
         return add_within(&owner->total, size, load_relaxed(&owner->limit));
     if (size > own_room(owner))
         return false;
-    store_relaxed(&owner->total, load_relaxed(&owner->total) + size);
+    add_alone(&owner->total, size);
     return true;
 }
 

@@ -12,40 +12,39 @@ static gsv_block *book_taken(gsv_owner *owner, gsv_block *block, bool reentrant)
     return block;
 }
 
-gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why)
+gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why)
 {
     gsv_pool *pool = owner->rules.pool;
-    size_t mask = spec.from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
+    size_t mask = spec->from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
     size_t room = tree_room(owner) & ~mask;
 
     least = round_up(least, mask);
-    spec.size = min_of(round_up(spec.size, mask), room);
-    spec.most = min_of(spec.most, room);
-    spec.guarded = draw_guard(owner);
+    spec->size = min_of(round_up(spec->size, mask), room);
+    spec->most = min_of(spec->most, room);
+    spec->guarded = draw_guard(owner);
     *why = GSV_ARENA_LIMIT;
-    while (spec.size >= least) {
-        gsv_block *block = gsv_pool_take(pool, &spec, why);
+    while (spec->size >= least) {
+        gsv_block *block = gsv_pool_take(pool, spec, why);
 
         if (block)
-            return book_taken(owner, block, spec.reentrant);
-        if (spec.size == least)
+            return book_taken(owner, block, spec->reentrant);
+        if (spec->size == least)
             break;
-        spec.size = max_of(power_floor(spec.size - 1), least);
+        spec->size = max_of(power_floor(spec->size - 1), least);
     }
     return NULL;
 }
 
 void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant)
 {
-    scrub(&owner->rules, (char *)(block + 1), (char *)block + block->fill);
-    book(owner, reentrant ? 0 : own_row(owner->rules.pool), block->size, -1);
+    let_go_of_block(owner, block, reentrant);
     gsv_pool_give(owner->rules.pool, block);
 }
 
-gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why)
+gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why)
 {
     /* A retry means that another thread took some of the room, so the next block is smaller. */
-    for (gsv_block *block; (block = gsv_block_obtain(owner, spec, least, why)); spec.most = 0) {
+    for (gsv_block *block; (block = gsv_block_obtain(owner, spec, least, why)); spec->most = 0) {
         if (gsv_owner_charge(owner, block->size))
             return block;
         gsv_block_release(owner, block, false);
@@ -60,7 +59,7 @@ gsv_block *gsv_block_for_object(gsv_owner *owner, gsv_contents contents, gsv_fai
                         ? gsv_plan_growing_block(owner, contents.size,
                                                  max_of(least, header + contents.capacity))
                         : gsv_plan_own_block(owner, least);
-    gsv_block *block = gsv_block_acquire(owner, spec, least, why);
+    gsv_block *block = gsv_block_acquire(owner, &spec, least, why);
 
     if (block)
         block->fill =

@@ -8,12 +8,12 @@
 /* Hidden bytes after each object of a watched arena. */
 #define RED_ZONE 16
 
-/* The specified block or, if that is refused, a smaller one of at least `least` bytes. The caller
- * adds it to the total. Returns NULL, and the reason, on failure. */
-gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why);
+/* The specified block or, if that is refused, a smaller one of at least `least` bytes; `spec` is
+ * changed to that. The caller adds it to the total. Returns NULL, and the reason, on failure. */
+gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why);
 
 /* The same, and charges it. */
-gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec spec, size_t least, gsv_failure *why);
+gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why);
 
 /* Whether gsv_block_remap may work, and keep an object's alignment. */
 static inline bool can_remap(const gsv_owner *owner, const gsv_block *block, size_t mask)
@@ -50,7 +50,19 @@ static inline gsv_block *make_piece(const gsv_rules *rules, char *start, size_t 
     return piece;
 }
 
-/* Scrubs a block up to its `fill` and gives it back. The caller takes it from the total. */
+static inline void scrub_block(const gsv_rules *rules, gsv_block *block)
+{
+    scrub(rules, (char *)(block + 1), (char *)block + block->fill);
+}
+
+/* Readies a block for its pool. The caller takes it from the total. */
+static inline void let_go_of_block(gsv_owner *owner, gsv_block *block, bool reentrant)
+{
+    scrub_block(&owner->rules, block);
+    book(owner, reentrant ? 0 : own_row(owner->rules.pool), block->size, -1);
+}
+
+/* The same, and gives it back. */
 void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant);
 
 /* The reverse of gsv_block_acquire. */
@@ -70,37 +82,45 @@ static inline bool has_usual_rules(const gsv_owner *owner)
     return !rules->mode && !rules->small_steps && !rules->keeps_first && !rules->account;
 }
 
-/* Obtains that block for a cycle's first request, which needs one of `least` bytes; or returns
- * NULL, and the caller makes a plan. Not for signal handlers. */
+/* Obtains that block for an owner that has none and needs `least` bytes; or returns NULL, and the
+ * caller makes a plan. Not for signal handlers. */
 static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t least)
 {
-    gsv_pool *pool = owner->rules.pool;
-
-    if (unlikely(!has_usual_rules(owner) || least > LARGE / 2 || own_room(owner) < GSV_BLOCK_SIZE))
+    if (unlikely(!has_usual_rules(owner) || least > LARGE / 2 ||
+                 load_relaxed(&owner->total) + GSV_BLOCK_SIZE > load_relaxed(&owner->limit)))
         return NULL;
+    gsv_pool *pool = owner->rules.pool;
+    gsv_accounts *accounts = pool->accounts;
     size_t row = own_row(pool);
-    gsv_block *block =
-        likely(part_is_small(pool->accounts, row)) ? take_front_block(pool, row) : NULL;
+    gsv_part *part = &accounts->parts[row];
+    gsv_block *block = likely(part_is_small(part)) ? take_front_block(pool, row) : NULL;
 
     if (unlikely(!block))
         return NULL;
     INVARIANT(I4, !owner_above(owner));
-    raise_to(&pool->accounts->of[UNNAMED].largest_cycle, GSV_BLOCK_SIZE);
-    post_to_part(pool->accounts, row, GSV_BLOCK_SIZE, count_block(owner, 1));
+    raise_to(&accounts->of[UNNAMED].largest_cycle, GSV_BLOCK_SIZE);
+    post_to_part(part, GSV_BLOCK_SIZE, count_block(owner, 1));
     return block;
 }
 
-/* gsv_block_release, inline for the usual block. */
-static ALWAYS_INLINE void release_block(gsv_owner *owner, gsv_block *block)
+/* The reverse. Returns false, having done nothing, for any other block or if that is not simple. */
+static ALWAYS_INLINE bool give_usual_block(gsv_owner *owner, gsv_block *block)
 {
     gsv_pool *pool = owner->rules.pool;
     size_t row = own_row(pool);
+    gsv_part *part = &pool->accounts->parts[row];
 
-    if (unlikely(!has_usual_rules(owner) || !part_is_small(pool->accounts, row) ||
-                 !give_front_block(pool, row, block)))
+    if (unlikely(!has_usual_rules(owner)) || unlikely(!part_is_small(part)) ||
+        unlikely(!give_front_block(pool, row, block)))
+        return false;
+    post_to_part(part, -(ptrdiff_t)GSV_BLOCK_SIZE, count_block(owner, -1));
+    return true;
+}
+
+static ALWAYS_INLINE void release_block(gsv_owner *owner, gsv_block *block)
+{
+    if (!give_usual_block(owner, block))
         gsv_block_release(owner, block, false);
-    else
-        post_to_part(pool->accounts, row, -(ptrdiff_t)GSV_BLOCK_SIZE, count_block(owner, -1));
 }
 
 /* What an own block is to hold. */

@@ -20,11 +20,11 @@ static inline bool can_afford_start(const gsv_owner *parent)
     return !load_relaxed(&parent->cleanups);
 }
 
-static gsv_cleanup_node *add_node(gsv_owner *parent, size_t flags)
+static gsv_cleanup_node *add_child_node(gsv_owner *parent, size_t flags)
 {
     if (parent->type == SHARED_ARENA)
         return gsv_shared_node_add(CONTAINER_OF(parent, gsv_shared, owner), flags);
-    return gsv_node_add(CONTAINER_OF(parent, gsv_single, owner), flags);
+    return add_node(CONTAINER_OF(parent, gsv_single, owner), flags);
 }
 
 static ALWAYS_INLINE gsv_arena *make_bare(gsv_cleanup_node *node, gsv_owner *parent, size_t mask)
@@ -47,8 +47,8 @@ static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask,
             return gsv_owner_refuse(parent, GSV_INVALID);
     }
     bool can_start = can_use_start(parent, mask, options);
-    gsv_cleanup_node *node =
-        add_node(parent, can_start && can_afford_start(parent) ? IS_CHILD | HAS_START : IS_CHILD);
+    gsv_cleanup_node *node = add_child_node(
+        parent, can_start && can_afford_start(parent) ? IS_CHILD | HAS_START : IS_CHILD);
     gsv_child *child = (gsv_child *)node;
 
     if (!node)

@@ -44,13 +44,10 @@ static void sweep(gsv_single *arena)
     arena->until_sweep = (uint32_t)min_of(alive / 2, UINT32_MAX);
 }
 
-gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags)
+gsv_cleanup_node *gsv_node_add_slowly(gsv_single *arena, size_t flags)
 {
-    gsv_cleanup_node *node = add_node_simply(arena, flags);
-    gsv_cleanup_node **list = &arena->withdrawn[node_type(flags)];
+    gsv_cleanup_node *node, **list = &arena->withdrawn[node_type(flags)];
 
-    if (node)
-        return node;
     if (arena->until_sweep)
         arena->until_sweep--;
     else if (!*list && load_relaxed(&arena->any_withdrawn))
@@ -170,9 +167,7 @@ gsv_cleanup *gsv_add_cleanup(gsv_arena *arena, gsv_cleanup_fn *callback, void *d
 {
     if (!callback)
         return gsv_detail_refuse(arena, GSV_INVALID);
-    gsv_cleanup_node *node = add_node_simply(single_of(arena), 0);
-
-    return fill_in(node ? node : gsv_node_add(single_of(arena), 0), callback, data);
+    return fill_in(add_node(single_of(arena), 0), callback, data);
 }
 
 gsv_cleanup *gsv_shared_add_cleanup(gsv_shared *shared, gsv_cleanup_fn *callback, void *data)

@@ -113,7 +113,15 @@ static ALWAYS_INLINE gsv_cleanup_node *add_node_simply(gsv_single *arena, size_t
                : NULL;
 }
 
-gsv_cleanup_node *gsv_node_add(gsv_single *arena, size_t flags);
+gsv_cleanup_node *gsv_node_add_slowly(gsv_single *arena, size_t flags);
+
+static ALWAYS_INLINE gsv_cleanup_node *add_node(gsv_single *arena, size_t flags)
+{
+    gsv_cleanup_node *node = add_node_simply(arena, flags);
+
+    return likely(node) ? node : gsv_node_add_slowly(arena, flags);
+}
+
 gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags);
 
 void gsv_shared_node_withdraw(gsv_shared *shared, gsv_cleanup_node *node);

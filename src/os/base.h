@@ -127,12 +127,21 @@ static ALWAYS_INLINE void clear_small(void *memory, size_t size)
     clear_small((char *)(object) + offsetof(type, first),                                          \
                 offsetof(type, last) + sizeof(__typeof__((object)->last)) - offsetof(type, first))
 
+/* For a counter that no other thread writes. Adds modulo 2^64, and returns it as it was. */
+static inline size_t add_alone(_Atomic size_t *counter, size_t change)
+{
+    size_t before = load_relaxed(counter);
+
+    store_relaxed(counter, before + change);
+    return before;
+}
+
 /* A retry means that another thread raised it. */
 static inline void raise_to(_Atomic size_t *maximum, size_t value)
 {
     size_t seen = load_relaxed(maximum);
 
-    while (seen < value && !cas_relaxed(maximum, &seen, value)) {
+    while (unlikely(seen < value) && !cas_relaxed(maximum, &seen, value)) {
     }
 }
 

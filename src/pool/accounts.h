@@ -51,34 +51,29 @@ void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas);
 void gsv_account_review(gsv_account *account, gsv_part *part);
 
 /* If not, the next change to it should be by `post`. */
-static inline bool part_is_small(const gsv_accounts *accounts, size_t row)
+static inline bool part_is_small(const gsv_part *part)
 {
-    return load_relaxed(&accounts->parts[row].unposted) + MAX_UNPOSTED <= 2 * MAX_UNPOSTED;
+    return load_relaxed(&part->unposted) + MAX_UNPOSTED <= 2 * MAX_UNPOSTED;
 }
 
-/* To the calling thread's part of the unnamed account. It calls nothing, so that a warm cycle needs
- * no stack frame. */
-static ALWAYS_INLINE void post_to_part(gsv_accounts *accounts, size_t row, ptrdiff_t bytes,
-                                       ptrdiff_t arenas)
+/* Only its thread writes a part. Returns `unposted`. */
+static ALWAYS_INLINE ptrdiff_t post_to_part(gsv_part *part, ptrdiff_t bytes, ptrdiff_t arenas)
 {
-    gsv_part *part = &accounts->parts[row];
-
-    store_relaxed(&part->arenas, load_relaxed(&part->arenas) + (size_t)arenas);
-    store_relaxed(&part->unposted, load_relaxed(&part->unposted) + (size_t)bytes);
+    add_alone(&part->arenas, (size_t)arenas);
+    return (ptrdiff_t)add_alone(&part->unposted, (size_t)bytes) + bytes;
 }
 
 /* `row` is the calling thread's, or 0. */
 static inline void post(gsv_accounts *accounts, size_t index, size_t row, ptrdiff_t bytes,
                         ptrdiff_t arenas)
 {
-    if (index != UNNAMED || !row) {
+    if (unlikely(index != UNNAMED || !row)) {
         gsv_account_add(&accounts->of[index], (size_t)bytes, (size_t)arenas);
         return;
     }
     gsv_part *part = &accounts->parts[row];
+    ptrdiff_t unposted = post_to_part(part, bytes, arenas);
 
-    post_to_part(accounts, row, bytes, arenas);
-    ptrdiff_t unposted = (ptrdiff_t)load_relaxed(&part->unposted);
     if (unlikely(unposted > part->highest || unposted < -MAX_UNPOSTED))
         gsv_account_review(&accounts->of[UNNAMED], part);
 }

@@ -34,6 +34,7 @@ typedef struct gsv_block {
     bool tallied;      /* from malloc, and counted in a front instead of the pool's counters */
     bool guarded : 1;  /* FROM_OS, and never used again: see guard.h */
     bool anchored : 1; /* see gsv_mapping_anchor */
+    bool carries_record : 1; /* free, and `older` points to one: see record.h */
 } gsv_block;
 
 _Static_assert(sizeof(gsv_block) == 32, "the flags are packed");

@@ -25,6 +25,11 @@ static unsigned kind_in(uintptr_t slot)
     return slot % BLOCK_KINDS;
 }
 
+static gsv_block *block_in(uintptr_t slot)
+{
+    return (gsv_block *)(slot - kind_in(slot));
+}
+
 /* Replaces the slot's block, if it has one of this kind. ABA is harmless: whatever is there is
  * free. */
 static gsv_block *empty_slot(_Atomic uintptr_t *slot, unsigned kind, uintptr_t with)
@@ -37,7 +42,7 @@ static gsv_block *empty_slot(_Atomic uintptr_t *slot, unsigned kind, uintptr_t w
                                                  memory_order_relaxed))
         return NULL;
     echo_acquire(slot);
-    return (gsv_block *)(seen - kind);
+    return block_in(seen);
 }
 
 static bool fill_slot(_Atomic uintptr_t *slot, uintptr_t expected, gsv_block *block)
@@ -109,6 +114,42 @@ static void move_to_stack(gsv_cache *cache, _Atomic uintptr_t *slot)
         stack_push(&cache->free_nodes, &node->entry);
 }
 
+/* `row` is not 0. */
+static size_t queue_of(size_t row)
+{
+    return (row - 1) % QUEUES;
+}
+
+/* Leaves `with` in the slot. */
+static gsv_block *dequeue(gsv_slot_queue *queue, uintptr_t with)
+{
+    size_t next = load_relaxed(&queue->next_to_empty);
+
+    for (size_t i = next; i < next + SLOTS_IN_QUEUE; i++) {
+        gsv_block *block = empty_slot(&queue->slots[i % SLOTS_IN_QUEUE], 0, with);
+
+        if (block) {
+            store_relaxed(&queue->next_to_empty, i + 1);
+            /* Another core has the next one's header. No fault comes of it if it has gone. */
+            __builtin_prefetch(block_in(load_relaxed(&queue->slots[(i + 1) % SLOTS_IN_QUEUE])), 1);
+            return block;
+        }
+    }
+    return NULL;
+}
+
+/* Rather than have a new block mapped. It will not come back to that queue, so no loan is left. */
+static gsv_block *take_from_any_queue(gsv_cache *cache)
+{
+    gsv_block *block = NULL;
+
+    for (size_t i = load_relaxed(&cache->queues_used); i-- > 0 && !block;)
+        block = dequeue(&cache->tables->queues[i], 0);
+    if (block)
+        uncharge_cache(cache, block->size);
+    return block;
+}
+
 gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most, unsigned kind)
 {
     if (!cache->keep)
@@ -120,6 +161,10 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
         move_to_stack(cache, slot); /* so that the slot can serve this kind from now on */
     else if (slot && (block = empty_slot(slot, kind, LENT)))
         return block;
+    bool is_usual = size == GSV_BLOCK_SIZE && !kind;
+    if (is_usual && row && queue_of(row) < load_relaxed(&cache->queues_used) &&
+        (block = dequeue(&cache->tables->queues[queue_of(row)], LENT)))
+        return block;
 
     size_t end = min_of(block_class(most) + 1, load_relaxed(&cache->classes_used));
     unsigned age = load_relaxed(&cache->age);
@@ -127,30 +172,66 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
     for (size_t class = block_class(size); class < end && !block; class ++)
         for (unsigned older = 0; older < 2 && !block; older++)
             block = pop_block(cache, find_stack(cache, class, age + older, kind), size, most);
-    return block;
+    return block || !is_usual ? block : take_from_any_queue(cache);
+}
+
+/* A block in a slot may be moved to a stack at any time, so its class is in use from now on. */
+static bool admit(gsv_cache *cache, size_t size)
+{
+    raise_to(&cache->classes_used, block_class(size) + 1);
+    return charge_cache(cache, size);
+}
+
+static bool put_in_slot(gsv_cache *cache, _Atomic uintptr_t *slot, gsv_block *block)
+{
+    size_t size = block->size;
+    uintptr_t seen = load_relaxed(slot);
+
+    if (seen)
+        return seen == LENT && fill_slot(slot, LENT, block);
+    if (!admit(cache, size))
+        return false;
+    if (fill_slot(slot, 0, block))
+        return true;
+    uncharge_cache(cache, size);
+    return false;
+}
+
+bool gsv_cache_enqueue(gsv_cache *cache, gsv_block *block, size_t most)
+{
+    size_t index = queue_of(block->home);
+    size_t count = max_of(load_relaxed(&cache->queues_used), index + 1);
+    size_t length = min_of(most / GSV_BLOCK_SIZE / count, SLOTS_IN_QUEUE);
+
+    if (!length)
+        return false;
+    raise_to(&cache->queues_used, count);
+    gsv_slot_queue *queue = &cache->tables->queues[index];
+    size_t next = load_relaxed(&queue->next_to_fill);
+
+    next = next < length ? next : 0;
+    if (!put_in_slot(cache, &queue->slots[next], block))
+        return false;
+    store_relaxed(&queue->next_to_fill, next + 1);
+    return true;
 }
 
 bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
 {
-    size_t size = block->size, row = block->home;
-    _Atomic uintptr_t *slot = find_slot(cache, row, size);
+    _Atomic uintptr_t *slot = find_slot(cache, block->home, block->size);
 
-    if (slot && load_relaxed(slot) == LENT && fill_slot(slot, LENT, block))
+    if (slot)
+        raise_to(&cache->rows_used, block->home + 1U);
+    if (slot && put_in_slot(cache, slot, block))
         return true;
-    if (!charge_cache(cache, size))
+    if (!admit(cache, block->size))
         return false;
-    raise_to(&cache->classes_used, block_class(size) + 1);
-    if (slot && !load_relaxed(slot)) {
-        raise_to(&cache->rows_used, row + 1);
-        if (fill_slot(slot, 0, block))
-            return true;
-    }
 
     gsv_cache_node *node = take_node(cache);
     if (node)
         push_block(cache, node, block);
     else
-        uncharge_cache(cache, size);
+        uncharge_cache(cache, block->size);
     return node != NULL;
 }
 
@@ -183,20 +264,30 @@ gsv_block *gsv_cache_take_any(gsv_cache *cache)
     return block ? block : take_of_age(cache, age);
 }
 
+static void vacate(gsv_cache *cache, _Atomic uintptr_t *slot, size_t size)
+{
+    uintptr_t seen = load_relaxed(slot);
+
+    if (seen == LENT && cas_relaxed(slot, &seen, 0))
+        uncharge_cache(cache, size);
+    else if (seen)
+        move_to_stack(cache, slot);
+}
+
 void gsv_cache_turn_over(gsv_cache *cache)
 {
-    for (size_t row = load_relaxed(&cache->rows_used); row-- > 0;) {
-        for (size_t column = 0; column < SLOTS_IN_ROW; column++) {
-            _Atomic uintptr_t *slot = &cache->tables->rows[row].slots[column];
-            uintptr_t seen = load_relaxed(slot);
-
-            if (seen == LENT && cas_relaxed(slot, &seen, 0))
-                uncharge_cache(cache, slot_size(column));
-            else
-                move_to_stack(cache, slot);
-        }
-    }
+    for (size_t row = load_relaxed(&cache->rows_used); row-- > 0;)
+        for (size_t i = 0; i < SLOTS_IN_ROW; i++)
+            vacate(cache, &cache->tables->rows[row].slots[i], slot_size(i));
+    for (size_t queue = load_relaxed(&cache->queues_used); queue-- > 0;)
+        for (size_t i = 0; i < SLOTS_IN_QUEUE; i++)
+            vacate(cache, &cache->tables->queues[queue].slots[i], GSV_BLOCK_SIZE);
     add_relaxed(&cache->age, 1);
+}
+
+static size_t loan_in(const _Atomic uintptr_t *slot, size_t size)
+{
+    return load_relaxed(slot) == LENT ? size : 0;
 }
 
 size_t gsv_cache_lent(const gsv_cache *cache)
@@ -204,8 +295,10 @@ size_t gsv_cache_lent(const gsv_cache *cache)
     size_t lent = 0;
 
     for (size_t row = load_relaxed(&cache->rows_used); row-- > 0;)
-        for (size_t column = 0; column < SLOTS_IN_ROW; column++)
-            if (load_relaxed(&cache->tables->rows[row].slots[column]) == LENT)
-                lent += slot_size(column);
+        for (size_t i = 0; i < SLOTS_IN_ROW; i++)
+            lent += loan_in(&cache->tables->rows[row].slots[i], slot_size(i));
+    for (size_t queue = load_relaxed(&cache->queues_used); queue-- > 0;)
+        for (size_t i = 0; i < SLOTS_IN_QUEUE; i++)
+            lent += loan_in(&cache->tables->queues[queue].slots[i], GSV_BLOCK_SIZE);
     return lent;
 }

@@ -4,7 +4,11 @@
  * Each thread has a slot for one block of each power of two. A block returns to the slot of the
  * thread that took it, whose core's cache is likeliest to hold it still. The other blocks are on
  * stacks, one for each size class. The stacks come in two ages, and turning `age` over makes every
- * recent block an old one at once. */
+ * recent block an old one at once.
+ *
+ * A thread whose arenas end on other threads gets many usual blocks back. It has a queue of slots
+ * for those: filled and emptied in turn, they seldom put both threads on one cache line. Other
+ * threads take from it only if the stacks have none. */
 #ifndef GSV_CACHE_H
 #define GSV_CACHE_H
 
@@ -13,7 +17,9 @@
 
 #define ROWS 256        /* threads beyond this many share slots, and have no front */
 #define SLOTS_IN_ROW 16 /* for 1 KiB to 32 MiB */
-#define CLASSES 144     /* up to 1 GiB */
+#define QUEUES 64       /* rows beyond this many share them */
+#define SLOTS_IN_QUEUE 32
+#define CLASSES 144 /* up to 1 GiB */
 
 /* Apart from the block that it names, which may be unmapped under a stalled pop (I7). */
 typedef struct gsv_cache_node {
@@ -27,8 +33,16 @@ typedef struct gsv_slot_row {
     alignas(CACHE_LINE) _Atomic uintptr_t slots[SLOTS_IN_ROW];
 } gsv_slot_row;
 
+typedef struct gsv_slot_queue {
+    /* Only hints of which slot is next: any would be correct. */
+    alignas(CACHE_LINE) _Atomic size_t next_to_fill;
+    alignas(CACHE_LINE) _Atomic size_t next_to_empty;
+    alignas(CACHE_LINE) _Atomic uintptr_t slots[SLOTS_IN_QUEUE];
+} gsv_slot_queue;
+
 typedef struct gsv_cache_tables {
     gsv_slot_row rows[ROWS];
+    gsv_slot_queue queues[QUEUES];
     gsv_stack stacks[CLASSES][2][BLOCK_KINDS]; /* by class, age and kind */
 } gsv_cache_tables;
 
@@ -38,6 +52,7 @@ typedef struct gsv_cache {
     gsv_cache_node *nodes;
     size_t node_count;
     _Atomic size_t rows_used;
+    _Atomic size_t queues_used;
     _Atomic size_t classes_used;
     _Atomic unsigned age;
 
@@ -51,6 +66,10 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
 
 /* Returns false if there is no room for it. */
 bool gsv_cache_put(gsv_cache *cache, gsv_block *block);
+
+/* The same for a usual block that is another thread's. Its queue takes a share of `most` bytes,
+ * which are divided among the queues that have been used so far. */
+bool gsv_cache_enqueue(gsv_cache *cache, gsv_block *block, size_t most);
 
 /* A block that has not been used since the last turnover, or NULL. */
 gsv_block *gsv_cache_take_old(gsv_cache *cache);

@@ -2,7 +2,7 @@
 
 #include "../os/os.h"
 
-void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache)
+void gsv_fronts_open(gsv_fronts *fronts, size_t row, enum gsv_front_place place, gsv_cache *cache)
 {
     /* Echoing the orderings would slow every cycle. */
     gsv_front *front =
@@ -11,8 +11,8 @@ void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache)
     if (!front)
         return;
     raise_to(&fronts->count, row + 1);
-    if (!load_relaxed(&front->open))
-        store_relaxed(&front->open, charge_cache(cache, GSV_BLOCK_SIZE));
+    if (!is_open_for(front, place) && (place != FRONT_BLOCK || charge_cache(cache, GSV_BLOCK_SIZE)))
+        store_relaxed(&front->open, (unsigned char)(place + 1));
     leave_front(front);
 }
 
@@ -56,12 +56,12 @@ void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, enum gsv_which
         if (!visiting[i])
             continue;
         /* Acquire: pairs with the release in leave_front. */
-        if (fenced && !atomic_load_explicit(&front->thread_inside, memory_order_acquire) &&
-            load_relaxed(&front->open)) {
+        if (fenced && !atomic_load_explicit(&front->thread_inside, memory_order_acquire)) {
             for (size_t place = 0; place < FRONT_PLACES; place++)
                 move_to_list(&front->places[place], &items[place]);
-            store_relaxed(&front->open, false);
-            uncharge_cache(cache, GSV_BLOCK_SIZE);
+            if (is_open_for(front, FRONT_BLOCK))
+                uncharge_cache(cache, GSV_BLOCK_SIZE);
+            store_relaxed(&front->open, 0);
         }
         /* Release: pairs with the acquires in enter_front and start_visit. */
         atomic_store_explicit(&front->visitor_inside, false, memory_order_release);
@@ -75,7 +75,7 @@ size_t gsv_fronts_lent(const gsv_fronts *fronts)
     for (size_t i = load_relaxed(&fronts->count); i-- > 0;) {
         const gsv_front *front = &fronts->of[i];
 
-        if (load_relaxed(&front->open) && !load_relaxed(&front->places[FRONT_BLOCK]))
+        if (is_open_for(front, FRONT_BLOCK) && !load_relaxed(&front->places[FRONT_BLOCK]))
             lent += GSV_BLOCK_SIZE;
     }
     return lent;

@@ -12,14 +12,14 @@
 #include "../os/sort.h"
 #include "cache.h"
 
-enum gsv_front_place { FRONT_BLOCK, FRONT_RECORD, FRONT_PLACES };
+enum gsv_front_place { FRONT_RECORD, FRONT_BLOCK, FRONT_PLACES };
 
 typedef struct gsv_front {
     alignas(CACHE_LINE) _Atomic bool thread_inside;
     _Atomic bool visitor_inside;
     _Atomic bool used; /* since the last sweep */
     /* These two change only inside. They are atomic for the statistics. */
-    _Atomic bool open; /* it has 64 KiB of the cache's `charged`; if not, it is empty */
+    _Atomic unsigned char open; /* how many places are; the block's has its size charged */
     _Atomic(void *) places[FRONT_PLACES];
     _Atomic size_t tally; /* bytes from malloc that this thread took, less those that it freed */
 } gsv_front;
@@ -28,6 +28,11 @@ typedef struct gsv_fronts {
     gsv_front *of;        /* by row; NULL in a pool that keeps nothing */
     _Atomic size_t count; /* no later one has been opened */
 } gsv_fronts;
+
+static inline bool is_open_for(const gsv_front *front, enum gsv_front_place place)
+{
+    return likely(load_relaxed(&front->open) > place);
+}
 
 static inline void leave_front(gsv_front *front)
 {
@@ -60,13 +65,13 @@ static inline void *take_from_front(const gsv_fronts *fronts, size_t row,
     if (!front)
         return NULL;
     void *taken = load_relaxed(&front->places[place]);
-    INVARIANT(I10, !taken || load_relaxed(&front->open));
+    INVARIANT(I10, !taken || is_open_for(front, place));
     store_relaxed(&front->places[place], NULL);
     leave_front(front);
     return taken;
 }
 
-/* Fails if that place is full, or the front is not open. */
+/* Fails if that place is full, or not open. */
 static inline bool put_in_front(const gsv_fronts *fronts, size_t row, enum gsv_front_place place,
                                 void *item)
 {
@@ -74,7 +79,7 @@ static inline bool put_in_front(const gsv_fronts *fronts, size_t row, enum gsv_f
 
     if (!front)
         return false;
-    bool fits = load_relaxed(&front->open) && !load_relaxed(&front->places[place]);
+    bool fits = is_open_for(front, place) && likely(!load_relaxed(&front->places[place]));
     if (likely(fits)) {
         store_relaxed(&front->places[place], item);
         store_relaxed(&front->used, true);
@@ -83,8 +88,8 @@ static inline bool put_in_front(const gsv_fronts *fronts, size_t row, enum gsv_f
     return fits;
 }
 
-/* Opens the calling thread's front, if the cache has room for its block. */
-void gsv_fronts_open(gsv_fronts *fronts, size_t row, gsv_cache *cache);
+/* Opens a place in the calling thread's front; the block's only if the cache has room for one. */
+void gsv_fronts_open(gsv_fronts *fronts, size_t row, enum gsv_front_place place, gsv_cache *cache);
 
 enum gsv_which_fronts {
     IDLE_FRONTS, /* not used since the last time */
@@ -106,7 +111,7 @@ static inline void add_to_tally(const gsv_fronts *fronts, size_t row, size_t cha
     _Atomic size_t *tally = &fronts->of[row].tally;
 
     if (likely(row))
-        store_relaxed(tally, load_relaxed(tally) + change);
+        add_alone(tally, change);
     else
         add_relaxed(tally, change);
 }

@@ -37,46 +37,69 @@ static void *allocate_pages(size_t size)
     return heap_alloc_aligned(page, round_up(size, page - 1));
 }
 
-/* Sets the origin in `header`, and what goes with it. */
-static void *acquire(gsv_pool *pool, const gsv_spec *spec, gsv_block *header)
+/* Writes the header, unless `memory` is NULL. malloc may have recycled a block, and no call to the
+ * OS is counted for it. */
+static gsv_block *as_block(void *memory, const gsv_spec *spec, enum gsv_origin origin)
+{
+    gsv_block *block = memory;
+
+    if (block)
+        *block = (gsv_block){.size = spec->size,
+                             .origin = (unsigned char)origin,
+                             .kind = spec->kind,
+                             .fresh = origin != FROM_MALLOC};
+    return block;
+}
+
+static gsv_block *map_guarded(gsv_pool *pool, const gsv_spec *spec)
+{
+    _Atomic size_t *in_use = &pool->default_pool->guard->in_use;
+
+    if (!add_within(in_use, 1, MAX_GUARDED_IN_USE))
+        return NULL;
+    gsv_block *block = as_block(map_alone(pool, spec), spec, FROM_OS);
+    if (block)
+        block->guarded = true;
+    else
+        sub_relaxed(in_use, 1);
+    return block;
+}
+
+static gsv_block *cut_from_run(gsv_pool *pool, const gsv_spec *spec)
+{
+    gsv_units units = {.size = spec->size, .secret = spec->kind & SECRET_BLOCK};
+    gsv_block *block =
+        as_block(gsv_runs_take(pool->runs, &units) ? units.start : NULL, spec, FROM_RUN);
+
+    add_relaxed(&pool->os_calls, units.os_calls);
+    if (block)
+        block->run = units.run;
+    return block;
+}
+
+static gsv_block *acquire(gsv_pool *pool, const gsv_spec *spec)
 {
     const gsv_source *source = &pool->options.source;
     bool to_malloc = takes_from_malloc(pool);
+    gsv_block *block;
 
     /* A signal handler cannot call malloc, so its blocks get the next best check. */
     if (unlikely(spec->guarded || (to_malloc && spec->reentrant)) && !source->acquire &&
-        add_within(&pool->default_pool->guard->in_use, 1, MAX_GUARDED_IN_USE)) {
-        void *memory = map_alone(pool, spec);
-
-        header->origin = FROM_OS;
-        header->guarded = memory;
-        if (memory)
-            return memory;
-        sub_relaxed(&pool->default_pool->guard->in_use, 1);
-    }
-    if (spec->from_malloc || (to_malloc && !spec->reentrant)) {
-        header->origin = FROM_MALLOC;
-        header->fresh = false; /* malloc may have recycled it, and no call to the OS is counted */
-        return spec->kind & SECRET_BLOCK ? allocate_pages(spec->size) : heap_alloc(spec->size);
-    }
+        (block = map_guarded(pool, spec)))
+        return block;
+    if (spec->from_malloc || (to_malloc && !spec->reentrant))
+        return as_block(spec->kind & SECRET_BLOCK ? allocate_pages(spec->size)
+                                                  : heap_alloc(spec->size),
+                        spec, FROM_MALLOC);
     if (source->acquire) {
-        header->origin = FROM_SOURCE;
         add_relaxed(&pool->os_calls, 1);
-        return source->acquire(source->context, spec->size);
+        return as_block(source->acquire(source->context, spec->size), spec, FROM_SOURCE);
     }
-    if (spec->size < HUGE_PAGE && !(spec->kind & MAPPED_ALONE)) {
-        gsv_units units = {.size = spec->size, .secret = spec->kind & SECRET_BLOCK};
-        bool taken = gsv_runs_take(pool->runs, &units);
-
-        add_relaxed(&pool->os_calls, units.os_calls);
-        header->origin = FROM_RUN;
-        header->run = units.run;
-        if (taken)
-            return units.start;
-    }
+    if (spec->size < HUGE_PAGE && !(spec->kind & MAPPED_ALONE) &&
+        (block = cut_from_run(pool, spec)))
+        return block;
     /* Also when there is address space for this block but not for a run. */
-    header->origin = FROM_OS;
-    return map_alone(pool, spec);
+    return as_block(map_alone(pool, spec), spec, FROM_OS);
 }
 
 static bool release(gsv_pool *pool, gsv_block *block)
@@ -132,15 +155,13 @@ void gsv_mapping_unwatch(gsv_block *block)
 
 gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_spec *spec)
 {
-    gsv_block header = {.size = spec->size, .kind = spec->kind, .fresh = true};
-    gsv_block *block = acquire(pool, spec, &header);
+    gsv_block *block = acquire(pool, spec);
 
     if (!block)
         return NULL;
-    if (header.kind & SECRET_BLOCK && header.origin != FROM_RUN &&
-        !advise(pool, block, header.size, GSV_ADVISE_NO_DUMP))
-        header.kind &= (unsigned char)~SECRET_BLOCK;
-    *block = header;
+    if (unlikely(block->kind & SECRET_BLOCK) && block->origin != FROM_RUN &&
+        !advise(pool, block, block->size, GSV_ADVISE_NO_DUMP))
+        block->kind &= (unsigned char)~SECRET_BLOCK;
     start_watching(block);
     if (pool->options.prefault)
         gsv_mapping_touch(block);

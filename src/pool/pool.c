@@ -1,11 +1,8 @@
 /* Taking blocks from a pool and giving them back, within its limit and its ancestors'. */
 #include "pool.h"
 
-#include "../os/os.h"
 #include "mapping.h"
-
-#define MAX_PURGE_BATCH 64
-#define MAX_PURGES 1024
+#include "reuse.h"
 
 /* Charged before it is mapped, so that the limit holds under any number of threads (I5). Free
  * blocks make way, unless even that could not be enough. Each retry follows the unmapping of one.
@@ -61,39 +58,6 @@ static void count_up_to(gsv_pool *pool, const gsv_pool *end, size_t maps)
     }
 }
 
-/* A recycled block is resident as far as its last user wrote, and a small arena that lives long
- * would pin all of that. The sign of such arenas is that the pool has to map more, so then it
- * purges some blocks on their way back: twice as many if the last batch had run out. A steady state
- * maps nothing, and so purges nothing. Racing updates only change how many. */
-static void order_purges(gsv_pool *pool)
-{
-    size_t owed = load_relaxed(&pool->purges), batch = load_relaxed(&pool->purge_batch);
-
-    if (!owed)
-        batch = min_of(max_of(2 * batch, 1), MAX_PURGE_BATCH);
-    store_relaxed(&pool->purge_batch, batch);
-    store_relaxed(&pool->purges, min_of(max_of(owed + 1, batch), MAX_PURGES));
-}
-
-static void purge_if_owed(gsv_pool *pool, gsv_block *block)
-{
-    size_t owed = load_relaxed(&pool->purges);
-
-    if (!owed || block->size != GSV_BLOCK_SIZE)
-        return;
-    store_relaxed(&pool->purges, owed - 1);
-    gsv_pool_purge(pool, block + 1, block->size - sizeof *block);
-}
-
-void gsv_pool_purge(gsv_pool *pool, void *memory, size_t size)
-{
-    pool = pool->root;
-    if (pool->options.source.acquire || pool->options.prefault)
-        return;
-    add_relaxed(&pool->os_calls, 1);
-    gsv_os_purge(memory, size);
-}
-
 /* When the OS is out of room, free blocks may be what is using it. */
 static bool trim_for_the_os(gsv_pool *pool)
 {
@@ -122,7 +86,7 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *
         return NULL;
     }
     if (spec->size == GSV_BLOCK_SIZE && !spec->ahead_of_need)
-        order_purges(pool);
+        gsv_pool_order_purges(pool);
     return block;
 }
 
@@ -133,37 +97,28 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_spec *spec, size_t mo
 
     if (spec->from_malloc && only_tallies(pool)) {
         *why = GSV_NO_MEMORY;
-        thread_id();
         if ((block = gsv_mapping_create(pool, spec)))
-            tally(pool, own_row(pool), block);
+            tally(pool, claim_row(pool), block);
         return block;
     }
 
-    /* Unlike a front, a row of slots may be shared by several threads. */
     size_t home = 0;
     if (!spec->from_malloc && !spec->guarded && !takes_from_malloc(pool)) {
+        /* Unlike a front, a row of slots may be shared by several threads. */
         home = spec->reentrant ? 0 : thread_id() / sizeof(size_t) % ROWS;
-        if (home && spec->size == GSV_BLOCK_SIZE && !spec->kind)
-            block = take_front_block(pool, own_row(pool));
-        if (!block)
-            block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind);
-        if (!block && spec->huge_if_filled && spec->size >= HUGE_PAGE)
-            block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind | MAPPED_ALONE);
+        block = gsv_pool_reuse(pool, spec, most, home);
     }
-    if (block)
-        block->fresh = false;
-    else if (!(block = gsv_pool_take_new(pool, spec, why)))
+    if (!block && !(block = gsv_pool_take_new(pool, spec, why)))
         return NULL;
     block->home = (unsigned char)home;
     return block;
 }
 
-gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
+static OUT_OF_LINE gsv_block *take_for_tenant(gsv_pool *pool, const gsv_spec *spec,
+                                              gsv_failure *why)
 {
     gsv_pool *root = pool->root;
 
-    if (likely(pool == root))
-        return take_from_root(pool, spec, max_of(spec->size, spec->most), why);
     *why = GSV_POOL_LIMIT;
     if (!charge_up_to(pool, root, spec->size))
         return NULL;
@@ -174,6 +129,13 @@ gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
     else
         uncharge_up_to(pool, root, spec->size, 0);
     return block;
+}
+
+gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
+{
+    return likely(pool == pool->root)
+               ? take_from_root(pool, spec, max_of(spec->size, spec->most), why)
+               : take_for_tenant(pool, spec, why);
 }
 
 bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block)
@@ -201,40 +163,6 @@ gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
     return moved;
 }
 
-/* A request can be refused while another thread is emptying the fronts, so under a limit they get
- * only a small part of it. Nothing checks a cycle that starts in one, and gsv_configure can close
- * only those of listed pools. */
-static bool may_open_front(const gsv_pool *pool, size_t row)
-{
-    return row * GSV_BLOCK_SIZE <= load_relaxed(&pool->limit) / 16 && !pool->settings->guard &&
-           !pool->settings->malloc_only && (pool->listing || is_default_pool(pool));
-}
-
-/* The block just freed is the likeliest to be wanted next, so older ones make room for it. Each
- * retry follows an eviction by this thread. */
-static bool keep(gsv_pool *pool, gsv_block *block)
-{
-    gsv_cache *cache = &pool->cache;
-
-    if (!is_mapped(block) || block->guarded || block->size > cache->keep ||
-        block_class(block->size) >= CLASSES)
-        return false;
-    purge_if_owed(pool, block);
-    /* A hint: a race can only make a sweep early, or late by one period. */
-    if (!has_blocks_to_spare(pool))
-        store_relaxed(&pool->sweep_at, gsv_os_milliseconds() + pool->options.idle_ms);
-    size_t row = own_row(pool);
-    if (fits_front(block, row) && may_open_front(pool, row)) {
-        gsv_fronts_open(&pool->fronts, row, cache);
-        if (put_in_front(&pool->fronts, row, FRONT_BLOCK, block))
-            return true;
-    }
-    while (!gsv_cache_put(cache, block))
-        if (!gsv_pool_evict(pool))
-            return gsv_cache_put(cache, block); /* the loans have been taken back */
-    return true;
-}
-
 void gsv_pool_give(gsv_pool *pool, gsv_block *block)
 {
     gsv_pool *root = pool->root;
@@ -243,7 +171,7 @@ void gsv_pool_give(gsv_pool *pool, gsv_block *block)
     if (block->tallied) {
         add_to_tally(&root->fronts, own_row(root), -size);
         gsv_mapping_destroy(root, block);
-    } else if (!give_front_block(root, own_row(root), block) && !keep(root, block)) {
+    } else if (!give_front_block(root, own_row(root), block) && !gsv_pool_keep(root, block)) {
         gsv_pool_unmap(root, block);
     }
     uncharge_up_to(pool, root, size, 1);

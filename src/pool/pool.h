@@ -68,9 +68,6 @@ void gsv_pool_give(gsv_pool *pool, gsv_block *block);
 /* A new block from a pool with no parent. */
 gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
 
-/* Counts an EMBEDDED block, until it is given. Returns false if a limit refuses. */
-bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block);
-
 /* Resizes a block that is FROM_OS, without copying. Returns NULL on failure, which need not
  * mean that memory is short. */
 gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size);
@@ -120,6 +117,14 @@ static inline size_t own_row(const gsv_pool *pool)
     return likely(index < ROWS) ? index : 0;
 }
 
+/* The same, but a thread that has no id yet gets one. */
+static inline size_t claim_row(const gsv_pool *pool)
+{
+    size_t row = own_row(pool);
+
+    return likely(row) || !thread_id() ? row : own_row(pool);
+}
+
 /* One block is not worth reading the clock for at every reset. */
 static inline bool has_blocks_to_spare(const gsv_pool *pool)
 {
@@ -132,7 +137,7 @@ static inline bool has_blocks_to_spare(const gsv_pool *pool)
 static inline void tick_pool(gsv_pool *pool)
 {
     pool = pool->root;
-    if (has_blocks_to_spare(pool))
+    if (unlikely(has_blocks_to_spare(pool)))
         gsv_pool_sweep_if_due(pool);
 }
 
@@ -166,25 +171,51 @@ static inline void tally(gsv_pool *pool, size_t row, gsv_block *block)
     add_to_tally(&pool->fronts, row, block->size);
 }
 
-/* The two ends of a warm cycle, which gsv_pool_take and gsv_pool_give begin with. */
+bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block);
+
+/* Counts an EMBEDDED block, until it is disowned. Returns false if a limit refuses. */
+static ALWAYS_INLINE bool adopt_block(gsv_pool *pool, size_t row, gsv_block *block)
+{
+    if (unlikely(!only_tallies(pool)))
+        return gsv_pool_adopt(pool, block);
+    tally(pool, row, block);
+    return true;
+}
+
+static ALWAYS_INLINE void disown_block(gsv_pool *pool, size_t row, gsv_block *block)
+{
+    if (likely(block->tallied && is_default_pool(pool)))
+        add_to_tally(&pool->fronts, row, -block->size);
+    else
+        gsv_pool_give(pool, block);
+}
+
+/* The two ends of a warm cycle. */
 
 static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
 {
     gsv_block *block = take_from_front(&pool->fronts, row, FRONT_BLOCK);
 
+    INVARIANT(I10, !block || !block->carries_record);
     if (likely(block))
         block->fresh = false;
     return block;
 }
 
-static inline bool fits_front(const gsv_block *block, size_t row)
+static inline bool is_usual(const gsv_block *block)
 {
-    return block->size == GSV_BLOCK_SIZE && block->home == row && !block->kind;
+    return likely(block->size == GSV_BLOCK_SIZE) && likely(!block->kind);
+}
+
+/* Whether the block returns to another thread than the one whose row this is. */
+static inline bool is_anothers(const gsv_block *block, size_t row)
+{
+    return block->home != row && block->home;
 }
 
 static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, size_t row, gsv_block *block)
 {
-    return likely(fits_front(block, row) && !load_relaxed(&pool->purges)) &&
+    return likely(is_usual(block) && block->home == row && !load_relaxed(&pool->purges)) &&
            put_in_front(&pool->fronts, row, FRONT_BLOCK, block);
 }
 

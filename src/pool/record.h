@@ -1,6 +1,6 @@
 /* Memory for a shared arena's own record. It is apart from the arena's blocks, so that a reset can
- * give all of those back, and it is not from malloc, so that creation is lock-free (unless
- * all blocks are). Like a gsv_arena, it counts in no total and against no limit. */
+ * give all of those back, and it is not from malloc, so that creation is lock-free. Like a
+ * gsv_arena, it counts in no total and against no limit. */
 #ifndef GSV_RECORD_H
 #define GSV_RECORD_H
 
@@ -9,21 +9,51 @@
 #define RECORD_SIZE (SMALL_UNIT - CACHE_LINE)
 
 /* `pool` has no parent, and is the same in each call for one record. */
+
+/* RECORD_SIZE bytes on a cache line's boundary, or NULL. Both are async-signal-safe. */
 void *gsv_record_create(gsv_pool *pool);
 void gsv_record_discard(gsv_pool *pool, void *record);
 
-/* RECORD_SIZE bytes on a cache line's boundary, or NULL. */
-static inline void *take_record(gsv_pool *pool)
+/* One that was given, or NULL. All but its first word is as it was left. */
+static inline void *reuse_record(gsv_pool *pool)
 {
-    void *record = take_from_front(&pool->fronts, own_row(pool), FRONT_RECORD);
-
-    return likely(record) ? record : gsv_record_create(pool);
+    return take_from_front(&pool->fronts, own_row(pool), FRONT_RECORD);
 }
 
-static inline void give_record(gsv_pool *pool, void *record)
+static ALWAYS_INLINE void give_record(gsv_pool *pool, void *record)
 {
     if (unlikely(!put_in_front(&pool->fronts, own_row(pool), FRONT_RECORD, record)))
         gsv_record_discard(pool, record);
+}
+
+/* Where one thread creates arenas and another ends them, records would pile up with the second. So
+ * a usual block that is on its way back to another thread carries its arena's record along. */
+
+static inline bool can_carry_record(const gsv_pool *pool, const gsv_block *block)
+{
+    return is_anothers(block, own_row(pool)) && is_usual(block);
+}
+
+static inline void load_record(gsv_block *block, void *record)
+{
+    block->older = record;
+    block->carries_record = true;
+}
+
+/* NULL if it carries none. */
+static inline void *unload_record(gsv_block *block)
+{
+    if (likely(!block->carries_record))
+        return NULL;
+    block->carries_record = false;
+    return block->older;
+}
+
+/* From the core on which its arena ended. */
+static inline void prefetch_record(const char *record)
+{
+    for (size_t offset = 0; offset < RECORD_SIZE; offset += CACHE_LINE)
+        __builtin_prefetch(record + offset, 1);
 }
 
 #endif

@@ -19,7 +19,10 @@ void gsv_pool_add_stuck(gsv_pool *pool, gsv_block *block)
 size_t gsv_pool_unmap(gsv_pool *pool, gsv_block *block)
 {
     size_t size = block->size;
+    void *record = unload_record(block);
 
+    if (record)
+        gsv_record_discard(pool, record);
     if (!gsv_mapping_destroy(pool, block)) {
         gsv_pool_add_stuck(pool, block);
         return 0;

@@ -3,8 +3,6 @@
  * the large one, and the others' losers give theirs back. docs/design.md has the argument. */
 #include "refill.h"
 
-#include <string.h>
-
 /* The fetch-add. Its result alone decides who owns which bytes (I2). */
 static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, size_t least,
                                   size_t most)
@@ -16,7 +14,7 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
 
     INVARIANT(I3, offset < 4 * MAX_REQUEST);
     if (likely(offset + least <= capacity))
-        return (gsv_span){start + offset, min_of(most, capacity - offset), false};
+        return (gsv_span){start + offset, min_of(most, capacity - offset)};
     if (offset < capacity) {
         /* This add closed the block, so nobody else has what was left. */
         sub_relaxed(&shared->owner.used, capacity - offset);
@@ -48,7 +46,7 @@ static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gs
         if (cas_relaxed(&block->rest, &offset, offset + size)) {
             echo_acquire(&block->cursor);
             add_relaxed(&shared->owner.used, size);
-            return (gsv_span){block->start + offset, size, false};
+            return (gsv_span){block->start + offset, size};
         }
     }
     return (gsv_span){0};
@@ -97,7 +95,6 @@ static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
 
     reveal_header(shared, block);
     gsv_span span = open_block(block, shared->mask, want->most);
-    span.zeroed = is_zeroed(header);
     if (is_aside(role)) {
         store_relaxed(&block->rest, span.size);
         store_relaxed(&block->cursor, block->capacity + 1);
@@ -107,6 +104,8 @@ static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
         return (gsv_span){0};
     if (is_aside(role))
         add_relaxed(&shared->owner.used, span.size);
+    if (want->is_zero)
+        *want->is_zero = is_zeroed(header);
     if (role == FOR_USER)
         take_aside(shared, want->user, block);
     return span;
@@ -123,7 +122,7 @@ static enum gsv_role plan(gsv_shared *shared, const gsv_shared_block *full, cons
                      .has_current = full->capacity != 0,
                      .for_one_user = aside_size != 0};
 
-    if (want->zeroed || !(*spec = gsv_plan_block(owner, &need)).size) {
+    if (want->is_zero || !(*spec = gsv_plan_block(owner, &need)).size) {
         *spec = gsv_plan_own_block(owner, least);
         return FOR_OBJECT;
     }
@@ -155,7 +154,7 @@ static enum outcome grow(gsv_shared *shared, const gsv_shared_block *full, const
 
         role = plan(shared, full, want, least, &spec);
         spec.reentrant = want->reentrant;
-        header = gsv_block_obtain(&shared->owner, spec, least, why);
+        header = gsv_block_obtain(&shared->owner, &spec, least, why);
     }
     if (header && (*span = install(shared, header, full, want, role)).start)
         return GREW;
@@ -221,7 +220,7 @@ gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failu
     for (;;) {
         gsv_shared_block *newest = load_newest(shared), *current = newest->current;
 
-        if (!want->zeroed && !(user && user->aside_size) &&
+        if (!want->is_zero && !(user && user->aside_size) &&
             (span = claim_open(shared, current, want)).start)
             return span;
         enum outcome outcome = load_newest(shared)->current == current
@@ -274,8 +273,6 @@ void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, 
 
     char *object = align_up(span.start, align - 1);
     reveal(rules, object, size);
-    if (want->zeroed && (!span.zeroed || rules->mode & WATCHED))
-        memset(object, 0, size);
     return object;
 }
 

@@ -3,9 +3,6 @@
 #include "../pool/record.h"
 #include "ranges.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 _Static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
 _Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
 
@@ -26,13 +23,22 @@ static uint32_t direct_limit(const gsv_shared *shared)
 }
 
 /* Opens a cycle's first block, and claims up to `most` bytes of it. */
-static ALWAYS_INLINE gsv_span init_chain(gsv_shared *shared, gsv_shared_block *first, size_t most)
+static ALWAYS_INLINE gsv_span init_chain(gsv_shared *shared, gsv_shared_block *first, size_t mask,
+                                         size_t most)
 {
     reveal_header(shared, first);
+    gsv_span span = open_block(first, mask, most);
     link_after(first, &shared->base, NEXT);
-    gsv_span span = open_block(first, shared->mask, most);
     store_relaxed(&shared->owner.newest, &first->header);
     return span;
+}
+
+/* Once for each record. What an arena leaves in `base` is read only while that is current, and
+ * without a small start it becomes current only by a reset, which opens it anew. */
+static OUT_OF_LINE void init_base(gsv_shared_block *base)
+{
+    *base = (gsv_shared_block){.header.origin = EMBEDDED, .current = base};
+    reopen_block(base, 0, 0);
 }
 
 /* Makes `base` a block of `size` bytes beyond its header. */
@@ -59,32 +65,38 @@ static ALWAYS_INLINE gsv_failure init_in_block(gsv_shared *shared, size_t mask)
 
     if (unlikely(!first)) {
         gsv_need need = {.size = sizeof(gsv_shared_block)};
+        gsv_spec spec = gsv_plan_block(owner, &need);
         gsv_failure why;
 
-        if (!(first = gsv_block_obtain(owner, gsv_plan_block(owner, &need), need.size, &why)))
+        if (!(first = gsv_block_obtain(owner, &spec, need.size, &why)))
             return why;
     }
     store_relaxed(&owner->total, first->size);
-    reopen_block(&shared->base, 0, 0);
-    if (!init_ranges(shared, init_chain(shared, as_shared(first), CREATORS_RANGE & ~mask), mask))
+    gsv_span creators = init_chain(shared, as_shared(first), mask, CREATORS_RANGE & ~mask);
+    if (!init_ranges(shared, creators, mask))
         store_relaxed(&as_shared(first)->cursor, 0);
     return GSV_OK;
 }
 
-static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool)
+/* `carrier` is a block that is yet to be given back; or NULL. */
+static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool, gsv_block *carrier)
 {
     mark_dead(&shared->owner);
-    if (unlikely(shared->is_from_malloc))
-        free(shared);
-    else
+    if (unlikely(carrier)) {
+        load_record(carrier, shared);
+        gsv_pool_give(pool, carrier);
+    } else if (unlikely(shared->is_from_malloc)) {
+        heap_free(shared);
+    } else {
         give_record(pool->root, shared);
+    }
 }
 
-static ALWAYS_INLINE void free_arena(gsv_shared *shared)
+static ALWAYS_INLINE void free_arena(gsv_shared *shared, gsv_block *carrier)
 {
     gsv_pool *held = held_pool(&shared->owner);
 
-    free_record(shared, shared->owner.rules.pool);
+    free_record(shared, shared->owner.rules.pool, carrier);
     pool_unref(held);
 }
 
@@ -103,31 +115,33 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_pool *pool = OR_DEFAULT(options ? options->pool : NULL);
     bool small = unlikely(options && options->small_start);
     size_t start = small ? small_start_size(options) : 0, mask = DEFAULT_MASK;
-    gsv_shared *shared = small ? heap_alloc(sizeof *shared + start) : take_record(pool->root);
+    bool from_malloc = false;
+    gsv_shared *shared = small ? NULL : reuse_record(pool->root);
 
-    if (unlikely(!shared))
-        return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);
+    if (unlikely(!shared)) {
+        from_malloc = small || pool->settings->malloc_only;
+        shared = from_malloc ? heap_alloc(sizeof *shared + start) : gsv_record_create(pool->root);
+        if (!shared)
+            return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);
+        init_base(&shared->base);
+    }
     CLEAR_FIELDS(shared, gsv_shared, head.table, most_users);
-    shared->is_from_malloc = small;
+    shared->is_from_malloc = from_malloc;
     shared->owner.rules = *default_rules();
     if (unlikely(take_options(&shared->owner.rules, &mask, options, SHARED_ARENA))) {
-        free_record(shared, pool);
+        free_record(shared, pool, NULL);
         return fail_with(GSV_INVALID);
     }
     init_owner(&shared->owner, SHARED_ARENA, options);
-    CLEAR_FIELDS(shared, gsv_shared, serial, base.grown);
+    CLEAR_FIELDS(shared, gsv_shared, serial, withdrawn);
     shared->mask = mask;
     atomic_init(&shared->add_up_to, direct_limit(shared));
     atomic_init(&shared->holders, 1);
-    shared->base.header.origin = EMBEDDED;
-    shared->base.current = &shared->base;
-    shared->base.before = 0;
-    shared->base.is_a_users = false;
 
     gsv_failure why = small ? init_in_start(shared, start) : init_in_block(shared, mask);
     if (unlikely(why != GSV_OK)) {
         count_refusal(&shared->owner.rules, why);
-        free_arena(shared);
+        free_arena(shared, NULL);
         return fail_with(why);
     }
     shared->owner.concurrent = true;
@@ -157,12 +171,11 @@ static inline void scrub_claimed(const gsv_shared *shared, const gsv_shared_bloc
         scrub(&shared->owner.rules, block->start, block->start + bytes_claimed(block));
 }
 
-/* Gives back the blocks. Returns the oldest if it stays, which it may unless `for_good`. */
-static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool for_good)
+/* Gives back the blocks but for the oldest, which it returns if there is one. */
+static ALWAYS_INLINE gsv_block *release_later_blocks(gsv_shared *shared)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_block *base = &shared->base.header;
-    gsv_shared_block *kept = NULL;
+    gsv_block *base = &shared->base.header, *oldest = NULL;
 
     INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
     owner->concurrent = false;
@@ -175,13 +188,13 @@ static ALWAYS_INLINE gsv_shared_block *release_blocks(gsv_shared *shared, bool f
         scrub_claimed(shared, as_shared(block));
         if (is_borrowed(block))
             continue;
-        if (!for_good && older == base && !base->size && decide_to_keep(&owner->rules, block))
-            kept = as_shared(block);
+        if (likely(older == base))
+            oldest = block;
         else
             release_block(owner, block);
     }
     scrub_claimed(shared, &shared->base);
-    return kept;
+    return oldest;
 }
 
 void gsv_shared_next_cycle(gsv_shared *shared)
@@ -190,26 +203,44 @@ void gsv_shared_next_cycle(gsv_shared *shared)
     size_t used = gsv_shared_used(shared), peak = load_relaxed(&shared->owner.total);
 
     gsv_ranges_next_cycle(shared, used);
-    gsv_shared_block *kept = release_blocks(shared, false);
-    store_relaxed(&shared->owner.total, kept ? kept->header.size : base->header.size);
+    gsv_block *kept = release_later_blocks(shared);
+    if (kept && (base->header.size || !decide_to_keep(&shared->owner.rules, kept))) {
+        release_block(&shared->owner, kept);
+        kept = NULL;
+    }
+    store_relaxed(&shared->owner.total, kept ? kept->size : base->header.size);
     end_cycle(&shared->owner, used, peak);
 
     store_relaxed(&shared->add_up_to, direct_limit(shared));
     CLEAR_FIELDS(shared, gsv_shared, index, elected);
     reopen_block(base, base->capacity, 0);
     if (kept)
-        init_chain(shared, kept, 0);
+        init_chain(shared, as_shared(kept), shared->mask, 0);
     else
         store_relaxed(&shared->owner.newest, &base->header);
     shared->owner.concurrent = true;
 }
 
+/* Gives back an ending arena's oldest block, or returns it if it is to carry the record. */
+static OUT_OF_LINE gsv_block *release_unless_carrier(gsv_shared *shared, gsv_block *oldest)
+{
+    if (!shared->is_from_malloc && can_carry_record(shared->owner.rules.pool, oldest)) {
+        let_go_of_block(&shared->owner, oldest, false);
+        return oldest;
+    }
+    gsv_block_release(&shared->owner, oldest, false);
+    return NULL;
+}
+
 void gsv_shared_free(gsv_shared *shared)
 {
-    release_blocks(shared, true);
+    gsv_block *oldest = release_later_blocks(shared), *carrier = NULL;
+
+    if (likely(oldest) && !give_usual_block(&shared->owner, oldest))
+        carrier = release_unless_carrier(shared, oldest);
     if (unlikely(shared->base.header.size))
         disown_start(&shared->owner, &shared->base.header);
-    free_arena(shared);
+    free_arena(shared, carrier);
 }
 
 int gsv_shared_set_limit(gsv_shared *shared, size_t limit)

@@ -241,8 +241,22 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
     return true;
 }
 
+/* To a thread that has just been handed the arena, all this is in another core's cache. Asked for
+ * together, the lines take little longer than one does. */
+static ALWAYS_INLINE void prefetch_for_refill(gsv_shared *shared)
+{
+    __builtin_prefetch(&shared->mask);
+    __builtin_prefetch(&shared->owner.rules);
+    __builtin_prefetch(&shared->users, 1);
+    __builtin_prefetch(near_range_of(shared, gsv_detail_thread_id()), 1);
+    const gsv_shared_block *newest = load_newest_untold(shared);
+    __builtin_prefetch(newest);
+    __builtin_prefetch(&newest->cursor);
+}
+
 void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
 {
+    prefetch_for_refill(shared);
     size_t thread = ranged_thread(shared);
     gsv_thread_range *own = NULL;
     char *object = NULL;
@@ -282,15 +296,16 @@ void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
 
 void *gsv_detail_shared_alloc_zero(gsv_shared *shared, size_t size, size_t align)
 {
-    gsv_failure why;
-    void *object;
+    gsv_failure why = GSV_OK;
+    bool is_zero = false;
+    void *object =
+        size < LAZY_ZERO
+            ? gsv_shared_try(shared, size, align, &why)
+            : gsv_shared_try_direct(shared, &(gsv_request){.is_zero = &is_zero}, size, align, &why);
 
-    if (size < LAZY_ZERO) {
-        object = gsv_shared_alloc_aligned(shared, size, align);
-        return object ? memset(object, 0, size) : NULL;
-    }
-    object = gsv_shared_try_direct(shared, &(gsv_request){.zeroed = true}, size, align, &why);
-    return object ? object : gsv_detail_shared_refuse(shared, why);
+    if (!object)
+        return gsv_detail_shared_refuse(shared, why);
+    return is_zero && !(shared->owner.rules.mode & WATCHED) ? object : memset(object, 0, size);
 }
 
 bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more)

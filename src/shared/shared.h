@@ -71,7 +71,6 @@ struct gsv_shared {
 typedef struct gsv_span {
     char *start; /* NULL on failure */
     size_t size;
-    bool zeroed;
 } gsv_span;
 
 typedef struct gsv_request {
@@ -79,7 +78,7 @@ typedef struct gsv_request {
     size_t most;
     gsv_user *user; /* or NULL */
     size_t taken;   /* by that user so far */
-    bool zeroed;    /* in a block of its own, which is often zero already; it has no user */
+    bool *is_zero;  /* if given, it has no user and asks for an own block; set if that is zero */
     bool reentrant; /* perhaps in a signal handler; it has no user */
 } gsv_request;
 
@@ -153,7 +152,7 @@ static ALWAYS_INLINE gsv_span open_block(gsv_shared_block *block, size_t mask, s
 {
     char *start = align_up(block + 1, mask);
     size_t capacity = excess((uintptr_t)block_end(&block->header), (uintptr_t)start) & ~mask;
-    gsv_span span = {start, min_of(most, capacity), false};
+    gsv_span span = {start, min_of(most, capacity)};
 
     block->header.fill = sizeof *block;
     block->start = start;

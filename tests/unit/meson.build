@@ -14,8 +14,9 @@ subject_source = files('subject.c')
 subdir('model')
 
 on_fake_os = [
-  'alloc', 'children', 'cleanups', 'corners', 'free', 'growth', 'guard', 'limits', 'marks', 'options', 'pools', 'property', 'races',
-  'report', 'resize', 'secrets', 'settings', 'shared', 'start', 'text',
+  'alloc', 'children', 'cleanups', 'corners', 'free', 'growth', 'guard', 'homes', 'limits', 'marks',
+  'options', 'pools', 'property', 'races', 'report', 'resize', 'secrets', 'settings', 'shared',
+  'start', 'text',
 ]
 on_real_os = ['threads']
 # Sanitizers and emulators have memory of their own, and sanitizers do not follow swapcontext.

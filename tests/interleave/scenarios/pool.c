@@ -1,10 +1,21 @@
-/* Taking blocks from a pool and giving them back. Blocks of 64 KiB go through the
- * threads' fronts. Other powers of two go through their slots, and the rest through the stacks. */
+/* Taking blocks from a pool and giving them back. Blocks of 64 KiB go through the threads'
+ * fronts or queues. Other powers of two go through their slots, and the rest through the stacks. */
 #include "common.h"
 
 #include <string.h>
 
 #define IDLE_MS 1000 /* the default */
+
+/* With no min_size, these take the inline way to the front. */
+static void usual_requests(void)
+{
+    for (int i = 0; i < 2; i++) {
+        gsv_arena arena;
+
+        gsv_arena_init(&arena, NULL);
+        close_arena(&arena, take_from(&arena, 64));
+    }
+}
 
 /* Its record goes through the front too. */
 static void shared_requests(void)
@@ -20,6 +31,12 @@ static void shared_requests(void)
 static void trim(void)
 {
     gsv_pool_trim(pool, 0);
+}
+
+static void verify_trim_leaves_nothing(void)
+{
+    trim();
+    REQUIRE(os_mapped_bytes() == 0);
 }
 
 static void close_kept(struct kept *open)
@@ -65,6 +82,39 @@ static void close_and_request(void)
 {
     close_own();
     request(BLOCK);
+}
+
+static void requests_at_home(void)
+{
+    take_id(1);
+    two_requests();
+}
+
+static void shared_requests_at_home(void)
+{
+    take_id(1);
+    shared_requests();
+}
+
+static void send_home(void)
+{
+    take_id(2 + thread_number());
+    close_own();
+}
+
+static void send_both_home(void)
+{
+    take_id(2);
+    close_kept(&kept[0]);
+    close_kept(&kept[1]);
+    take_id(1);
+}
+
+static void end_shared(void)
+{
+    take_id(2);
+    gsv_shared_unref(shared);
+    shared = NULL;
 }
 
 /* While another thread is about to pop the top node, this brings that node back to the top, moves
@@ -212,7 +262,10 @@ const struct row pool_rows[] = {
     {"front/own-pool", {two_requests, trim}, .size = BLOCK, .pool = POOL(.keep = BLOCK),
      .prepare = prepare_warm_front},
     {"front/cold", {two_requests, request_and_trim}, .size = BLOCK},
-    {"front/records", {shared_requests, trim}, .prepare = prepare_warm_front},
+    {"front/records", {shared_requests, trim}, .prepare = prepare_warm_front,
+     .verify = verify_trim_leaves_nothing},
+    {"front/usual", {usual_requests, trim}, .prepare = prepare_warm_front,
+     .verify = verify_trim_leaves_nothing},
     {"front/no-fence", {two_requests, trim}, .size = BLOCK, .prepare = prepare_refused_fence},
     {"front/no-fence-destroy", {two_requests, two_requests}, .size = BLOCK, .pool = POOL(0),
      .maps_each_block = true, .verify = destroy_without_a_fence},
@@ -220,6 +273,17 @@ const struct row pool_rows[] = {
      .verify = verify_idle_blocks_go},
 
     {"pool/slot-trimmed", {two_requests, trim}, .size = 2 * BLOCK},
+    /* The open blocks, and the shared arena's, return to the thread with the first id. */
+    {"queue/two-senders", {send_home, send_home}, .open = {2, BLOCK}},
+    {"queue/home", {send_home, requests_at_home}, .size = BLOCK, .open = {1, BLOCK}},
+    {"queue/home-and-trim", {requests_at_home, trim}, .size = BLOCK, .open = {2, BLOCK},
+     .prepare = send_both_home},
+    {"queue/other-thread", {requests_at_home, two_requests}, .size = BLOCK, .open = {2, BLOCK},
+     .prepare = send_both_home},
+    {"queue/record", {end_shared, shared_requests_at_home}, .arena = ARENA(0),
+     .verify = verify_trim_leaves_nothing},
+    {"queue/record-trimmed", {end_shared, trim}, .arena = ARENA(0),
+     .verify = verify_trim_leaves_nothing},
     /* The blocks are of a thread that has exited, and whose id may be taken at any moment. */
     {"pool/going-home", {close_and_request, close_and_request}, .open = {2, BLOCK},
      .prepare = thread_exit},
