@@ -1,6 +1,6 @@
 /* The single-threaded arena's insides. Its fast paths are inline, in <gsvheap/arena.h>.
  *
- *   life.c      its set-up and its figures     supplier.h  where its blocks come from
+ *   life.c      its set-up and its figures     supplier.c  where its blocks come from
  *   below.c     its set-up as a child          lane.c      the supplier that is a shared arena
  *   alloc.c     the slow path                  rewind.c    freeing back to a mark
  *   own.c       objects with an own block      reset.h     freeing everything

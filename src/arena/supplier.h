@@ -18,19 +18,21 @@ static inline gsv_shared *lender_of(const gsv_single *arena)
                                                : NULL;
 }
 
-/* An ordinary block, charged; which may be the current one, made longer. Or NULL, and a reason
- * that may be WANTS_OWN_BLOCK. */
-static inline gsv_block *supply_ordinary(gsv_single *arena, const gsv_need *need, gsv_failure *why)
-{
-    if (lender_of(arena))
-        return gsv_lane_take_piece(arena, need, why);
-    gsv_spec spec = gsv_plan_block(&arena->owner, need);
+/* supply_ordinary, when the usual block will not do. */
+gsv_block *gsv_supply_by_plan(gsv_single *arena, size_t least, bool as_current, gsv_failure *why);
 
-    *why = WANTS_OWN_BLOCK;
-    if (!spec.size)
-        return NULL;
-    drop_spare(arena); /* it was too small, and would only stand in the way */
-    return gsv_block_acquire(&arena->owner, &spec, need->size, why);
+/* An ordinary block of at least `least` bytes, charged; which may be the current one, made longer.
+ * Or NULL, and a reason that may be WANTS_OWN_BLOCK. */
+static ALWAYS_INLINE gsv_block *supply_ordinary(gsv_single *arena, size_t least, bool as_current,
+                                                gsv_failure *why)
+{
+    gsv_owner *owner = &arena->owner;
+    gsv_block *block = load_relaxed(&owner->total) ? NULL : take_usual_block(owner, least);
+
+    if (unlikely(!block))
+        return gsv_supply_by_plan(arena, least, as_current, why);
+    store_relaxed(&owner->total, GSV_BLOCK_SIZE);
+    return block;
 }
 
 /* Own blocks are always the pool's. A shared arena has to hear of its lanes', since it frees them
