@@ -39,6 +39,12 @@ typedef struct gsv_block {
 
 _Static_assert(sizeof(gsv_block) == 32, "the flags are packed");
 
+/* The one size and kind that fronts and queues hold. */
+static inline bool is_usual(size_t size, unsigned kind)
+{
+    return likely(size == GSV_BLOCK_SIZE) && likely(!kind);
+}
+
 /* From the OS or a source, and so fit for a pool to keep. */
 static inline bool is_mapped(const gsv_block *block)
 {

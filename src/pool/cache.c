@@ -161,8 +161,7 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
         move_to_stack(cache, slot); /* so that the slot can serve this kind from now on */
     else if (slot && (block = empty_slot(slot, kind, LENT)))
         return block;
-    bool is_usual = size == GSV_BLOCK_SIZE && !kind;
-    if (is_usual && row && queue_of(row) < load_relaxed(&cache->queues_used) &&
+    if (is_usual(size, kind) && row && queue_of(row) < load_relaxed(&cache->queues_used) &&
         (block = dequeue(&cache->tables->queues[queue_of(row)], LENT)))
         return block;
 
@@ -172,7 +171,7 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
     for (size_t class = block_class(size); class < end && !block; class ++)
         for (unsigned older = 0; older < 2 && !block; older++)
             block = pop_block(cache, find_stack(cache, class, age + older, kind), size, most);
-    return block || !is_usual ? block : take_from_any_queue(cache);
+    return block || !is_usual(size, kind) ? block : take_from_any_queue(cache);
 }
 
 /* A block in a slot may be moved to a stack at any time, so its class is in use from now on. */

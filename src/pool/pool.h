@@ -202,11 +202,6 @@ static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
     return block;
 }
 
-static inline bool is_usual(const gsv_block *block)
-{
-    return likely(block->size == GSV_BLOCK_SIZE) && likely(!block->kind);
-}
-
 /* Whether the block returns to another thread than the one whose row this is. */
 static inline bool is_anothers(const gsv_block *block, size_t row)
 {
@@ -215,7 +210,8 @@ static inline bool is_anothers(const gsv_block *block, size_t row)
 
 static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, size_t row, gsv_block *block)
 {
-    return likely(is_usual(block) && block->home == row && !load_relaxed(&pool->purges)) &&
+    return likely(is_usual(block->size, block->kind) && block->home == row &&
+                  !load_relaxed(&pool->purges)) &&
            put_in_front(&pool->fronts, row, FRONT_BLOCK, block);
 }
 

@@ -31,7 +31,7 @@ static ALWAYS_INLINE void give_record(gsv_pool *pool, void *record)
 
 static inline bool can_carry_record(const gsv_pool *pool, const gsv_block *block)
 {
-    return is_anothers(block, own_row(pool)) && is_usual(block);
+    return is_anothers(block, own_row(pool)) && is_usual(block->size, block->kind);
 }
 
 static inline void load_record(gsv_block *block, void *record)

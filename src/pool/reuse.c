@@ -66,8 +66,7 @@ static void unload(gsv_pool *pool, size_t row, gsv_block *block)
 gsv_block *gsv_pool_reuse(gsv_pool *pool, const gsv_spec *spec, size_t most, size_t home)
 {
     size_t row = home ? own_row(pool) : 0;
-    gsv_block *block =
-        spec->size == GSV_BLOCK_SIZE && !spec->kind ? take_front_block(pool, row) : NULL;
+    gsv_block *block = is_usual(spec->size, spec->kind) ? take_front_block(pool, row) : NULL;
 
     if (!block)
         block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind);
@@ -107,7 +106,7 @@ bool gsv_pool_keep(gsv_pool *pool, gsv_block *block)
     /* A hint: a race can only make a sweep early, or late by one period. */
     if (!has_blocks_to_spare(pool) && load_relaxed(&cache->charged) + block->size > GSV_BLOCK_SIZE)
         store_relaxed(&pool->sweep_at, gsv_os_milliseconds() + pool->options.idle_ms);
-    if (is_usual(block) && keep_usual(pool, block))
+    if (is_usual(block->size, block->kind) && keep_usual(pool, block))
         return true;
     while (!gsv_cache_put(cache, block))
         if (!gsv_pool_evict(pool))

@@ -1,5 +1,4 @@
 /* Which thread a free block goes to. */
-#include "fake_os.h"
 #include "unit.h"
 
 #define FEW 16
