@@ -68,7 +68,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
     if (!size)
         return public_of(arena);
     begin_in(arena, block_after(arena), size, EMBEDDED);
-    if (!adopt_start(&arena->owner, block_after(arena))) {
+    if (!adopt(&arena->owner, block_after(arena))) {
         count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
         pool_unref(held_pool(&arena->owner));
         free(arena);

@@ -14,35 +14,32 @@ static inline void make_spare(gsv_single *arena, gsv_block *block)
     arena->spares = block;
 }
 
+/* Leaves the arena its oldest ordinary block alone, and returns how much it gave back. A lane's
+ * other pieces cannot be given back, and become spares. */
+size_t gsv_single_free_later(gsv_single *arena);
+
 /* Returns the oldest block, if that stays: because it is part of something else, or unless
- * `for_good` because a reset keeps it. A lane's other pieces cannot be given back either, and
- * become spares. */
+ * `for_good` because a reset keeps it. */
 static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 {
     gsv_owner *owner = &arena->owner;
+    gsv_block *block = current_of(arena);
     size_t released = 0;
 
     IF_CHECKED(gsv_check_enter(arena));
     IF_CHECKED(gsv_check_forget_marks(arena));
-    while (unlikely(arena->entries))
-        gsv_entry_drop(arena, arena->entries);
-    drop_spare(arena);
-
-    gsv_block *block = current_of(arena);
-    if (block)
+    if (likely(block))
         note_fill(arena, block);
-    for (gsv_block *older; block; block = older) {
-        older = block->older;
-        if (!older && (for_good ? is_enclosed(block) : decide_to_keep(&owner->rules, block))) {
-            scrub_block(&owner->rules, block);
-            break;
-        }
-        if (unlikely(is_borrowed(block))) {
-            make_spare(arena, block);
-            continue;
-        }
+    if (unlikely(arena->entries || arena->spares || (block && block->older))) {
+        released = gsv_single_free_later(arena);
+        block = current_of(arena);
+    }
+    if (block && (for_good ? is_enclosed(block) : decide_to_keep(&owner->rules, block))) {
+        scrub_block(&owner->rules, block);
+    } else if (block) {
         released += block->size;
-        release_block(owner, block);
+        release_block(owner, block, false);
+        block = NULL;
     }
     if (!owner_above(owner))
         add_alone(&owner->total, -released);
@@ -58,13 +55,19 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 /* The part of a reset that follows the cleanups. */
 static ALWAYS_INLINE void next_cycle(gsv_single *arena)
 {
-    size_t used = bytes_bumped(arena), peak = load_relaxed(&arena->owner.total);
+    gsv_block *current = current_of(arena);
+    size_t in_current = current ? (size_t)(next_of(arena) - (char *)current) : 0;
+    size_t used = load_relaxed(&arena->owner.used) + in_current;
+    size_t peak = load_relaxed(&arena->owner.total);
     gsv_block *first = free_objects(arena, false);
 
     end_cycle(&arena->owner, used, peak);
     store_relaxed(&arena->owner.newest, first);
-    move_next(arena, first ? first_object(arena, first) : nowhere(mask_of(arena)));
     arena->grown = first && !is_enclosed(first) ? first->size : 0;
+    if (first)
+        open_range(arena, first);
+    else
+        arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
     arena->head.floor = NULL;
     arena->head.depth = 0;
     arena->head.slow_depth = least_slow_depth(arena);
@@ -78,7 +81,7 @@ static ALWAYS_INLINE void free_blocks(gsv_single *arena)
     gsv_block *first = free_objects(arena, true);
 
     if (first && first->origin == EMBEDDED)
-        disown_start(&arena->owner, first);
+        disown(&arena->owner, first);
     else if (first && first->origin == BUFFER)
         reveal(&arena->owner.rules, first, first->size);
 }

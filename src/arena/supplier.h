@@ -27,7 +27,9 @@ static ALWAYS_INLINE gsv_block *supply_ordinary(gsv_single *arena, size_t least,
                                                 gsv_failure *why)
 {
     gsv_owner *owner = &arena->owner;
-    gsv_block *block = load_relaxed(&owner->total) ? NULL : take_usual_block(owner, least);
+    gsv_block *block = load_relaxed(&owner->total)
+                           ? NULL
+                           : take_usual_block(owner, own_row(owner->rules.pool), least);
 
     if (unlikely(!block))
         return gsv_supply_by_plan(arena, least, as_current, why);

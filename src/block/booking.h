@@ -2,7 +2,7 @@
 #ifndef GSV_BOOKING_H
 #define GSV_BOOKING_H
 
-#include "../pool/accounts.h"
+#include "../pool/adopt.h"
 #include "../pool/guard.h"
 #include "owner.h"
 
@@ -10,32 +10,31 @@ _Static_assert(ACCOUNTS <= 1 << ACCOUNT_BITS, "the rules can name any");
 
 static inline gsv_account *account_of(const gsv_rules *rules)
 {
-    return &OR_DEFAULT(rules->pool)->accounts->of[rules->account];
+    return &rules->pool->accounts->of[rules->account];
 }
 
 static inline void count_refusal(const gsv_rules *rules, gsv_failure why)
 {
-    add_relaxed(&account_of(rules)->refusals[why], 1);
+    add_relaxed(&OR_DEFAULT(rules->pool)->accounts->of[rules->account].refusals[why], 1);
 }
 
-/* Counts a block that the owner takes (1) or gives back (-1). Returns the same if that is its only
- * one, and else 0: an arena counts in its account while it has any. */
-static ALWAYS_INLINE ptrdiff_t count_block(gsv_owner *owner, int change)
+/* Counts a block that the owner takes (1) or gives back (-1). Returns whether that is its only one:
+ * an arena counts in its account while it has any. */
+static ALWAYS_INLINE bool count_block(gsv_owner *owner, int sign)
 {
-    uint32_t before = load_relaxed(&owner->blocks);
-
-    if (unlikely(owner->concurrent))
-        before = add_relaxed(&owner->blocks, (uint32_t)change);
-    else
-        store_relaxed(&owner->blocks, before + (uint32_t)change);
-    return before == (change < 0) ? change : 0;
+    return ADD_TO(owner, blocks, (uint32_t)sign) == (sign < 0);
 }
 
 /* The same, and tells the account. `row` is the calling thread's, or 0. */
-static ALWAYS_INLINE void book(gsv_owner *owner, size_t row, size_t size, int change)
+static ALWAYS_INLINE void book(gsv_owner *owner, size_t row, size_t size, int sign)
 {
-    post(owner->rules.pool->accounts, owner->rules.account, row, change * (ptrdiff_t)size,
-         count_block(owner, change));
+    gsv_accounts *accounts = owner->rules.pool->accounts;
+
+    if (likely(row) && likely(owner->rules.account == UNNAMED))
+        post_to_part(accounts, row, sign, size, count_block(owner, sign));
+    else
+        gsv_account_add(account_of(&owner->rules), (size_t)sign * size,
+                        count_block(owner, sign) ? (size_t)sign : 0);
 }
 
 /* Notes that the total is about to be `more` than it is, as are those above. */
@@ -46,8 +45,8 @@ static ALWAYS_INLINE void note_total(const gsv_owner *owner, size_t more)
     while ((owner = owner_above(owner)));
 }
 
-/* Counts an EMBEDDED block, which is all of the total. Returns false if a pool's limit refuses. */
-static ALWAYS_INLINE bool adopt_start(gsv_owner *owner, gsv_block *block)
+/* Counts a block from malloc, which is in the total. Returns false if a pool's limit refuses. */
+static ALWAYS_INLINE bool adopt(gsv_owner *owner, gsv_block *block)
 {
     gsv_pool *pool = owner->rules.pool;
     size_t row = claim_row(pool), size = block->size;
@@ -59,8 +58,8 @@ static ALWAYS_INLINE bool adopt_start(gsv_owner *owner, gsv_block *block)
     return true;
 }
 
-/* The reverse, before its arena is freed. */
-static ALWAYS_INLINE void disown_start(gsv_owner *owner, gsv_block *block)
+/* The reverse, before it is freed. */
+static ALWAYS_INLINE void disown(gsv_owner *owner, gsv_block *block)
 {
     gsv_pool *pool = owner->rules.pool;
     size_t row = own_row(pool);

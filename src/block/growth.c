@@ -36,7 +36,7 @@ static inline size_t pools_room(const gsv_pool *pool)
     return room;
 }
 
-size_t gsv_room(const gsv_owner *owner)
+ALWAYS_INLINE size_t gsv_room(const gsv_owner *owner)
 {
     return min_of(pools_room(owner->rules.pool), tree_room(owner));
 }
@@ -139,17 +139,12 @@ static size_t within_keep(const gsv_owner *owner, size_t size)
     return min_of(size, max_of(step, smallest_block(&owner->rules)));
 }
 
-gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need)
+static OUT_OF_LINE gsv_spec plan_whole_block(gsv_owner *owner, const gsv_need *need, size_t room)
 {
     const gsv_rules *rules = &owner->rules;
-    size_t room = gsv_room(owner);
     gsv_spec spec = {.kind = kind_for(rules)};
-
-    if (rules->small_steps && (spec.size = small_step(rules, need, room))) {
-        spec.from_malloc = rules->small_start && owner->type != SHARED_ARENA;
-        return spec;
-    }
     size_t largest = largest_block(rules, room);
+
     spec.size = min_of(max_of(boosted(rules, need->grown), smallest_block(rules)), largest);
     spec.most = spec.size;
     spec.size = within_keep(owner, spec.size);
@@ -174,6 +169,18 @@ gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need)
     if (spec.size < need->size)
         spec.size = 0;
     return spec;
+}
+
+gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need)
+{
+    const gsv_rules *rules = &owner->rules;
+    size_t room = gsv_room(owner), size = rules->small_steps ? small_step(rules, need, room) : 0;
+
+    if (!size)
+        return plan_whole_block(owner, need, room);
+    return (gsv_spec){.size = size,
+                      .kind = kind_for(rules),
+                      .from_malloc = rules->small_start && owner->type != SHARED_ARENA};
 }
 
 /* A pool's limit counts the blocks of racers that will lose, so near it they must be small. */

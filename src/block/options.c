@@ -39,23 +39,6 @@ static const char *buffer_error(const gsv_options *options, enum gsv_owner_type 
     return NULL;
 }
 
-static const char *take_small_start(gsv_rules *rules, const gsv_options *options,
-                                    enum gsv_owner_type type)
-{
-    if (!options->small_start)
-        return "start_size is the size of a small start: set small_start too";
-    if (options->start_size >= GSV_BLOCK_SIZE)
-        return "start_size must be below 64 KiB: for a larger first block, set min_size";
-    if (options->limit && options->limit < 2 * MIN_BUFFER && type == SHARED_ARENA)
-        return "limit is below the 256 bytes that a shared arena's small start needs";
-
-    rules->small_steps = rules->small_start = true;
-    if (options->start_size)
-        rules->start_class =
-            class_of(options->start_size, OBJECT_CLASS_SHIFT) % (1U << START_CLASS_BITS);
-    return NULL;
-}
-
 const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
                                   enum gsv_owner_type type)
 {
@@ -65,8 +48,8 @@ const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
         error = take_growth(rules, options);
     if (!error && (options->buffer || options->buffer_size))
         error = buffer_error(options, type);
-    if (!error && (options->small_start || options->start_size))
-        error = take_small_start(rules, options, type);
+    if (!error && options->start_size && !options->small_start)
+        error = "start_size is the size of a small start: set small_start too";
     if (error)
         return error;
 

@@ -46,8 +46,24 @@ const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
 static inline bool sets_rare(const gsv_options *options)
 {
     return options->min_size | options->growth | (uintptr_t)options->buffer | options->buffer_size |
-           options->small_start | options->secret | options->recycle | options->max_size |
-           options->start_size | (uintptr_t)options->on_failure | (uintptr_t)options->context;
+           options->secret | options->recycle | options->max_size |
+           (options->small_start ? 0 : options->start_size) | (uintptr_t)options->on_failure |
+           (uintptr_t)options->context;
+}
+
+static ALWAYS_INLINE const char *take_small_start(gsv_rules *rules, const gsv_options *options,
+                                                  enum gsv_owner_type type)
+{
+    if (unlikely(options->start_size >= GSV_BLOCK_SIZE))
+        return "start_size must be below 64 KiB: for a larger first block, set min_size";
+    if (type == SHARED_ARENA && options->limit && options->limit < 2 * MIN_BUFFER)
+        return "limit is below the 256 bytes that a shared arena's small start needs";
+
+    if (options->start_size)
+        rules->start_class =
+            class_of(options->start_size, OBJECT_CLASS_SHIFT) % (1U << START_CLASS_BITS);
+    rules->small_steps = rules->small_start = true;
+    return NULL;
 }
 
 static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
@@ -72,8 +88,13 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
         if (rules->mode & RECYCLE)
             *mask |= class_size(0, OBJECT_CLASS_SHIFT) - 1;
     }
-    if (options->limit && unlikely(options->limit < smallest_block(rules)) && !rules->small_steps &&
-        !options->buffer)
+    if (options->small_start) {
+        const char *error = take_small_start(rules, options, type);
+
+        if (error)
+            return error;
+    } else if (options->limit && unlikely(options->limit < smallest_block(rules)) &&
+               !rules->small_steps && !options->buffer)
         return "limit is below one block (min_size, at least 64 KiB): raise it, or set small_start";
     /* Last, so that options that are refused open no account. */
     if (unlikely(options->name))

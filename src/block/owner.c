@@ -6,13 +6,13 @@
 /* Returns the total as it was. */
 static size_t take_from_total(gsv_owner *owner, size_t size)
 {
-    size_t before = add_to(owner, &owner->total, -size);
+    size_t before = ADD_TO(owner, total, -size);
 
     INVARIANT(I4, before >= size);
     return before;
 }
 
-bool gsv_owner_charge(gsv_owner *owner, size_t size)
+bool gsv_owner_charge_tree(gsv_owner *owner, size_t size)
 {
     gsv_owner *at = owner;
 

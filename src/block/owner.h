@@ -105,15 +105,14 @@ static inline void mark_dead(gsv_owner *owner)
     ((volatile gsv_rules *)&owner->rules)->pool = NULL;
 }
 
-/* Adds to one of the owner's figures, modulo 2^64. Returns it as it was. */
-static inline size_t add_to(const gsv_owner *owner, _Atomic size_t *figure, size_t change)
-{
-    return unlikely(owner->concurrent) ? add_relaxed(figure, change) : add_alone(figure, change);
-}
+/* Adds to one of the owner's figures, which may wrap. Gives it as it was. */
+#define ADD_TO(owner, figure, change)                                                              \
+    (unlikely((owner)->concurrent) ? add_relaxed(&(owner)->figure, change)                         \
+                                   : add_alone(&(owner)->figure, change))
 
 static inline void add_used(gsv_owner *owner, size_t change)
 {
-    add_to(owner, &owner->used, change);
+    (void)ADD_TO(owner, used, change);
 }
 
 static inline size_t own_room(const gsv_owner *owner)
@@ -152,14 +151,18 @@ static ALWAYS_INLINE void end_cycle(gsv_owner *owner, size_t used, size_t peak)
         used > GSV_BLOCK_SIZE - SMALL_PAGE ? (unsigned char)block_class(size + SMALL_PAGE) : 0;
     peak = max_of(peak, load_relaxed(&owner->cycle_peak));
     owner->earlier_peak = max_of(owner->earlier_peak, peak);
-    store_relaxed(&owner->large_requests, 0);
-    store_relaxed(&owner->cycle_peak, 0);
-    store_relaxed(&owner->used, 0);
-    store_relaxed(&owner->failure, GSV_OK);
+    CLEAR_FIELDS(owner, gsv_owner, used, cycle_peak);
+    CLEAR_FIELDS(owner, gsv_owner, failure, large_requests);
 }
 
+bool gsv_owner_charge_tree(gsv_owner *owner, size_t size);
+
 /* Adds to the totals of an owner and of those above it, or to none. */
-bool gsv_owner_charge(gsv_owner *owner, size_t size);
+static inline bool gsv_owner_charge(gsv_owner *owner, size_t size)
+{
+    return owner_above(owner) ? gsv_owner_charge_tree(owner, size) : add_total(owner, size);
+}
+
 void gsv_owner_uncharge(gsv_owner *owner, size_t size);
 
 /* Notes the failure here and above, sets errno, calls on_failure, and returns NULL. */

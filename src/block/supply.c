@@ -21,7 +21,7 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_
     least = round_up(least, mask);
     spec->size = min_of(round_up(spec->size, mask), room);
     spec->most = min_of(spec->most, room);
-    spec->guarded = draw_guard(owner);
+    spec->guarded = spec->guarded || draw_guard(owner);
     *why = GSV_ARENA_LIMIT;
     while (spec->size >= least) {
         gsv_block *block = gsv_pool_take(pool, spec, why);
@@ -37,14 +37,36 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_
 
 void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant)
 {
-    let_go_of_block(owner, block, reentrant);
-    gsv_pool_give(owner->rules.pool, block);
+    release_block(owner, block, reentrant);
+}
+
+/* A small start's blocks come from malloc, as its first may have with the arena. Returns NULL, and
+ * leaves the rest to the pool, unless there is just such a block to be had. */
+static gsv_block *acquire_from_malloc(gsv_owner *owner, size_t size)
+{
+    gsv_block *block = heap_alloc(size);
+
+    if (!block)
+        return NULL;
+    *block = (gsv_block){.size = size, .fill = sizeof *block, .origin = ADOPTED};
+    if (gsv_owner_charge(owner, size)) {
+        if (adopt(owner, block))
+            return block;
+        gsv_owner_uncharge(owner, size);
+    }
+    heap_free(block);
+    return NULL;
 }
 
 gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why)
 {
+    gsv_block *block;
+
+    if (spec->from_malloc && !(owner->rules.mode & WATCHED) &&
+        !(spec->guarded = draw_guard(owner)) && (block = acquire_from_malloc(owner, spec->size)))
+        return block;
     /* A retry means that another thread took some of the room, so the next block is smaller. */
-    for (gsv_block *block; (block = gsv_block_obtain(owner, spec, least, why)); spec->most = 0) {
+    for (; (block = gsv_block_obtain(owner, spec, least, why)); spec->most = 0) {
         if (gsv_owner_charge(owner, block->size))
             return block;
         gsv_block_release(owner, block, false);
@@ -76,7 +98,7 @@ static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
     gsv_block *moved = gsv_pool_remap(owner->rules.pool, block, size);
     gsv_owner_uncharge(owner, moved ? less : more);
     if (moved)
-        post(owner->rules.pool->accounts, owner->rules.account, 0, (ptrdiff_t)(more - less), 0);
+        gsv_account_add(account_of(&owner->rules), more - less, 0);
     note_total(owner, 0);
     return moved;
 }

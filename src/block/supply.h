@@ -2,6 +2,7 @@
 #ifndef GSV_SUPPLY_H
 #define GSV_SUPPLY_H
 
+#include "../os/heap.h"
 #include "booking.h"
 #include "growth.h"
 
@@ -56,13 +57,27 @@ static inline void scrub_block(const gsv_rules *rules, gsv_block *block)
 }
 
 /* Readies a block for its pool. The caller takes it from the total. */
-static inline void let_go_of_block(gsv_owner *owner, gsv_block *block, bool reentrant)
+static ALWAYS_INLINE void let_go_of_block(gsv_owner *owner, size_t row, gsv_block *block)
 {
     scrub_block(&owner->rules, block);
-    book(owner, reentrant ? 0 : own_row(owner->rules.pool), block->size, -1);
+    book(owner, row, block->size, -1);
 }
 
-/* The same, and gives it back. */
+/* The same, and gives it back. Inline for the one block of most cycles. */
+static ALWAYS_INLINE void release_block(gsv_owner *owner, gsv_block *block, bool reentrant)
+{
+    gsv_pool *pool = owner->rules.pool;
+    size_t row = reentrant ? 0 : own_row(pool);
+
+    let_go_of_block(owner, row, block);
+    if (likely(block->origin != ADOPTED)) {
+        give_block(pool, row, block);
+    } else {
+        disown_block(pool, row, block);
+        heap_free(block);
+    }
+}
+
 void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant);
 
 /* The reverse of gsv_block_acquire. */
@@ -72,55 +87,25 @@ static inline void discharge_block(gsv_owner *owner, gsv_block *block)
     gsv_block_release(owner, block, false);
 }
 
-/* Most cycles need one plain block of 64 KiB, the one in their thread's front. Under these rules
- * there is nothing to plan for it, to scrub or to tell a name. Nor is there an owner above, as
- * children and lanes have small steps or a min_size. */
-static inline bool has_usual_rules(const gsv_owner *owner)
+/* Most cycles need one plain block of 64 KiB, and their thread's front has one. This obtains it for
+ * an owner whose total is 0, and that needs `least` bytes, if its rules leave nothing to plan. Or
+ * it returns NULL. `row` is the calling thread's. */
+static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t row, size_t least)
 {
     const gsv_rules *rules = &owner->rules;
 
-    return !rules->mode && !rules->small_steps && !rules->keeps_first && !rules->account;
-}
-
-/* Obtains that block for an owner that has none and needs `least` bytes; or returns NULL, and the
- * caller makes a plan. Not for signal handlers. */
-static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t least)
-{
-    if (unlikely(!has_usual_rules(owner) || least > LARGE / 2 ||
-                 load_relaxed(&owner->total) + GSV_BLOCK_SIZE > load_relaxed(&owner->limit)))
+    if (unlikely(rules->mode || rules->small_steps || rules->keeps_first || rules->account ||
+                 least > LARGE / 2 || load_relaxed(&owner->limit) < GSV_BLOCK_SIZE))
         return NULL;
-    gsv_pool *pool = owner->rules.pool;
-    gsv_accounts *accounts = pool->accounts;
-    size_t row = own_row(pool);
-    gsv_part *part = &accounts->parts[row];
-    gsv_block *block = likely(part_is_small(part)) ? take_front_block(pool, row) : NULL;
+    INVARIANT(I4, !owner_above(owner)); /* children and lanes have small steps or a min_size */
+    gsv_accounts *accounts = rules->pool->accounts;
+    gsv_block *block = take_front_block(rules->pool, row);
 
     if (unlikely(!block))
         return NULL;
-    INVARIANT(I4, !owner_above(owner));
     raise_to(&accounts->of[UNNAMED].largest_cycle, GSV_BLOCK_SIZE);
-    post_to_part(part, GSV_BLOCK_SIZE, count_block(owner, 1));
+    post_to_part(accounts, row, 1, GSV_BLOCK_SIZE, count_block(owner, 1));
     return block;
-}
-
-/* The reverse. Returns false, having done nothing, for any other block or if that is not simple. */
-static ALWAYS_INLINE bool give_usual_block(gsv_owner *owner, gsv_block *block)
-{
-    gsv_pool *pool = owner->rules.pool;
-    size_t row = own_row(pool);
-    gsv_part *part = &pool->accounts->parts[row];
-
-    if (unlikely(!has_usual_rules(owner)) || unlikely(!part_is_small(part)) ||
-        unlikely(!give_front_block(pool, row, block)))
-        return false;
-    post_to_part(part, -(ptrdiff_t)GSV_BLOCK_SIZE, count_block(owner, -1));
-    return true;
-}
-
-static ALWAYS_INLINE void release_block(gsv_owner *owner, gsv_block *block)
-{
-    if (!give_usual_block(owner, block))
-        gsv_block_release(owner, block, false);
 }
 
 /* What an own block is to hold. */

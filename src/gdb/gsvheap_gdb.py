@@ -15,12 +15,12 @@ gdb: Any = importlib.import_module("gdb")
 GdbCommand: Any = gdb.Command
 
 KINDS = ["arena", "arena", "shared arena", "child arena", "lane", "child arena"]
-ORIGINS = ["a run", "its own mapping", "the source", "malloc", "the arena itself",
+ORIGINS = ["a run", "its own mapping", "the source", "malloc", "malloc", "the arena itself",
            "another arena", "the caller"]
 FAILURES = ["none", "arena limit", "too large", "pool limit", "no memory", "invalid"]
 SHARED, CHILD, BARE = 2, 3, 5
 IS_CHILD, WITHDRAWN = 1, 4
-PIECE = 5
+PIECE = 6
 NO_LIMIT = 2**64 - 1
 CHUNK = 16 << 20
 LARGEST_REGION = 1 << 40  # a larger one is a sanitizer's shadow

@@ -70,6 +70,12 @@ static inline size_t excess(size_t a, size_t b)
     return a > b ? a - b : 0;
 }
 
+/* For a sum of several threads' changes, where a decrease may be seen before its increase. */
+static inline size_t at_least_zero(size_t sum)
+{
+    return sum <= MAX_REQUEST ? sum : 0;
+}
+
 /* A `mask` is an alignment less one. */
 static inline size_t round_up(size_t size, size_t mask)
 {
@@ -127,14 +133,13 @@ static ALWAYS_INLINE void clear_small(void *memory, size_t size)
     clear_small((char *)(object) + offsetof(type, first),                                          \
                 offsetof(type, last) + sizeof(__typeof__((object)->last)) - offsetof(type, first))
 
-/* For a counter that no other thread writes. Adds modulo 2^64, and returns it as it was. */
-static inline size_t add_alone(_Atomic size_t *counter, size_t change)
-{
-    size_t before = load_relaxed(counter);
-
-    store_relaxed(counter, before + change);
-    return before;
-}
+/* As add_relaxed, for a counter that no other thread writes. */
+#define add_alone(atomic, value)                                                                   \
+    __extension__({                                                                                \
+        __typeof__(load_relaxed(atomic)) before_ = load_relaxed(atomic);                           \
+        store_relaxed(atomic, before_ + (value));                                                  \
+        before_;                                                                                   \
+    })
 
 /* A retry means that another thread raised it. */
 static inline void raise_to(_Atomic size_t *maximum, size_t value)

@@ -49,12 +49,6 @@ uint16_t gsv_account_find(gsv_accounts *accounts, const char *name)
     return OTHER_NAMES;
 }
 
-/* One thread's giving back may be seen before another's taking. */
-static size_t at_least_zero(size_t sum)
-{
-    return sum <= MAX_REQUEST ? sum : 0;
-}
-
 void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas)
 {
     if (arenas)

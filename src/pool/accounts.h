@@ -25,11 +25,12 @@ typedef struct gsv_account {
     char name[GSV_NAME_SIZE];
 } gsv_account;
 
-/* One thread's part of the unnamed account. */
+/* One thread's part of the unnamed account, and its tally: see adopt.h. */
 typedef struct gsv_part {
     alignas(CACHE_LINE) _Atomic size_t arenas;
     _Atomic size_t unposted; /* bytes */
     ptrdiff_t highest;       /* `unposted`, since it was last posted */
+    _Atomic size_t tally;
 } gsv_part;
 
 typedef struct gsv_accounts {
@@ -50,31 +51,18 @@ void gsv_account_add(gsv_account *account, size_t bytes, size_t arenas);
 /* For a thread's part that has reached a new high, or fallen too far. */
 void gsv_account_review(gsv_account *account, gsv_part *part);
 
-/* If not, the next change to it should be by `post`. */
-static inline bool part_is_small(const gsv_part *part)
+/* `row` is the calling thread's, and not 0. `sign` is 1 for a block that is taken, and -1 for one
+ * given back. */
+static ALWAYS_INLINE void post_to_part(gsv_accounts *accounts, size_t row, int sign, size_t size,
+                                       bool is_only_block)
 {
-    return load_relaxed(&part->unposted) + MAX_UNPOSTED <= 2 * MAX_UNPOSTED;
-}
-
-/* Only its thread writes a part. Returns `unposted`. */
-static ALWAYS_INLINE ptrdiff_t post_to_part(gsv_part *part, ptrdiff_t bytes, ptrdiff_t arenas)
-{
-    add_alone(&part->arenas, (size_t)arenas);
-    return (ptrdiff_t)add_alone(&part->unposted, (size_t)bytes) + bytes;
-}
-
-/* `row` is the calling thread's, or 0. */
-static inline void post(gsv_accounts *accounts, size_t index, size_t row, ptrdiff_t bytes,
-                        ptrdiff_t arenas)
-{
-    if (unlikely(index != UNNAMED || !row)) {
-        gsv_account_add(&accounts->of[index], (size_t)bytes, (size_t)arenas);
-        return;
-    }
     gsv_part *part = &accounts->parts[row];
-    ptrdiff_t unposted = post_to_part(part, bytes, arenas);
+    size_t change = (size_t)sign * size;
+    ptrdiff_t unposted = (ptrdiff_t)(add_alone(&part->unposted, change) + change);
 
-    if (unlikely(unposted > part->highest || unposted < -MAX_UNPOSTED))
+    if (likely(is_only_block))
+        add_alone(&part->arenas, (size_t)sign);
+    if (unlikely(sign > 0 ? unposted > part->highest : unposted < -MAX_UNPOSTED))
         gsv_account_review(&accounts->of[UNNAMED], part);
 }
 

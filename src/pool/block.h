@@ -10,7 +10,8 @@ enum gsv_origin {
     FROM_OS, /* a mapping of its own */
     FROM_SOURCE,
     FROM_MALLOC,
-    EMBEDDED, /* follows its arena in one piece from malloc; counted by the pool */
+    ADOPTED,  /* its arena has it from malloc, and a pool only counts it */
+    EMBEDDED, /* the same, but in one piece with the arena */
     PIECE,    /* part of another arena's block; this and the next are unknown to any pool */
     BUFFER,   /* the caller's */
 };
@@ -30,10 +31,10 @@ typedef struct gsv_block {
     unsigned char home;   /* the row of the thread that took it, if it may return there; or 0 */
     unsigned char origin; /* a gsv_origin */
     unsigned char kind;
-    bool fresh;        /* not recycled by a pool */
-    bool tallied;      /* from malloc, and counted in a front instead of the pool's counters */
-    bool guarded : 1;  /* FROM_OS, and never used again: see guard.h */
-    bool anchored : 1; /* see gsv_mapping_anchor */
+    bool fresh;              /* not recycled by a pool */
+    bool tallied;            /* see adopt.h */
+    bool guarded : 1;        /* FROM_OS, and never used again: see guard.h */
+    bool anchored : 1;       /* see gsv_mapping_anchor */
     bool carries_record : 1; /* free, and `older` points to one: see record.h */
 } gsv_block;
 

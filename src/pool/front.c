@@ -80,12 +80,3 @@ size_t gsv_fronts_lent(const gsv_fronts *fronts)
     }
     return lent;
 }
-
-size_t gsv_fronts_tally(const gsv_fronts *fronts)
-{
-    size_t sum = 0;
-
-    for (size_t i = 0; i < ROWS; i++)
-        sum += load_relaxed(&fronts->of[i].tally);
-    return sum <= MAX_REQUEST ? sum : 0; /* a free may be seen before its malloc */
-}

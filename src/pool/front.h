@@ -21,7 +21,6 @@ typedef struct gsv_front {
     /* These two change only inside. They are atomic for the statistics. */
     _Atomic unsigned char open; /* how many places are; the block's has its size charged */
     _Atomic(void *) places[FRONT_PLACES];
-    _Atomic size_t tally; /* bytes from malloc that this thread took, less those that it freed */
 } gsv_front;
 
 typedef struct gsv_fronts {
@@ -104,18 +103,5 @@ void gsv_fronts_empty(const gsv_fronts *fronts, gsv_cache *cache, enum gsv_which
 
 /* How much of the cache's `charged` is for blocks that the fronts have lent. */
 size_t gsv_fronts_lent(const gsv_fronts *fronts);
-
-/* Counts bytes from malloc, without a write to anything that threads share. */
-static inline void add_to_tally(const gsv_fronts *fronts, size_t row, size_t change)
-{
-    _Atomic size_t *tally = &fronts->of[row].tally;
-
-    if (likely(row))
-        add_alone(tally, change);
-    else
-        add_relaxed(tally, change);
-}
-
-size_t gsv_fronts_tally(const gsv_fronts *fronts);
 
 #endif

@@ -1,5 +1,5 @@
 /* Making, filling, reading and ending pools. */
-#include "accounts.h"
+#include "adopt.h"
 #include "guard.h"
 #include "list.h"
 #include "mapping.h"
@@ -207,7 +207,7 @@ int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
         if (!block)
             return ENOMEM;
         gsv_mapping_touch(block);
-        gsv_pool_give(pool, block); /* it has no home, so any thread finds it */
+        gsv_pool_put_away(pool, block); /* it has no home, so any thread finds it */
     }
     return 0;
 }
@@ -215,9 +215,8 @@ int gsv_pool_prefault(gsv_pool *pool, size_t block_size, size_t count)
 gsv_pool_statistics gsv_pool_stats(const gsv_pool *pool)
 {
     pool = OR_DEFAULT(pool);
-    size_t tally = is_default_pool(pool) ? gsv_fronts_tally(&pool->fronts) : 0;
     gsv_pool_statistics stats = {
-        .held = load_relaxed(&pool->held) + tally,
+        .held = load_relaxed(&pool->held) + gsv_pool_tally(pool),
         .unmaps = load_relaxed(&pool->unmaps),
         .os_calls = load_relaxed(&pool->os_calls),
     };

@@ -1,6 +1,7 @@
 /* Taking blocks from a pool and giving them back, within its limit and its ancestors'. */
 #include "pool.h"
 
+#include "adopt.h"
 #include "mapping.h"
 #include "reuse.h"
 
@@ -12,8 +13,8 @@ static bool charge(gsv_pool *pool, size_t size, bool may_evict)
     size_t limit = load_relaxed(&pool->limit);
 
     /* Small starts from before there was a limit are not in `held`. */
-    if (limit != NO_LIMIT && is_default_pool(pool))
-        limit = excess(limit, gsv_fronts_tally(&pool->fronts));
+    if (limit != NO_LIMIT)
+        limit = excess(limit, gsv_pool_tally(pool));
     while (!add_within(&pool->held, size, limit)) {
         /* Not gsv_pool_kept, which can miss blocks while slots are being filled and emptied. */
         size_t free = load_relaxed(&pool->cache.charged) + load_relaxed(&pool->stuck_size);
@@ -94,15 +95,8 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_spec *spec, size_t mo
                                  gsv_failure *why)
 {
     gsv_block *block = NULL;
-
-    if (spec->from_malloc && only_tallies(pool)) {
-        *why = GSV_NO_MEMORY;
-        if ((block = gsv_mapping_create(pool, spec)))
-            tally(pool, claim_row(pool), block);
-        return block;
-    }
-
     size_t home = 0;
+
     if (!spec->from_malloc && !spec->guarded && !takes_from_malloc(pool)) {
         /* Unlike a front, a row of slots may be shared by several threads. */
         home = spec->reentrant ? 0 : thread_id() / sizeof(size_t) % ROWS;
@@ -138,16 +132,28 @@ gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
                : take_for_tenant(pool, spec, why);
 }
 
-bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block)
+bool gsv_pool_adopt(gsv_pool *pool, const gsv_block *block)
 {
-    gsv_pool *root = pool->root, *end = only_tallies(root) ? root : NULL;
+    gsv_pool *end = block->tallied ? pool->root : NULL;
 
     if (!charge_up_to(pool, end, block->size))
         return false;
     count_up_to(pool, end, 1);
-    if (end)
-        tally(root, own_row(root), block);
     return true;
+}
+
+void gsv_pool_disown(gsv_pool *pool, const gsv_block *block)
+{
+    uncharge_up_to(pool, block->tallied ? pool->root : NULL, block->size, 1);
+}
+
+size_t gsv_pool_tally(const gsv_pool *pool)
+{
+    size_t sum = 0;
+
+    for (size_t i = 0; i < ROWS && is_default_pool(pool); i++)
+        sum += load_relaxed(&pool->accounts->parts[i].tally);
+    return at_least_zero(sum);
 }
 
 gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
@@ -163,16 +169,7 @@ gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
     return moved;
 }
 
-void gsv_pool_give(gsv_pool *pool, gsv_block *block)
+void gsv_pool_uncharge_tenants(gsv_pool *pool, size_t size)
 {
-    gsv_pool *root = pool->root;
-    size_t size = block->size;
-
-    if (block->tallied) {
-        add_to_tally(&root->fronts, own_row(root), -size);
-        gsv_mapping_destroy(root, block);
-    } else if (!give_front_block(root, own_row(root), block) && !gsv_pool_keep(root, block)) {
-        gsv_pool_unmap(root, block);
-    }
-    uncharge_up_to(pool, root, size, 1);
+    uncharge_up_to(pool, pool->root, size, 1);
 }

@@ -63,7 +63,6 @@ typedef struct gsv_spec {
 
 /* A block with all but `older` and `fill` set, or NULL and the reason. */
 gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
-void gsv_pool_give(gsv_pool *pool, gsv_block *block);
 
 /* A new block from a pool with no parent. */
 gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
@@ -114,7 +113,7 @@ static inline size_t own_row(const gsv_pool *pool)
 {
     size_t index = (gsv_detail_thread_id() - (uintptr_t)pool->thread_ids) / sizeof(size_t);
 
-    return likely(index < ROWS) ? index : 0;
+    return likely(index - 1 < ROWS - 1) ? index : 0;
 }
 
 /* The same, but a thread that has no id yet gets one. */
@@ -128,7 +127,8 @@ static inline size_t claim_row(const gsv_pool *pool)
 /* One block is not worth reading the clock for at every reset. */
 static inline bool has_blocks_to_spare(const gsv_pool *pool)
 {
-    return load_relaxed(&pool->cache.charged) > GSV_BLOCK_SIZE || load_relaxed(&pool->stuck);
+    return unlikely(load_relaxed(&pool->cache.charged) > GSV_BLOCK_SIZE) ||
+           unlikely(load_relaxed(&pool->stuck));
 }
 
 /* Gives back idle blocks when it is time to. With no thread of its own, the pool relies on its
@@ -137,7 +137,7 @@ static inline bool has_blocks_to_spare(const gsv_pool *pool)
 static inline void tick_pool(gsv_pool *pool)
 {
     pool = pool->root;
-    if (unlikely(has_blocks_to_spare(pool)))
+    if (has_blocks_to_spare(pool))
         gsv_pool_sweep_if_due(pool);
 }
 
@@ -159,37 +159,6 @@ static inline void pool_unref(gsv_pool *pool)
         gsv_pool_destroy(pool); /* which only drops a hold */
 }
 
-/* Every thread's small starts would meet on the default pool's counters. */
-static inline bool only_tallies(const gsv_pool *pool)
-{
-    return is_default_pool(pool) && load_relaxed(&pool->limit) == NO_LIMIT;
-}
-
-static inline void tally(gsv_pool *pool, size_t row, gsv_block *block)
-{
-    block->tallied = true;
-    add_to_tally(&pool->fronts, row, block->size);
-}
-
-bool gsv_pool_adopt(gsv_pool *pool, gsv_block *block);
-
-/* Counts an EMBEDDED block, until it is disowned. Returns false if a limit refuses. */
-static ALWAYS_INLINE bool adopt_block(gsv_pool *pool, size_t row, gsv_block *block)
-{
-    if (unlikely(!only_tallies(pool)))
-        return gsv_pool_adopt(pool, block);
-    tally(pool, row, block);
-    return true;
-}
-
-static ALWAYS_INLINE void disown_block(gsv_pool *pool, size_t row, gsv_block *block)
-{
-    if (likely(block->tallied && is_default_pool(pool)))
-        add_to_tally(&pool->fronts, row, -block->size);
-    else
-        gsv_pool_give(pool, block);
-}
-
 /* The two ends of a warm cycle. */
 
 static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
@@ -205,14 +174,26 @@ static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
 /* Whether the block returns to another thread than the one whose row this is. */
 static inline bool is_anothers(const gsv_block *block, size_t row)
 {
-    return block->home != row && block->home;
+    return unlikely(block->home != row) && block->home;
 }
 
-static ALWAYS_INLINE bool give_front_block(gsv_pool *pool, size_t row, gsv_block *block)
+/* Keeps or unmaps a free block of a pool with no parent. It is in reuse.c. */
+void gsv_pool_put_away(gsv_pool *pool, gsv_block *block);
+
+void gsv_pool_uncharge_tenants(gsv_pool *pool, size_t size);
+
+/* The reverse of gsv_pool_take. `row` is the calling thread's, or 0. */
+static ALWAYS_INLINE void give_block(gsv_pool *pool, size_t row, gsv_block *block)
 {
-    return likely(is_usual(block->size, block->kind) && block->home == row &&
-                  !load_relaxed(&pool->purges)) &&
-           put_in_front(&pool->fronts, row, FRONT_BLOCK, block);
+    gsv_pool *root = pool->root;
+    size_t size = block->size;
+
+    if (!(is_usual(size, block->kind) && likely(block->home == row) &&
+          likely(!load_relaxed(&root->purges)) &&
+          put_in_front(&root->fronts, row, FRONT_BLOCK, block)))
+        gsv_pool_put_away(root, block);
+    if (unlikely(pool != root))
+        gsv_pool_uncharge_tenants(pool, size);
 }
 
 #endif

@@ -8,30 +8,31 @@
 
 #define RECORD_SIZE (SMALL_UNIT - CACHE_LINE)
 
-/* `pool` has no parent, and is the same in each call for one record. */
+/* `pool` has no parent, and is the same in each call for one record. `row` is the calling thread's,
+ * or 0. */
 
 /* RECORD_SIZE bytes on a cache line's boundary, or NULL. Both are async-signal-safe. */
 void *gsv_record_create(gsv_pool *pool);
 void gsv_record_discard(gsv_pool *pool, void *record);
 
-/* One that was given, or NULL. All but its first word is as it was left. */
-static inline void *reuse_record(gsv_pool *pool)
+/* One that was given, or NULL. */
+static inline void *reuse_record(gsv_pool *pool, size_t row)
 {
-    return take_from_front(&pool->fronts, own_row(pool), FRONT_RECORD);
+    return take_from_front(&pool->fronts, row, FRONT_RECORD);
 }
 
-static ALWAYS_INLINE void give_record(gsv_pool *pool, void *record)
+static ALWAYS_INLINE void give_record(gsv_pool *pool, size_t row, void *record)
 {
-    if (unlikely(!put_in_front(&pool->fronts, own_row(pool), FRONT_RECORD, record)))
+    if (unlikely(!put_in_front(&pool->fronts, row, FRONT_RECORD, record)))
         gsv_record_discard(pool, record);
 }
 
 /* Where one thread creates arenas and another ends them, records would pile up with the second. So
  * a usual block that is on its way back to another thread carries its arena's record along. */
 
-static inline bool can_carry_record(const gsv_pool *pool, const gsv_block *block)
+static inline bool can_carry_record(const gsv_block *block, size_t row)
 {
-    return is_anothers(block, own_row(pool)) && is_usual(block->size, block->kind);
+    return is_anothers(block, row) && is_usual(block->size, block->kind);
 }
 
 static inline void load_record(gsv_block *block, void *record)

@@ -95,7 +95,7 @@ static bool keep_usual(gsv_pool *pool, gsv_block *block)
 
 /* The block just freed is the likeliest to be wanted next, so older ones make room for it. Each
  * retry follows an eviction by this thread. */
-bool gsv_pool_keep(gsv_pool *pool, gsv_block *block)
+static bool keep(gsv_pool *pool, gsv_block *block)
 {
     gsv_cache *cache = &pool->cache;
 
@@ -112,4 +112,10 @@ bool gsv_pool_keep(gsv_pool *pool, gsv_block *block)
         if (!gsv_pool_evict(pool))
             return gsv_cache_put(cache, block); /* the loans have been taken back */
     return true;
+}
+
+void gsv_pool_put_away(gsv_pool *pool, gsv_block *block)
+{
+    if (!keep(pool, block))
+        gsv_pool_unmap(pool, block);
 }

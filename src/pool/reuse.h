@@ -7,9 +7,6 @@
 /* A free block of up to `most` bytes, or NULL. `home` is the caller's row of slots, or 0. */
 gsv_block *gsv_pool_reuse(gsv_pool *pool, const gsv_spec *spec, size_t most, size_t home);
 
-/* Returns false if the block is to be unmapped instead. */
-bool gsv_pool_keep(gsv_pool *pool, gsv_block *block);
-
 /* For when a usual block had to be mapped. */
 void gsv_pool_order_purges(gsv_pool *pool);
 

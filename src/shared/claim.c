@@ -3,6 +3,9 @@
  * the large one, and the others' losers give theirs back. docs/design.md has the argument. */
 #include "refill.h"
 
+/* A failed add closes its block, and no request up to this size can leave much behind. */
+#define SMALL_REQUEST 1024
+
 /* The fetch-add. Its result alone decides who owns which bytes (I2). */
 static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, size_t least,
                                   size_t most)
@@ -145,8 +148,10 @@ static enum outcome grow(gsv_shared *shared, const gsv_shared_block *full, const
                          gsv_span *span, gsv_failure *why)
 {
     size_t least = block_need(sizeof(gsv_shared_block), want->least, shared->mask);
-    bool is_first = !full->capacity && want->user && !want->user->aside_size;
-    gsv_block *header = is_first ? take_usual_block(&shared->owner, least) : NULL;
+    bool is_first = !load_relaxed(&shared->owner.total) && want->user && !want->user->aside_size;
+    gsv_block *header =
+        is_first ? take_usual_block(&shared->owner, own_row(shared->owner.rules.pool), least)
+                 : NULL;
     enum gsv_role role = NEXT;
 
     if (!header) {
@@ -292,7 +297,14 @@ static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)
     gsv_failure why;
     void *object = gsv_shared_try_direct(shared, &(gsv_request){.reentrant = true}, size, 1, &why);
 
-    return object ? object : gsv_detail_shared_refuse(shared, why);
+    if (!object)
+        return gsv_detail_shared_refuse(shared, why);
+    /* A tool has to be told of each object, and ThreadSanitizer of the CAS behind the block. If
+     * this overtakes a refusal, the next one puts that right. */
+    if (!load_relaxed(&shared->add_up_to) && load_relaxed(&shared->owner.failure) == GSV_OK &&
+        !(shared->owner.rules.mode & WATCHED) && !__tsan_acquire)
+        store_relaxed(&shared->add_up_to, SMALL_REQUEST);
+    return object;
 }
 
 /* Looking at the cursor first would cost a second trip for its cache line, so a small request just
@@ -310,7 +322,7 @@ void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
 
 void *gsv_detail_shared_refuse(gsv_shared *shared, gsv_failure why)
 {
-    /* From now on every request looks first (I3). */
+    /* For the rest of the cycle every request looks first (I3). */
     if (why != GSV_INVALID && load_relaxed(&shared->add_up_to))
         store_relaxed(&shared->add_up_to, 0);
     return gsv_owner_refuse(&shared->owner, why);

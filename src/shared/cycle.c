@@ -6,9 +6,6 @@
 _Static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
 _Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
 
-/* A failed add closes its block, and no request up to this size can leave much behind. */
-#define SMALL_REQUEST 1024
-
 /* The creator's first range. It ends within the first page, so an arena that stays small touches no
  * other, whoever allocates. */
 #define CREATORS_RANGE ((size_t)3 * 1024)
@@ -16,29 +13,18 @@ _Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words"
 /* What a small start holds. With the arena itself, it is under 1.25 KiB. */
 #define DEFAULT_START 512
 
-static uint32_t direct_limit(const gsv_shared *shared)
-{
-    /* A tool has to be told of each object, and ThreadSanitizer of the CAS behind the block. */
-    return shared->owner.rules.mode & WATCHED || __tsan_acquire ? 0 : SMALL_REQUEST;
-}
-
 /* Opens a cycle's first block, and claims up to `most` bytes of it. */
 static ALWAYS_INLINE gsv_span init_chain(gsv_shared *shared, gsv_shared_block *first, size_t mask,
                                          size_t most)
 {
     reveal_header(shared, first);
     gsv_span span = open_block(first, mask, most);
-    link_after(first, &shared->base, NEXT);
+    first->header.older = &shared->base.header;
+    first->current = first;
+    first->grown = first->header.size;
+    first->before = 0;
     store_relaxed(&shared->owner.newest, &first->header);
     return span;
-}
-
-/* Once for each record. What an arena leaves in `base` is read only while that is current, and
- * without a small start it becomes current only by a reset, which opens it anew. */
-static OUT_OF_LINE void init_base(gsv_shared_block *base)
-{
-    *base = (gsv_shared_block){.header.origin = EMBEDDED, .current = base};
-    reopen_block(base, 0, 0);
 }
 
 /* Makes `base` a block of `size` bytes beyond its header. */
@@ -48,7 +34,7 @@ static OUT_OF_LINE gsv_failure init_in_start(gsv_shared *shared, size_t size)
 
     base->header.size = sizeof *base + size;
     store_relaxed(&shared->owner.total, base->header.size);
-    if (!adopt_start(&shared->owner, &base->header))
+    if (!adopt(&shared->owner, &base->header))
         return GSV_POOL_LIMIT;
     open_block(base, shared->mask, 0);
     if (shared->owner.rules.mode & WATCHED)
@@ -58,10 +44,10 @@ static OUT_OF_LINE gsv_failure init_in_start(gsv_shared *shared, size_t size)
     return GSV_OK;
 }
 
-static ALWAYS_INLINE gsv_failure init_in_block(gsv_shared *shared, size_t mask)
+static ALWAYS_INLINE gsv_failure init_in_block(gsv_shared *shared, size_t row, size_t mask)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_block *first = take_usual_block(owner, sizeof(gsv_shared_block));
+    gsv_block *first = take_usual_block(owner, row, sizeof(gsv_shared_block));
 
     if (unlikely(!first)) {
         gsv_need need = {.size = sizeof(gsv_shared_block)};
@@ -78,25 +64,32 @@ static ALWAYS_INLINE gsv_failure init_in_block(gsv_shared *shared, size_t mask)
     return GSV_OK;
 }
 
-/* `carrier` is a block that is yet to be given back; or NULL. */
-static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool, gsv_block *carrier)
+static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool, size_t row)
 {
     mark_dead(&shared->owner);
-    if (unlikely(carrier)) {
-        load_record(carrier, shared);
-        gsv_pool_give(pool, carrier);
-    } else if (unlikely(shared->is_from_malloc)) {
+    if (unlikely(shared->is_from_malloc))
         heap_free(shared);
-    } else {
-        give_record(pool->root, shared);
-    }
+    else
+        give_record(pool->root, row, shared);
 }
 
-static ALWAYS_INLINE void free_arena(gsv_shared *shared, gsv_block *carrier)
+/* `last` is its only block, or NULL. */
+static ALWAYS_INLINE void free_arena(gsv_shared *shared, gsv_block *last)
 {
-    gsv_pool *held = held_pool(&shared->owner);
+    gsv_pool *pool = shared->owner.rules.pool, *held = held_pool(&shared->owner);
+    size_t row = own_row(pool);
 
-    free_record(shared, shared->owner.rules.pool, carrier);
+    if (unlikely(!last)) {
+        free_record(shared, pool, row);
+    } else {
+        let_go_of_block(&shared->owner, row, last);
+        mark_dead(&shared->owner);
+        if (unlikely(can_carry_record(last, row)) && !shared->is_from_malloc)
+            load_record(last, shared);
+        else
+            free_record(shared, pool, row);
+        give_block(pool, row, last);
+    }
     pool_unref(held);
 }
 
@@ -115,30 +108,31 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_pool *pool = OR_DEFAULT(options ? options->pool : NULL);
     bool small = unlikely(options && options->small_start);
     size_t start = small ? small_start_size(options) : 0, mask = DEFAULT_MASK;
+    size_t row = own_row(pool);
     bool from_malloc = false;
-    gsv_shared *shared = small ? NULL : reuse_record(pool->root);
+    gsv_shared *shared = small ? NULL : reuse_record(pool->root, row);
 
     if (unlikely(!shared)) {
         from_malloc = small || pool->settings->malloc_only;
         shared = from_malloc ? heap_alloc(sizeof *shared + start) : gsv_record_create(pool->root);
         if (!shared)
             return fail_with(gsv_shared_options_error(options) ? GSV_INVALID : GSV_NO_MEMORY);
-        init_base(&shared->base);
     }
     CLEAR_FIELDS(shared, gsv_shared, head.table, most_users);
     shared->is_from_malloc = from_malloc;
     shared->owner.rules = *default_rules();
     if (unlikely(take_options(&shared->owner.rules, &mask, options, SHARED_ARENA))) {
-        free_record(shared, pool, NULL);
+        free_record(shared, pool, row);
         return fail_with(GSV_INVALID);
     }
     init_owner(&shared->owner, SHARED_ARENA, options);
-    CLEAR_FIELDS(shared, gsv_shared, serial, withdrawn);
+    CLEAR_FIELDS(shared, gsv_shared, serial, base);
+    shared->base.header.origin = EMBEDDED;
+    shared->base.current = &shared->base;
     shared->mask = mask;
-    atomic_init(&shared->add_up_to, direct_limit(shared));
     atomic_init(&shared->holders, 1);
 
-    gsv_failure why = small ? init_in_start(shared, start) : init_in_block(shared, mask);
+    gsv_failure why = small ? init_in_start(shared, start) : init_in_block(shared, row, mask);
     if (unlikely(why != GSV_OK)) {
         count_refusal(&shared->owner.rules, why);
         free_arena(shared, NULL);
@@ -165,22 +159,19 @@ static size_t sum_of_blocks(const gsv_shared *shared)
     return sum;
 }
 
-static inline void scrub_claimed(const gsv_shared *shared, const gsv_shared_block *block)
+static void scrub_claimed(const gsv_shared *shared, const gsv_shared_block *block)
 {
-    if (unlikely(shared->owner.rules.mode) && block->start)
+    if (block->start)
         scrub(&shared->owner.rules, block->start, block->start + bytes_claimed(block));
 }
 
-/* Gives back the blocks but for the oldest, which it returns if there is one. */
-static ALWAYS_INLINE gsv_block *release_later_blocks(gsv_shared *shared)
+/* Scrubs all the blocks, and gives back all but the oldest. Returns that, or else `base`. */
+static OUT_OF_LINE gsv_block *release_later_blocks(gsv_shared *shared)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_block *base = &shared->base.header, *oldest = NULL;
+    gsv_block *base = &shared->base.header, *oldest = base;
 
-    INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
-    owner->concurrent = false;
-    tick_pool(owner->rules.pool);
-    for (gsv_entry *entry = load_relaxed(&shared->entries); unlikely(entry); entry = entry->older)
+    for (gsv_entry *entry = load_relaxed(&shared->entries); entry; entry = entry->older)
         if (entry->block && load_relaxed(&entry->capacity))
             gsv_block_release(owner, entry->block, false);
     for (gsv_block *block = load_relaxed(&owner->newest), *older; block != base; block = older) {
@@ -188,13 +179,28 @@ static ALWAYS_INLINE gsv_block *release_later_blocks(gsv_shared *shared)
         scrub_claimed(shared, as_shared(block));
         if (is_borrowed(block))
             continue;
-        if (likely(older == base))
+        if (older == base)
             oldest = block;
         else
-            release_block(owner, block);
+            gsv_block_release(owner, block, false);
     }
     scrub_claimed(shared, &shared->base);
     return oldest;
+}
+
+/* Frees the objects. Returns the one block that is still to be given back, or NULL. */
+static ALWAYS_INLINE gsv_block *free_objects(gsv_shared *shared)
+{
+    gsv_owner *owner = &shared->owner;
+    gsv_block *base = &shared->base.header, *block = load_relaxed(&owner->newest);
+
+    INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
+    owner->concurrent = false;
+    tick_pool(owner->rules.pool);
+    if (unlikely(block->older != base || is_borrowed(block) || owner->rules.mode ||
+                 load_relaxed(&shared->entries)))
+        block = release_later_blocks(shared);
+    return likely(block != base) ? block : NULL;
 }
 
 void gsv_shared_next_cycle(gsv_shared *shared)
@@ -203,15 +209,14 @@ void gsv_shared_next_cycle(gsv_shared *shared)
     size_t used = gsv_shared_used(shared), peak = load_relaxed(&shared->owner.total);
 
     gsv_ranges_next_cycle(shared, used);
-    gsv_block *kept = release_later_blocks(shared);
+    gsv_block *kept = free_objects(shared);
     if (kept && (base->header.size || !decide_to_keep(&shared->owner.rules, kept))) {
-        release_block(&shared->owner, kept);
+        release_block(&shared->owner, kept, false);
         kept = NULL;
     }
     store_relaxed(&shared->owner.total, kept ? kept->size : base->header.size);
     end_cycle(&shared->owner, used, peak);
 
-    store_relaxed(&shared->add_up_to, direct_limit(shared));
     CLEAR_FIELDS(shared, gsv_shared, index, elected);
     reopen_block(base, base->capacity, 0);
     if (kept)
@@ -221,26 +226,13 @@ void gsv_shared_next_cycle(gsv_shared *shared)
     shared->owner.concurrent = true;
 }
 
-/* Gives back an ending arena's oldest block, or returns it if it is to carry the record. */
-static OUT_OF_LINE gsv_block *release_unless_carrier(gsv_shared *shared, gsv_block *oldest)
-{
-    if (!shared->is_from_malloc && can_carry_record(shared->owner.rules.pool, oldest)) {
-        let_go_of_block(&shared->owner, oldest, false);
-        return oldest;
-    }
-    gsv_block_release(&shared->owner, oldest, false);
-    return NULL;
-}
-
 void gsv_shared_free(gsv_shared *shared)
 {
-    gsv_block *oldest = release_later_blocks(shared), *carrier = NULL;
+    gsv_block *oldest = free_objects(shared);
 
-    if (likely(oldest) && !give_usual_block(&shared->owner, oldest))
-        carrier = release_unless_carrier(shared, oldest);
     if (unlikely(shared->base.header.size))
-        disown_start(&shared->owner, &shared->base.header);
-    free_arena(shared, carrier);
+        disown(&shared->owner, &shared->base.header);
+    free_arena(shared, oldest);
 }
 
 int gsv_shared_set_limit(gsv_shared *shared, size_t limit)
@@ -256,10 +248,10 @@ size_t gsv_shared_total_size(const gsv_shared *shared)
 size_t gsv_shared_used(const gsv_shared *shared)
 {
     const gsv_shared_block *current = load_newest(shared)->current;
-    size_t used = current->before + min_of(load_relaxed(&current->cursor), current->capacity) +
-                  load_relaxed(&shared->owner.used);
 
-    return used <= MAX_REQUEST ? used : 0; /* a correction may be seen before what it corrects */
+    return at_least_zero(current->before +
+                         min_of(load_relaxed(&current->cursor), current->capacity) +
+                         load_relaxed(&shared->owner.used));
 }
 
 gsv_failure gsv_shared_failure(const gsv_shared *shared)

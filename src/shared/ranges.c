@@ -58,7 +58,7 @@ static void count_range(const gsv_thread_range *other, gsv_stats *stats)
     stats->slack += left + load_relaxed(&other->abandoned);
 }
 
-static void count_tables(const gsv_shared *shared, gsv_stats *stats)
+static OUT_OF_LINE void count_tables(const gsv_shared *shared, gsv_stats *stats)
 {
     for (gsv_table *table = newest_table(shared); table; table = table->older)
         for (size_t i = 0; i <= table->head.mask; i++)
@@ -79,6 +79,7 @@ void gsv_ranges_next_cycle(gsv_shared *shared, size_t used)
         count_tables(shared, &far);
         used = excess(used, far.available);
     }
+#pragma GCC unroll 4
     for (size_t i = 0; i < GSV_DETAIL_NEAR_RANGES; i++) {
         gsv_thread_range *near = near_range(shared, i);
 
