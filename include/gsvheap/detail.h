@@ -61,6 +61,15 @@ GSV_DETAIL_INLINE char *gsv_detail_after(const gsv_detail_range *range, char *ob
     return object + (0 - ((0 - size) & range->rounding));
 }
 
+/* Whether an alignment may exceed the arena's, or is not valid. A large constant often does exceed
+ * it. For the rest there is one branch, so that the usual allocation does not wait for padding. */
+GSV_DETAIL_INLINE bool gsv_detail_may_pad(const gsv_detail_range *range, size_t align)
+{
+    if (__builtin_constant_p(align) && (align == 1 || align > sizeof(void *)))
+        return align != 1;
+    return !GSV_DETAIL_LIKELY(((align - 1) & (align | range->rounding)) == 0);
+}
+
 /* Whether `size` bytes fit the range; if so, `*object` is their address. The caller moves the free
  * pointer. `align` is 1 for the arena's own alignment. */
 GSV_DETAIL_INLINE bool gsv_detail_fit(const gsv_detail_range *range, size_t size, size_t align,
@@ -69,16 +78,13 @@ GSV_DETAIL_INLINE bool gsv_detail_fit(const gsv_detail_range *range, size_t size
     char *next = range->next;
     size_t room = (uintptr_t)range->end - (uintptr_t)next;
 
-    /* One branch for an alignment that is not valid or exceeds the arena's, so that the usual
-     * allocation does not wait for this arithmetic. */
-    if (!(__builtin_constant_p(align) && align == 1) &&
-        !GSV_DETAIL_LIKELY(((align - 1) & (align | range->rounding)) == 0)) {
-        size_t padding = (0 - (uintptr_t)next) & (align - 1);
+    if (gsv_detail_may_pad(range, align)) {
+        uintptr_t aligned = ((uintptr_t)next + align - 1) & (0 - align);
 
-        if (align == 0 || (align & (align - 1)) != 0 ||
-            __builtin_sub_overflow(room, padding, &room))
+        if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0) ||
+            !GSV_DETAIL_LIKELY(!__builtin_sub_overflow((uintptr_t)range->end, aligned, &room)))
             return false;
-        next += padding;
+        next += aligned - (uintptr_t)next;
     }
     if (!GSV_DETAIL_LIKELY(size <= room))
         return false;

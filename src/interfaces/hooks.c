@@ -73,8 +73,7 @@ static OUT_OF_LINE void *allocate_slowly(void *context, size_t size)
     return label(memory, owner_for(context), total);
 }
 
-/* The rest is a tail call, so that this needs no stack frame. A recycling arena's range is empty.
- */
+/* The rest is a tail call, so that this needs no stack frame. */
 static ALWAYS_INLINE void *allocate(void *context, size_t size)
 {
     size_t total = size + sizeof(struct header);
@@ -83,10 +82,12 @@ static ALWAYS_INLINE void *allocate(void *context, size_t size)
 
     if (!likely(context && !tags_of(context) && total > size))
         return allocate_slowly(context, size);
-    if (gsv_detail_cut(&arena->head.range, total, alignof(struct header), &memory))
-        return label(memory, arena, total);
-    if ((memory = reuse_quickly(arena, total, 1)))
+    if (!arena->head.bins) {
+        if (gsv_detail_cut(&arena->head.range, total, alignof(struct header), &memory))
+            return label(memory, arena, total);
+    } else if ((memory = reuse_quickly(arena, total, 1))) {
         return label(memory, (char *)arena + RECYCLES, total);
+    }
     return allocate_slowly(context, size);
 }
 
