@@ -45,9 +45,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
         add_alone(&owner->total, -released);
     else if (released)
         gsv_owner_uncharge(owner, released);
-    /* A child comes and goes too often to be worth a look at the clock. */
-    if (released || !owner_above(owner))
-        tick_pool(owner->rules.pool);
+    tick_pool(owner->rules.pool);
     IF_CHECKED(gsv_check_leave(arena));
     return block;
 }

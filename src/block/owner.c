@@ -12,7 +12,7 @@ static size_t take_from_total(gsv_owner *owner, size_t size)
     return before;
 }
 
-bool gsv_owner_charge_tree(gsv_owner *owner, size_t size)
+bool gsv_owner_charge(gsv_owner *owner, size_t size)
 {
     gsv_owner *at = owner;
 

@@ -155,14 +155,8 @@ static ALWAYS_INLINE void end_cycle(gsv_owner *owner, size_t used, size_t peak)
     CLEAR_FIELDS(owner, gsv_owner, failure, large_requests);
 }
 
-bool gsv_owner_charge_tree(gsv_owner *owner, size_t size);
-
 /* Adds to the totals of an owner and of those above it, or to none. */
-static inline bool gsv_owner_charge(gsv_owner *owner, size_t size)
-{
-    return owner_above(owner) ? gsv_owner_charge_tree(owner, size) : add_total(owner, size);
-}
-
+bool gsv_owner_charge(gsv_owner *owner, size_t size);
 void gsv_owner_uncharge(gsv_owner *owner, size_t size);
 
 /* Notes the failure here and above, sets errno, calls on_failure, and returns NULL. */

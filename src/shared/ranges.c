@@ -186,8 +186,21 @@ static inline gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
                                                      : find_in_tables(shared, thread);
 }
 
+/* To a thread that has just been handed the arena, all this is in another core's cache. Asked for
+ * together, the lines take little longer than one does. */
+static ALWAYS_INLINE void prefetch_for_newcomer(gsv_shared *shared, size_t thread)
+{
+    __builtin_prefetch(&shared->mask);
+    __builtin_prefetch(&shared->users, 1);
+    __builtin_prefetch(near_range_of(shared, thread), 1);
+    const gsv_shared_block *newest = load_newest_untold(shared);
+    __builtin_prefetch(newest);
+    __builtin_prefetch(&newest->cursor);
+}
+
 static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread)
 {
+    prefetch_for_newcomer(shared, thread);
     gsv_thread_range *own = near_range_of(shared, thread);
     size_t none = NO_THREAD, *holder = gsv_detail_near_thread(&shared->head, thread);
     gsv_failure why;
@@ -242,22 +255,8 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
     return true;
 }
 
-/* To a thread that has just been handed the arena, all this is in another core's cache. Asked for
- * together, the lines take little longer than one does. */
-static ALWAYS_INLINE void prefetch_for_refill(gsv_shared *shared)
-{
-    __builtin_prefetch(&shared->mask);
-    __builtin_prefetch(&shared->owner.rules);
-    __builtin_prefetch(&shared->users, 1);
-    __builtin_prefetch(near_range_of(shared, gsv_detail_thread_id()), 1);
-    const gsv_shared_block *newest = load_newest_untold(shared);
-    __builtin_prefetch(newest);
-    __builtin_prefetch(&newest->cursor);
-}
-
 void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
 {
-    prefetch_for_refill(shared);
     size_t thread = ranged_thread(shared);
     gsv_thread_range *own = NULL;
     char *object = NULL;
