@@ -52,6 +52,9 @@ static inline void learn_shares(gsv_shared *shared, uint32_t users, size_t used)
 
 static inline size_t within_limit(const gsv_shared *shared, size_t size)
 {
+    /* First, as `users` is on a line that every refill writes. */
+    if (likely(gsv_tightest_limit(&shared->owner) == NO_LIMIT))
+        return size;
     size_t others = load_relaxed(&shared->users) - 1U;
 
     return others ? min_of(size, share_of_limit(shared, others)) : size;
