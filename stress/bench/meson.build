@@ -18,6 +18,9 @@ bench_driver = declare_dependency(
 bench_apr = dependency('apr-1', required: false, include_type: 'system')
 bench_parsers = [dependency('libcjson', required: false), dependency('jansson', required: false)]
 
+# Otherwise gcc inlines the call if it sees only one kind of resource. Other rows time it inlined.
+virtual_call = bench_cxx.get_supported_arguments('-fno-devirtualize-speculatively')
+
 # name: [source, definitions, dependencies]. One that lacks a dependency is left out.
 bench_programs = {
   'gsv-arena': ['adapters/gsv_arena.c', [], [gsvheap_dep]],
@@ -26,7 +29,7 @@ bench_programs = {
   'gsv-shared': ['adapters/gsv_shared.c', [], [gsvheap_dep]],
   'gsv-direct': ['adapters/gsv_shared.c', ['-DDIRECT'], [gsvheap_dep]],
   'gsv-hooks': ['adapters/gsv_hooks.c', [], [gsvheap_dep]],
-  'gsv-pmr': ['adapters/gsv_pmr.cpp', [], [gsvheap_dep]],
+  'gsv-pmr': ['adapters/gsv_pmr.cpp', virtual_call, [gsvheap_dep]],
   'gsv-rolling': ['adapters/gsv_rolling.c', [], [gsvheap_dep, gsvheap_rcu_dep]],
   'gsv-memtable': ['adapters/memtable.c', ['-DROLLING'], [gsvheap_dep, gsvheap_rcu_dep]],
   'memtable': ['adapters/memtable.c', [], [urcu]],
@@ -45,7 +48,7 @@ bench_programs = {
   'obstack': ['adapters/obstack.c', [], []],
   'apr': ['adapters/apr.c', [], [bench_apr]],
   'pmr': ['adapters/pmr.cpp', [], []],
-  'pmr-virtual': ['adapters/pmr.cpp', ['-DVIRTUAL'], []],
+  'pmr-virtual': ['adapters/pmr.cpp', ['-DVIRTUAL'] + virtual_call, []],
   'rwlock': ['adapters/rwlock.c', [], [gsvheap_dep]],
 }
 

@@ -78,14 +78,6 @@ INLINE void do_alloc_for_good(way from, size_t size)
     written(allocate(from, size), size);
 }
 
-/* For objects too small for a word. */
-INLINE void do_byte(way from, size_t size)
-{
-    char *object = (char *)allocate(from, size);
-    *object = 1;
-    keep(from, object);
-}
-
 INLINE void do_zero(way from, size_t size)
 {
     keep(from, ZERO(from, size));
@@ -204,6 +196,6 @@ INLINE void do_owns(way from, size_t size)
 #ifndef MORE_OPERATIONS /* those of the conditional ones above that the adapter has */
 #define MORE_OPERATIONS(X)
 #endif
-#define EVERY_OPERATION(X) X(alloc) X(byte) X(zero) X(copy) X(strdup) X(array) MORE_OPERATIONS(X)
+#define EVERY_OPERATION(X) X(alloc) X(zero) X(copy) X(strdup) X(array) MORE_OPERATIONS(X)
 
 #endif

@@ -96,7 +96,7 @@ def select(wanted_rows: list[str], wanted_peers: list[str]) -> dict[str, list[Ro
 
 def by_job(rows: list[Row]) -> dict[Job, list[Row]]:
     jobs: dict[Job, list[Row]] = {}
-    for row in rows + [replace(row.usual, peers=(), counted=False) for row in rows if row.usual]:
+    for row in rows:
         jobs.setdefault(row.job, []).append(row)
     return jobs
 

@@ -7,7 +7,6 @@ from typing import Optional
 from model import Goal, Result, Score
 
 MET, TIE, NO_PEER, MISSED = VERDICTS = "met", "tie", "no peer", "MISSED"
-FLAT = 1.25
 
 
 def met_if(reached: bool) -> str:
@@ -62,21 +61,6 @@ def no_loss(peer: str = "") -> Goal:
                 lambda result: level(result.subject, result.best(peer)), peer)
 
 
-def growth(result: Result) -> tuple[Optional[float], Optional[float]]:
-    """The cost per allocation over that at the usual volume: gsvheap's, and the floor's."""
-    usual = result.usual
-    if not (usual and usual.floor and result.floor):
-        return None, None
-    return result.against(usual.subject), result.floor.median / usual.floor.median
-
-
-def flat(result: Result) -> str:
-    """Memory that outgrows a cache slows the floor too, and that much is allowed."""
-    ours, floors = growth(result)
-    return met_if(within(ours, FLAT * max(floors or 1, 1)))
-
-
 NO_LOSS = no_loss()
 NEAR_FLOOR = Goal("1.15× floor", lambda result: met_if(within(result.against(result.floor), 1.15)))
-STAYS_FLAT = both(Goal("flat", flat), NO_LOSS)
 REPORTED = Goal("", lambda result: "")

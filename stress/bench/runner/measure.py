@@ -160,7 +160,7 @@ class Runner:
         floor = self.scores(row, [row.floor] if row.floor else [])
         return Result(
             row, subject[0] if subject else None, floor[0] if floor else None,
-            list(best_of_each.values()), self.result(row.usual) if row.usual else None,
+            list(best_of_each.values()),
             {allocator.name: self.missing[row.job, allocator]
              for allocator in row.always_run() + row.rivals()
              if (row.job, allocator) in self.missing},

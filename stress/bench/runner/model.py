@@ -102,7 +102,6 @@ class Row:
     goal: Goal
     floor: Optional[Allocator] = FLOOR
     metric: Metric = TIME
-    usual: Optional[Row] = None  # the same at a tenth of the volume
     counted: bool = False  # whether callgrind counts its instructions too
 
     def blocks(self, peer: Allocator) -> set[int]:
@@ -131,7 +130,6 @@ class Result:
     subject: Optional[Score]
     floor: Optional[Score]
     peers: list[Score]  # each at its best block size, the best first
-    usual: Optional[Result] = None
     missing: dict[str, str] = field(default_factory=dict)  # why, by allocator
 
     def against(self, other: Optional[Score]) -> Optional[float]:

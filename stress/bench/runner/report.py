@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Optional
 
 from build import BENCH, run
-from goals import growth
 from model import KIB, Result, Score
 
 # By the group's heading.
@@ -73,9 +72,6 @@ def full_name(score: Optional[Score]) -> str:
 
 def cells(result: Result) -> list[str]:
     row, verdict = result.row, result.verdict
-    ours, floors = growth(result)
-    if ours and floors:
-        verdict += f": cost × {ours:.2f}, floor × {floors:.2f}"
     subject, best, named, floor = shown = result.shown()
     instructions = [score.instructions for score in shown if score and row.counted]
     others = [f"{full_name(peer)} {figure(peer)}" for peer in result.peers[1:] if row.metric.steady]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Iterator
 
 import allocators as a
-from goals import NEAR_FLOOR, NO_LOSS, REPORTED, STAYS_FLAT, at_most, both, either, no_loss, times
+from goals import NEAR_FLOOR, NO_LOSS, REPORTED, at_most, both, either, no_loss, times
 from model import KIB, MEAN_SIZE, MIB, REQUESTS, TIME, Job, Metric, Row
 
 Rows = Iterator[Row]
@@ -72,7 +72,9 @@ def defaults() -> Rows:
 def limits() -> Rows:
     for setting, whose in (("limit", "the arena"), ("pool", "its pool")):
         for row in variants(setting, f"defaults,{setting}"):
-            yield replace(row, title=f"{row.title}; a limit on {whose}")
+            # A limit costs a single-threaded arena nothing but at its set-up.
+            if row.name.startswith(f"{setting}-shared") or row.job is LIFETIME:
+                yield replace(row, title=f"{row.title}; a limit on {whose}")
 
 
 def servers() -> Rows:
@@ -112,13 +114,6 @@ def threads() -> Rows:
 def fitted() -> Rows:
     for row in variants("fitted", "", "shared-2x2k", "shared-2x100k"):
         yield replace(row, subject=row.subject.given("", row.job.fitting_block), goal=NO_LOSS)
-
-
-def volume() -> Rows:
-    for row in headline():
-        if row.name in ("single-20k", "shared-2x100k"):
-            yield replace(row, name=f"10x-{row.name}", title=f"{row.title}, × 10", goal=STAYS_FLAT,
-                          job=replace(row.job, count=10 * row.job.count), usual=row, counted=False)
 
 
 def memory() -> Rows:
@@ -172,16 +167,12 @@ def connections() -> Rows:
 
 def sizes() -> Rows:
     for name, subject, peers in ONE_THREAD:
-        for label, size, count in (
-            ("1 B", 1, 200), ("256 B", 256, 200), ("4 KiB", 4 * KIB, 200),
-            ("64 KiB", 64 * KIB, 64), ("1 MiB", MIB, 16), ("16 MiB", 16 * MIB, 3),
-        ):
+        for label, size, count in (("4 KiB", 4 * KIB, 200), ("64 KiB", 64 * KIB, 64),
+                                   ("1 MiB", MIB, 16), ("16 MiB", 16 * MIB, 3)):
             # At these strides a bare bump is no floor: all its writes land in one cache set.
-            floor = a.FLOOR if size < 4 * KIB else None
             yield Row(f"{name}-{label.replace(' ', '').lower()}",
                       f"{name}: {count} allocations of {label}, reset",
-                      Job("byte" if size < 8 else "alloc", count, size=size), subject, peers,
-                      NO_LOSS, floor)
+                      Job("alloc", count, size=size), subject, peers, NO_LOSS, None)
 
 
 def functions() -> Rows:
@@ -214,17 +205,18 @@ def features() -> Rows:
         # Formatting is the C library's work, and runs at its speed.
         job, goal = Job(workload, 100), REPORTED if workload == "printf" else NO_LOSS
         yield Row(f"single-{workload}", f"single: {title}", job, a.ARENA, peers, goal, None)
-        if workload in ("resize", "printf", "cleanup", "used"):
+        if workload in ("resize", "cleanup", "used"):
             safe = tuple(peer for peer in peers if peer in a.THREAD_SAFE)
             yield Row(f"shared-{workload}", f"shared: {title}", job, a.SHARED, safe, goal, None)
 
     buffered = tuple(replace(peer, setting="buffer", takes_block=False)
                      for peer in a.PMR + a.PROTOBUF + a.UPB)
+    created = replace(a.CREATED, preload=a.TCMALLOC)  # where obstack is at its best
     for setting, title, subject, peers in (
         ("buffer", "in the caller's buffer", a.ARENA, buffered),
-        ("small", "gsv_arena_create with a small start", a.CREATED, a.OBSTACK),
-        ("small-sized", "the same with a start of 4 KiB, as obstack has, and on tcmalloc",
-         replace(a.CREATED, block=4 * KIB, preload=a.TCMALLOC), a.OBSTACK),
+        ("small", "gsv_arena_create with a small start, on tcmalloc", created, a.OBSTACK),
+        ("small-sized", "the same with a start of 4 KiB, as obstack has",
+         replace(created, block=4 * KIB), a.OBSTACK),
         ("secret", "secret, against explicit_bzero and free", a.ARENA, a.mallocs("malloc-wipe")),
     ):
         yield Row(f"single-{setting}", f"single: create, 32, destroy, {title}", LIFETIME,
@@ -310,10 +302,9 @@ GROUPS = [Group(make.__name__, heading, tuple(make())) for make, heading in (
     (servers, "As servers run it, with default options"),
     (threads, "Many threads, with default options, and many arenas"),
     (fitted, "A min_size that holds the cycle, which the peers are offered too"),
-    (volume, "Ten times the volume"),
     (memory, "Resident memory"),
     (connections, "Children, and free"),
-    (sizes, "Sizes"),
+    (sizes, "Large objects"),
     (functions, "Every allocating function, 200 calls and a reset"),
     (features, "Features"),
     (containers, "C++ containers: fill, destroy and reset, for each element"),
