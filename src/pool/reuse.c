@@ -79,15 +79,14 @@ gsv_block *gsv_pool_reuse(gsv_pool *pool, const gsv_spec *spec, size_t most, siz
     return block;
 }
 
-/* The queues' loans take up room in the cache and look like room under a limit, so they get a small
- * part of both. Only a queue takes a block with a record: many would pin the records' runs. */
+/* The queues' loans take up room in the cache, so they get a small part of it. Only a queue takes a block with a record: many would pin the records' runs. */
 static bool keep_usual(gsv_pool *pool, gsv_block *block)
 {
-    size_t row = own_row(pool), limit = load_relaxed(&pool->limit);
+    size_t row = own_row(pool);
 
     if (!is_anothers(block, row))
         return block->home && open_and_put(pool, row, FRONT_BLOCK, block);
-    if (gsv_cache_enqueue(&pool->cache, block, min_of(pool->cache.keep / 8, limit / 16)))
+    if (gsv_cache_enqueue(&pool->cache, block, pool->cache.keep / 8))
         return true;
     unload(pool, row, block);
     return false;
