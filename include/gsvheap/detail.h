@@ -81,7 +81,8 @@ GSV_DETAIL_INLINE bool gsv_detail_fit(const gsv_detail_range *range, size_t size
     if (gsv_detail_may_pad(range, align)) {
         uintptr_t aligned = ((uintptr_t)next + align - 1) & (0 - align);
 
-        if (!GSV_DETAIL_LIKELY(align != 0 && (align & (align - 1)) == 0) ||
+        /* With a greater alignment that sum could wrap, if pointers have tags. */
+        if (!GSV_DETAIL_LIKELY(align - 1 <= UINT32_MAX && (align & (align - 1)) == 0) ||
             !GSV_DETAIL_LIKELY(!__builtin_sub_overflow((uintptr_t)range->end, aligned, &room)))
             return false;
         next += aligned - (uintptr_t)next;

@@ -18,8 +18,8 @@ static ALWAYS_INLINE void make_current(gsv_single *arena, gsv_block *block, gsv_
     store_relaxed(&arena->owner.newest, block);
 }
 
-static ALWAYS_INLINE char *bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
-                                gsv_failure *why)
+ALWAYS_INLINE char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
+                                    gsv_failure *why)
 {
     gsv_block *current = current_of(arena), *block = current;
     char *next = next_of(arena);
@@ -39,19 +39,14 @@ static ALWAYS_INLINE char *bump(gsv_single *arena, size_t taken, size_t mask, bo
     return object;
 }
 
-char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
-                      gsv_failure *why)
-{
-    return bump(arena, taken, mask, as_current, why);
-}
-
 /* Unless `as_current`, it may answer WANTS_OWN_BLOCK. */
 static ALWAYS_INLINE char *take_ordinary(gsv_single *arena, size_t size, size_t mask,
                                          bool as_current, gsv_failure *why)
 {
     if (unlikely(arena->owner.rules.mode & RECYCLE))
         return gsv_recycle_take(arena, size, mask, why);
-    return bump(arena, footprint(&arena->owner.rules, size, mask_of(arena)), mask, as_current, why);
+    return gsv_single_bump(arena, footprint(&arena->owner.rules, size, mask_of(arena)), mask,
+                           as_current, why);
 }
 
 static OUT_OF_LINE char *take_own(gsv_single *arena, size_t size, size_t align, gsv_failure *why)

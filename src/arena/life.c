@@ -68,7 +68,7 @@ gsv_arena *gsv_arena_create(const gsv_options *options)
     if (!size)
         return public_of(arena);
     begin_in(arena, block_after(arena), size, EMBEDDED);
-    if (!adopt(&arena->owner, block_after(arena))) {
+    if (!adopt_start(&arena->owner, block_after(arena))) {
         count_refusal(&arena->owner.rules, GSV_POOL_LIMIT);
         pool_unref(held_pool(&arena->owner));
         free(arena);
@@ -111,20 +111,17 @@ bool gsv_arena_owns(const gsv_arena *arena, const void *pointer)
 gsv_stats gsv_arena_stats(const gsv_arena *arena)
 {
     const gsv_single *single = single_of(arena);
-    gsv_stats stats = gsv_owner_stats(&single->owner);
+    size_t available = room_left(single) + bytes_in_bins(single), blocks = 0;
 
-    /* Children on other threads may be changing both. */
-    stats.used = min_of(gsv_arena_used(arena), stats.held);
-    stats.available = room_left(single) + bytes_in_bins(single);
     for (const gsv_block *block = current_of(single); block; block = block->older)
-        stats.blocks++;
+        blocks++;
     for (const gsv_entry *entry = single->entries; entry; entry = entry->older)
-        stats.blocks += entry->block != NULL;
+        blocks += entry->block != NULL;
     for (gsv_block *block = single->spares; block; block = block->older) {
-        stats.available += (size_t)(block_end(block) - first_object(single, block));
-        stats.blocks++;
+        available += (size_t)(block_end(block) - first_object(single, block));
+        blocks++;
     }
-    stats.available = min_of(stats.available, stats.held - stats.used);
-    stats.wasted = stats.held - stats.used - stats.available;
+    gsv_stats stats = gsv_owner_stats(&single->owner, gsv_arena_used(arena), available);
+    stats.blocks = blocks;
     return stats;
 }

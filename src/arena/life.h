@@ -42,8 +42,7 @@ static inline void add_first_block(gsv_single *arena, gsv_block *block, size_t s
                                    enum gsv_origin origin)
 {
     *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
-    if (unlikely(arena->owner.rules.mode & WATCHED))
-        gsv_watch_hide(block + 1, size - sizeof *block);
+    hide(&arena->owner.rules, block + 1, size - sizeof *block);
     store_relaxed(&arena->owner.total, size);
     store_relaxed(&arena->owner.newest, block);
 }

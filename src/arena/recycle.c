@@ -253,8 +253,7 @@ char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure 
         bin(arena, level, padded, (size_t)(start - padded));
         bin(arena, level, start + taken, padding - (size_t)(start - padded));
     }
-    if (arena->owner.rules.mode & WATCHED)
-        gsv_watch_hide(start, taken);
+    hide(&arena->owner.rules, start, taken);
     if (lead)
         push(arena, &(gsv_link *){NULL}, start, STAMP);
     return start + lead;

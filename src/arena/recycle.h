@@ -42,7 +42,7 @@ typedef struct gsv_level {
     struct gsv_level *outer;
 } gsv_level;
 
-/* Whether an object is small, or there is a free chunk that holds it. */
+/* Whether an object is small, or there is a free chunk that holds it, if need be after a merge. */
 bool gsv_recycle_fits(gsv_single *arena, size_t size);
 
 char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure *why);

@@ -53,10 +53,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 /* The part of a reset that follows the cleanups. */
 static ALWAYS_INLINE void next_cycle(gsv_single *arena)
 {
-    gsv_block *current = current_of(arena);
-    size_t in_current = current ? (size_t)(next_of(arena) - (char *)current) : 0;
-    size_t used = load_relaxed(&arena->owner.used) + in_current;
-    size_t peak = load_relaxed(&arena->owner.total);
+    size_t used = bytes_bumped(arena), peak = load_relaxed(&arena->owner.total);
     gsv_block *first = free_objects(arena, false);
 
     end_cycle(&arena->owner, used, peak);
@@ -79,7 +76,7 @@ static ALWAYS_INLINE void free_blocks(gsv_single *arena)
     gsv_block *first = free_objects(arena, true);
 
     if (first && first->origin == EMBEDDED)
-        disown(&arena->owner, first);
+        disown_start(&arena->owner, first);
     else if (first && first->origin == BUFFER)
         reveal(&arena->owner.rules, first, first->size);
 }

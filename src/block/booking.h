@@ -45,8 +45,8 @@ static ALWAYS_INLINE void note_total(const gsv_owner *owner, size_t more)
     while ((owner = owner_above(owner)));
 }
 
-/* Counts a block from malloc, which is in the total. Returns false if a pool's limit refuses. */
-static ALWAYS_INLINE bool adopt(gsv_owner *owner, gsv_block *block)
+/* Counts an EMBEDDED block, which is all of the total. Returns false if a pool's limit refuses. */
+static ALWAYS_INLINE bool adopt_start(gsv_owner *owner, gsv_block *block)
 {
     gsv_pool *pool = owner->rules.pool;
     size_t row = claim_row(pool), size = block->size;
@@ -58,8 +58,8 @@ static ALWAYS_INLINE bool adopt(gsv_owner *owner, gsv_block *block)
     return true;
 }
 
-/* The reverse, before it is freed. */
-static ALWAYS_INLINE void disown(gsv_owner *owner, gsv_block *block)
+/* The reverse, before its arena is freed. */
+static ALWAYS_INLINE void disown_start(gsv_owner *owner, gsv_block *block)
 {
     gsv_pool *pool = owner->rules.pool;
     size_t row = own_row(pool);

@@ -99,11 +99,6 @@ static bool packs_badly(const gsv_owner *owner, const gsv_need *need, size_t roo
            alone - need->size <= need->size / 8;
 }
 
-static size_t keep_of(const gsv_owner *owner)
-{
-    return owner->rules.pool->root->cache.keep;
-}
-
 /* A block for the rest of a cycle like the smaller of the last two, so that a single spike changes
  * nothing; or 0 if the pool could not keep that. A power of two is the quicker to get. */
 static size_t rest_of_cycle(const gsv_owner *owner)

@@ -26,6 +26,12 @@ static inline unsigned char kind_for(const gsv_rules *rules)
     return rules->mode & SECRET ? SECRET_BLOCK : 0;
 }
 
+/* How much free memory its pool keeps. */
+static inline size_t keep_of(const gsv_owner *owner)
+{
+    return owner->rules.pool->root->cache.keep;
+}
+
 /* The spec of an ordinary block; its size is 0 if the request should have a block of its own. */
 gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need);
 

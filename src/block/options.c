@@ -42,10 +42,8 @@ static const char *buffer_error(const gsv_options *options, enum gsv_owner_type 
 const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
                                   enum gsv_owner_type type)
 {
-    const char *error = NULL;
+    const char *error = take_growth(rules, options);
 
-    if (options->growth || options->min_size || options->max_size)
-        error = take_growth(rules, options);
     if (!error && (options->buffer || options->buffer_size))
         error = buffer_error(options, type);
     if (!error && options->start_size && !options->small_start)

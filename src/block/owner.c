@@ -63,13 +63,17 @@ int gsv_owner_set_limit(gsv_owner *owner, size_t limit)
     return 0;
 }
 
-gsv_stats gsv_owner_stats(const gsv_owner *owner)
+/* The figures are read at different moments, so each is clamped to what the others leave. */
+gsv_stats gsv_owner_stats(const gsv_owner *owner, size_t used, size_t available)
 {
     gsv_stats stats = {
         .held = load_relaxed(&owner->total),
         .os_calls = load_relaxed(&owner->os_calls),
     };
 
+    stats.used = min_of(used, stats.held);
+    stats.available = min_of(available, stats.held - stats.used);
+    stats.wasted = stats.held - stats.used - stats.available;
     stats.cycle_peak = max_of(load_relaxed(&owner->cycle_peak), stats.held);
     stats.peak = max_of(owner->earlier_peak, stats.cycle_peak);
     return stats;

@@ -164,7 +164,7 @@ void *gsv_owner_refuse(gsv_owner *owner, gsv_failure why);
 
 int gsv_owner_set_limit(gsv_owner *owner, size_t limit);
 
-/* With the figures that do not depend on the kind of arena. */
-gsv_stats gsv_owner_stats(const gsv_owner *owner);
+/* All but `blocks` and `slack`. */
+gsv_stats gsv_owner_stats(const gsv_owner *owner, size_t used, size_t available);
 
 #endif

@@ -2,34 +2,37 @@
 
 #include <string.h>
 
-static gsv_block *book_taken(gsv_owner *owner, gsv_block *block, bool reentrant)
+static ALWAYS_INLINE gsv_block *take(gsv_owner *owner, const gsv_spec *spec, gsv_failure *why)
 {
+    gsv_pool *pool = owner->rules.pool;
+    size_t row = spec->reentrant ? 0 : claim_row(pool);
+    gsv_block *block = spec->from_malloc ? adopt_new_block(pool, row, spec) : NULL;
+
+    if (!block && !(block = gsv_pool_take(pool, spec, why)))
+        return NULL;
     if (block->fresh)
         add_relaxed(&owner->os_calls, 1);
     block->fill = sizeof *block;
     note_total(owner, block->size);
-    book(owner, reentrant ? 0 : own_row(owner->rules.pool), block->size, 1);
+    book(owner, row, block->size, 1);
     return block;
 }
 
 gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why)
 {
-    gsv_pool *pool = owner->rules.pool;
-    size_t mask = spec->from_malloc ? DEFAULT_MASK : pool_granule(pool) - 1;
+    size_t mask = spec->from_malloc ? DEFAULT_MASK : pool_granule(owner->rules.pool) - 1;
     size_t room = tree_room(owner) & ~mask;
 
     least = round_up(least, mask);
     spec->size = min_of(round_up(spec->size, mask), room);
     spec->most = min_of(spec->most, room);
-    spec->guarded = spec->guarded || draw_guard(owner);
+    spec->guarded = draw_guard(owner);
     *why = GSV_ARENA_LIMIT;
     while (spec->size >= least) {
-        gsv_block *block = gsv_pool_take(pool, spec, why);
+        gsv_block *block = take(owner, spec, why);
 
-        if (block)
-            return book_taken(owner, block, spec->reentrant);
-        if (spec->size == least)
-            break;
+        if (likely(block) || spec->size == least)
+            return block;
         spec->size = max_of(power_floor(spec->size - 1), least);
     }
     return NULL;
@@ -40,33 +43,10 @@ void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant)
     release_block(owner, block, reentrant);
 }
 
-/* A small start's blocks come from malloc, as its first may have with the arena. Returns NULL, and
- * leaves the rest to the pool, unless there is just such a block to be had. */
-static gsv_block *acquire_from_malloc(gsv_owner *owner, size_t size)
-{
-    gsv_block *block = heap_alloc(size);
-
-    if (!block)
-        return NULL;
-    *block = (gsv_block){.size = size, .fill = sizeof *block, .origin = ADOPTED};
-    if (gsv_owner_charge(owner, size)) {
-        if (adopt(owner, block))
-            return block;
-        gsv_owner_uncharge(owner, size);
-    }
-    heap_free(block);
-    return NULL;
-}
-
 gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_failure *why)
 {
-    gsv_block *block;
-
-    if (spec->from_malloc && !(owner->rules.mode & WATCHED) &&
-        !(spec->guarded = draw_guard(owner)) && (block = acquire_from_malloc(owner, spec->size)))
-        return block;
     /* A retry means that another thread took some of the room, so the next block is smaller. */
-    for (; (block = gsv_block_obtain(owner, spec, least, why)); spec->most = 0) {
+    for (gsv_block *block; (block = gsv_block_obtain(owner, spec, least, why)); spec->most = 0) {
         if (gsv_owner_charge(owner, block->size))
             return block;
         gsv_block_release(owner, block, false);
@@ -121,6 +101,5 @@ void gsv_scrub(const gsv_rules *rules, char *from, const char *to)
         reveal(rules, from, size); /* the red zones too */
         explicit_bzero(from, size);
     }
-    if (rules->mode & WATCHED)
-        gsv_watch_hide(from, size);
+    hide(rules, from, size);
 }

@@ -2,7 +2,6 @@
 #ifndef GSV_SUPPLY_H
 #define GSV_SUPPLY_H
 
-#include "../os/heap.h"
 #include "booking.h"
 #include "growth.h"
 
@@ -39,6 +38,12 @@ static inline void reveal(const gsv_rules *rules, const void *memory, size_t siz
 {
     if (unlikely(rules->mode & WATCHED))
         gsv_watch_reveal(memory, size);
+}
+
+static inline void hide(const gsv_rules *rules, const void *memory, size_t size)
+{
+    if (unlikely(rules->mode & WATCHED))
+        gsv_watch_hide(memory, size);
 }
 
 /* Makes a block of claimed bytes, from the first of them at this alignment. */

@@ -1,4 +1,4 @@
-/* The Concurrency Kit boundary: a stack, and a CAS of two words. Its operations are relaxed on
+/* From Concurrency Kit: a stack, and a CAS of two words. Its operations are relaxed on
  * AArch64 and invisible to ThreadSanitizer, so the fences and the annotations are ours. */
 #ifndef GSV_ATOMIC_H
 #define GSV_ATOMIC_H

@@ -45,7 +45,7 @@ _Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
 #endif
 
 /* For counters, hints and flags through which no other memory is reached. They pair with nothing.
- * Every stronger ordering is written out, and names its partner. */
+ * Each acquire and release names its partner. */
 #define load_relaxed(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
 #define store_relaxed(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
 #define add_relaxed(atomic, value) atomic_fetch_add_explicit(atomic, value, memory_order_relaxed)

@@ -59,26 +59,23 @@ static inline void tell_tsan_release(void *address)
 #endif
 #endif
 
-/* For the library's own atomics. When it is instrumented these say nothing, so that they cannot
- * cover for an ordering that is too weak. */
-#if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
-#define tsan_needs_echoes() false
-#define echo_acquire(address) ((void)0)
-#define echo_release(address) ((void)0)
-#else
-#define tsan_needs_echoes() (__tsan_acquire != NULL)
-#define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
-#define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
-#endif
-
-/* ThreadSanitizer ignores this thread's reads and writes between these. An attribute would not
+/* The echoes are for the library's own atomics. When it is instrumented they say nothing, so that
+ * they cannot cover for an ordering that is too weak.
+ *
+ * ThreadSanitizer ignores a thread's reads and writes while it looks away. An attribute would not
  * reach into the functions that are called. */
 #if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
 __attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
+#define tsan_needs_echoes() false
+#define echo_acquire(address) ((void)0)
+#define echo_release(address) ((void)0)
 #define tsan_look_away() (AnnotateIgnoreWritesBegin ? AnnotateIgnoreWritesBegin("", 0) : (void)0)
 #define tsan_look_back() (AnnotateIgnoreWritesEnd ? AnnotateIgnoreWritesEnd("", 0) : (void)0)
 #else
+#define tsan_needs_echoes() (__tsan_acquire != NULL)
+#define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
+#define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
 #define tsan_look_away() ((void)0)
 #define tsan_look_back() ((void)0)
 #endif

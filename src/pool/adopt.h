@@ -5,11 +5,11 @@
 #ifndef GSV_ADOPT_H
 #define GSV_ADOPT_H
 
+#include "../os/heap.h"
 #include "accounts.h"
 
-/* The parts of the next two that use the pools' counters. */
+/* The part of adopt_block that uses the pools' counters. */
 bool gsv_pool_adopt(gsv_pool *pool, const gsv_block *block);
-void gsv_pool_disown(gsv_pool *pool, const gsv_block *block);
 
 /* The sum of the tallies, if this is the default pool; or 0. */
 size_t gsv_pool_tally(const gsv_pool *pool);
@@ -42,7 +42,23 @@ static ALWAYS_INLINE void disown_block(gsv_pool *pool, size_t row, const gsv_blo
     if (likely(tallied))
         add_to_tally(pool, row, -block->size);
     if (unlikely(!tallied || pool != pool->root))
-        gsv_pool_disown(pool, block);
+        gsv_pool_uncharge(pool, tallied ? pool->root : NULL, block->size, 1);
+}
+
+/* A block for a spec that is `from_malloc`. Returns NULL, and leaves that to gsv_pool_take, if it
+ * is refused or would need more than counting. */
+static inline gsv_block *adopt_new_block(gsv_pool *pool, size_t row, const gsv_spec *spec)
+{
+    bool is_plain = !spec->guarded && !tool_is_watching() && !pool->root->options.prefault;
+    gsv_block *block = likely(is_plain) ? heap_alloc(spec->size) : NULL;
+
+    if (unlikely(!block))
+        return NULL;
+    *block = (gsv_block){.size = spec->size, .origin = ADOPTED};
+    if (likely(adopt_block(pool, row, block)))
+        return block;
+    heap_free(block);
+    return NULL;
 }
 
 #endif

@@ -28,7 +28,7 @@ static bool charge(gsv_pool *pool, size_t size, bool may_evict)
 
 /* The next three go from `pool` up to its ancestor `end`, which they leave out. */
 
-static void uncharge_up_to(gsv_pool *pool, const gsv_pool *end, size_t size, size_t unmaps)
+void gsv_pool_uncharge(gsv_pool *pool, const gsv_pool *end, size_t size, size_t unmaps)
 {
     for (; pool != end; pool = pool->options.parent) {
         __attribute__((unused)) size_t before = sub_relaxed(&pool->held, size);
@@ -43,7 +43,7 @@ static bool charge_up_to(gsv_pool *pool, const gsv_pool *end, size_t size)
 {
     for (gsv_pool *at = pool; at != end; at = at->options.parent) {
         if (!charge(at, size, true)) {
-            uncharge_up_to(pool, at, size, 0);
+            gsv_pool_uncharge(pool, at, size, 0);
             return false;
         }
     }
@@ -78,7 +78,7 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *
         block = gsv_mapping_create(pool, spec);
     *why = GSV_NO_MEMORY;
     if (!block) {
-        uncharge_up_to(pool, NULL, spec->size, 0);
+        gsv_pool_uncharge(pool, NULL, spec->size, 0);
         return NULL;
     }
     count_up_to(pool, NULL, 1);
@@ -108,28 +108,22 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_spec *spec, size_t mo
     return block;
 }
 
-static OUT_OF_LINE gsv_block *take_for_tenant(gsv_pool *pool, const gsv_spec *spec,
-                                              gsv_failure *why)
+/* A tenant is charged beforehand, so it can have no larger block than it asks for. */
+gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
 {
     gsv_pool *root = pool->root;
+    size_t most = pool == root ? max_of(spec->size, spec->most) : spec->size;
 
     *why = GSV_POOL_LIMIT;
     if (!charge_up_to(pool, root, spec->size))
         return NULL;
 
-    gsv_block *block = take_from_root(root, spec, spec->size, why);
+    gsv_block *block = take_from_root(root, spec, most, why);
     if (block)
         count_up_to(pool, root, 1);
     else
-        uncharge_up_to(pool, root, spec->size, 0);
+        gsv_pool_uncharge(pool, root, spec->size, 0);
     return block;
-}
-
-gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
-{
-    return likely(pool == pool->root)
-               ? take_from_root(pool, spec, max_of(spec->size, spec->most), why)
-               : take_for_tenant(pool, spec, why);
 }
 
 bool gsv_pool_adopt(gsv_pool *pool, const gsv_block *block)
@@ -140,11 +134,6 @@ bool gsv_pool_adopt(gsv_pool *pool, const gsv_block *block)
         return false;
     count_up_to(pool, end, 1);
     return true;
-}
-
-void gsv_pool_disown(gsv_pool *pool, const gsv_block *block)
-{
-    uncharge_up_to(pool, block->tallied ? pool->root : NULL, block->size, 1);
 }
 
 size_t gsv_pool_tally(const gsv_pool *pool)
@@ -164,12 +153,7 @@ gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
     if (!charge_up_to(pool, NULL, more))
         return NULL;
     gsv_block *moved = gsv_mapping_resize(root, block, size);
-    uncharge_up_to(pool, NULL, moved ? less : more, 0);
+    gsv_pool_uncharge(pool, NULL, moved ? less : more, 0);
     count_up_to(pool, NULL, 0);
     return moved;
-}
-
-void gsv_pool_uncharge_tenants(gsv_pool *pool, size_t size)
-{
-    uncharge_up_to(pool, pool->root, size, 1);
 }

@@ -64,6 +64,12 @@ typedef struct gsv_spec {
 /* A block with all but `older` and `fill` set, or NULL and the reason. */
 gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
 
+/* Takes a block's size from `pool` and its ancestors, up to `end`, which it leaves out. */
+void gsv_pool_uncharge(gsv_pool *pool, const gsv_pool *end, size_t size, size_t unmaps);
+
+/* Keeps or unmaps a free block of a pool with no parent. */
+void gsv_pool_put_away(gsv_pool *pool, gsv_block *block);
+
 /* A new block from a pool with no parent. */
 gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why);
 
@@ -174,13 +180,8 @@ static ALWAYS_INLINE gsv_block *take_front_block(gsv_pool *pool, size_t row)
 /* Whether the block returns to another thread than the one whose row this is. */
 static inline bool is_anothers(const gsv_block *block, size_t row)
 {
-    return unlikely(block->home != row) && block->home;
+    return unlikely(block->home != row) && likely(block->home);
 }
-
-/* Keeps or unmaps a free block of a pool with no parent. It is in reuse.c. */
-void gsv_pool_put_away(gsv_pool *pool, gsv_block *block);
-
-void gsv_pool_uncharge_tenants(gsv_pool *pool, size_t size);
 
 /* The reverse of gsv_pool_take. `row` is the calling thread's, or 0. */
 static ALWAYS_INLINE void give_block(gsv_pool *pool, size_t row, gsv_block *block)
@@ -193,7 +194,7 @@ static ALWAYS_INLINE void give_block(gsv_pool *pool, size_t row, gsv_block *bloc
           put_in_front(&root->fronts, row, FRONT_BLOCK, block)))
         gsv_pool_put_away(root, block);
     if (unlikely(pool != root))
-        gsv_pool_uncharge_tenants(pool, size);
+        gsv_pool_uncharge(pool, root, size, 1);
 }
 
 #endif

@@ -79,7 +79,8 @@ gsv_block *gsv_pool_reuse(gsv_pool *pool, const gsv_spec *spec, size_t most, siz
     return block;
 }
 
-/* The queues' loans take up room in the cache, so they get a small part of it. Only a queue takes a block with a record: many would pin the records' runs. */
+/* The queues' loans take up room in the cache, so they get a small part of it. Only a queue takes a
+ * block with a record: many would pin the records' runs. */
 static bool keep_usual(gsv_pool *pool, gsv_block *block)
 {
     size_t row = own_row(pool);

@@ -299,10 +299,9 @@ static OUT_OF_LINE void *alloc_direct_slowly(gsv_shared *shared, size_t size)
 
     if (!object)
         return gsv_detail_shared_refuse(shared, why);
-    /* A tool has to be told of each object, and ThreadSanitizer of the CAS behind the block. If
-     * this overtakes a refusal, the next one puts that right. */
-    if (!load_relaxed(&shared->add_up_to) && load_relaxed(&shared->owner.failure) == GSV_OK &&
-        !(shared->owner.rules.mode & WATCHED) && !__tsan_acquire)
+    /* A tool has to be told of each object, and ThreadSanitizer of the CAS behind the block. */
+    if (size && !load_relaxed(&shared->add_up_to) && !(shared->owner.rules.mode & WATCHED) &&
+        !__tsan_acquire)
         store_relaxed(&shared->add_up_to, SMALL_REQUEST);
     return object;
 }
@@ -322,7 +321,7 @@ void *gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
 
 void *gsv_detail_shared_refuse(gsv_shared *shared, gsv_failure why)
 {
-    /* For the rest of the cycle every request looks first (I3). */
+    /* Until a direct request is served, every one looks first (I3). */
     if (why != GSV_INVALID && load_relaxed(&shared->add_up_to))
         store_relaxed(&shared->add_up_to, 0);
     return gsv_owner_refuse(&shared->owner, why);

@@ -34,11 +34,10 @@ static OUT_OF_LINE gsv_failure init_in_start(gsv_shared *shared, size_t size)
 
     base->header.size = sizeof *base + size;
     store_relaxed(&shared->owner.total, base->header.size);
-    if (!adopt(&shared->owner, &base->header))
+    if (!adopt_start(&shared->owner, &base->header))
         return GSV_POOL_LIMIT;
     open_block(base, shared->mask, 0);
-    if (shared->owner.rules.mode & WATCHED)
-        gsv_watch_hide(base + 1, size);
+    hide(&shared->owner.rules, base + 1, size);
     store_relaxed(&shared->owner.newest, &base->header);
     init_ranges(shared, empty_span(shared->mask), shared->mask);
     return GSV_OK;
@@ -66,7 +65,6 @@ static ALWAYS_INLINE gsv_failure init_in_block(gsv_shared *shared, size_t row, s
 
 static ALWAYS_INLINE void free_record(gsv_shared *shared, gsv_pool *pool, size_t row)
 {
-    mark_dead(&shared->owner);
     if (unlikely(shared->is_from_malloc))
         heap_free(shared);
     else
@@ -78,18 +76,18 @@ static ALWAYS_INLINE void free_arena(gsv_shared *shared, gsv_block *last)
 {
     gsv_pool *pool = shared->owner.rules.pool, *held = held_pool(&shared->owner);
     size_t row = own_row(pool);
+    bool is_carried =
+        likely(last) && unlikely(can_carry_record(last, row)) && !shared->is_from_malloc;
 
-    if (unlikely(!last)) {
-        free_record(shared, pool, row);
-    } else {
+    if (likely(last))
         let_go_of_block(&shared->owner, row, last);
-        mark_dead(&shared->owner);
-        if (unlikely(can_carry_record(last, row)) && !shared->is_from_malloc)
-            load_record(last, shared);
-        else
-            free_record(shared, pool, row);
-        give_block(pool, row, last);
-    }
+    mark_dead(&shared->owner);
+    if (unlikely(is_carried))
+        load_record(last, shared);
+    if (likely(last))
+        give_block(pool, row, last); /* first, as this is what opens a front */
+    if (likely(!is_carried))
+        free_record(shared, pool, row);
     pool_unref(held);
 }
 
@@ -122,6 +120,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     shared->is_from_malloc = from_malloc;
     shared->owner.rules = *default_rules();
     if (unlikely(take_options(&shared->owner.rules, &mask, options, SHARED_ARENA))) {
+        mark_dead(&shared->owner);
         free_record(shared, pool, row);
         return fail_with(GSV_INVALID);
     }
@@ -231,7 +230,7 @@ void gsv_shared_free(gsv_shared *shared)
     gsv_block *oldest = free_objects(shared);
 
     if (unlikely(shared->base.header.size))
-        disown(&shared->owner, &shared->base.header);
+        disown_start(&shared->owner, &shared->base.header);
     free_arena(shared, oldest);
 }
 
@@ -270,28 +269,26 @@ bool gsv_shared_owns(const gsv_shared *shared, const void *pointer)
     return false;
 }
 
-/* The parts are read at different moments, so each is clamped to what the others leave. */
 gsv_stats gsv_shared_stats(const gsv_shared *shared)
 {
     gsv_stats ranges = {0};
     gsv_ranges_count(shared, &ranges);
     size_t used = excess(gsv_shared_used(shared), ranges.available), available = ranges.available;
     gsv_shared_block *newest = load_newest(shared);
-    gsv_stats stats = gsv_owner_stats(&shared->owner);
+    size_t blocks = 0;
 
     for (gsv_block *header = &newest->header; header; header = header->older) {
         const gsv_shared_block *block = as_shared(header);
 
         if (block == newest->current || block->is_a_users)
             available += block->capacity - bytes_claimed(block);
-        stats.blocks += header->size && header->origin != PIECE;
+        blocks += header->size && header->origin != PIECE;
     }
     /* Not by entry->block, which the object's thread may be changing. */
     for (const gsv_entry *entry = newest_entry(shared); entry; entry = entry->older)
-        stats.blocks += load_relaxed(&entry->capacity) && !precedes_object(entry, shared->mask);
-    stats.used = min_of(used, stats.held);
-    stats.available = min_of(available, stats.held - stats.used);
-    stats.wasted = stats.held - stats.used - stats.available;
+        blocks += load_relaxed(&entry->capacity) && !precedes_object(entry, shared->mask);
+    gsv_stats stats = gsv_owner_stats(&shared->owner, used, available);
+    stats.blocks = blocks;
     stats.slack = min_of(ranges.slack, stats.held - stats.used);
     return stats;
 }

@@ -36,7 +36,7 @@ static inline gsv_user new_user(const gsv_shared *shared, size_t rank)
                                                 : power_ceiling(min_of(share, MAX_FIRST));
     /* A block aside may be half empty. */
     if (first && !shared->owner.rules.keeps_first &&
-        2 * share * shared->last_users > shared->owner.rules.pool->root->cache.keep)
+        2 * share * shared->last_users > keep_of(&shared->owner))
         first = 0;
     if (first && max_of(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
         first = 0;
@@ -67,7 +67,7 @@ static inline void take_aside(const gsv_shared *shared, gsv_user *user, gsv_shar
 {
     size_t next = min_of(2 * block->header.size, INT32_MAX);
     bool goes_on = user->aside_size && within_limit(shared, next) == next &&
-                   load_relaxed(&shared->owner.total) < shared->owner.rules.pool->root->cache.keep;
+                   load_relaxed(&shared->owner.total) < keep_of(&shared->owner);
 
     user->block = block;
     user->aside_size = goes_on ? (uint32_t)next : 0;

@@ -126,8 +126,7 @@ static char *alloc_with_headroom(gsv_shared *shared, size_t capacity)
     *entry = (gsv_entry){.object = object};
     store_relaxed(&entry->capacity, footprint(&shared->owner.rules, capacity, shared->mask));
     add_entry(shared, entry);
-    if (shared->owner.rules.mode & WATCHED)
-        gsv_watch_hide(object, capacity);
+    hide(&shared->owner.rules, object, capacity);
     return object;
 }
 
@@ -161,8 +160,8 @@ static void *move(gsv_shared *shared, const gsv_entry *entry, char *object, size
     memcpy(moved, object, old_size);
     if (entry && entry->block)
         free_own(shared, entry);
-    else if (rules->mode & WATCHED)
-        gsv_watch_hide(object, old_size);
+    else
+        hide(rules, object, old_size);
     return moved;
 }
 

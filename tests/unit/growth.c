@@ -118,6 +118,19 @@ TEST(cycles_of_large_objects_come_to_one_block_but_a_spike_is_not_remembered, ON
     }
 }
 
+TEST(padding_before_a_blocks_first_object_is_no_part_of_a_cycle, ON_SINGLE)
+{
+    subject *arena = OPEN(.align = 4 * KIB);
+
+    skip_if_watched();
+    for (int cycle = 0; cycle < 4; cycle++) {
+        subject_reset(arena);
+        for (int i = 0; i < 30; i++)
+            filled(arena, 4 * KIB, 0);
+    }
+    assert_int_equal(subject_total(arena), 128 * KIB);
+}
+
 static void serve_request(subject *arena, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += 400)

@@ -94,3 +94,80 @@ TEST(a_small_start_follows_a_buffer, ONCE)
     assert_true(in_buffer(filled(arena, 100, 0), 100));
     assert_at_most(grow(arena), 8 * KIB);
 }
+
+#define LARGE_STEP (30 * KIB)
+
+TEST(a_small_block_that_the_pool_refuses_is_never_in_a_total, ONCE)
+{
+    gsv_arena parent;
+
+    gsv_arena_init(&parent, NULL);
+    gsv_pool *pool = OPEN_POOL(.parent = gsv_pool_default(), .limit = 16 * KIB);
+    gsv_arena *child = gsv_arena_child(&parent, &(gsv_options){.pool = pool, .small_start = true});
+    size_t peak = gsv_arena_stats(&parent).peak, own_peak = gsv_arena_stats(child).peak;
+
+    assert_refused(gsv_alloc(child, LARGE_STEP), ENOMEM);
+    assert_int_equal(gsv_arena_failure(child), GSV_POOL_LIMIT);
+    assert_int_equal(gsv_arena_stats(child).peak, own_peak);
+    assert_int_equal(gsv_arena_stats(&parent).peak, peak);
+    assert_int_equal(gsv_pool_stats(pool).used, 0);
+    gsv_arena_destroy(&parent);
+}
+
+TEST(each_pool_counts_small_blocks_until_they_are_freed, ONCE)
+{
+    gsv_pool *tenant = OPEN_POOL(.parent = gsv_pool_default());
+
+    for (int limited = 0; limited < 2; limited++) {
+        subject *arena = OPEN(.pool = tenant, .small_start = true);
+
+        assert_int_equal(gsv_pool_set_limit(NULL, limited ? MIB : 0), 0);
+        grow(arena);
+        grow(arena);
+        /* They leave the default pool's figures as they came, whatever its limit is by then. */
+        assert_int_equal(gsv_pool_set_limit(NULL, limited ? 0 : MIB), 0);
+        assert_int_equal(gsv_pool_stats(tenant).used, subject_total(arena));
+        assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
+        close_arena();
+        assert_int_equal(gsv_pool_stats(tenant).used, 0);
+        assert_int_equal(gsv_pool_stats(NULL).used, 0);
+    }
+    assert_int_equal(gsv_pool_set_limit(NULL, 0), 0);
+}
+
+TEST(small_blocks_stay_off_the_default_pools_counters_near_an_arenas_limit, ONCE)
+{
+    skip_if_watched();
+    size_t maps = gsv_pool_stats(NULL).maps;
+
+    for (size_t limit = 512; limit < 64 * KIB; limit *= 3)
+        assert_at_least(exhaust(OPEN(.small_start = true, .limit = limit), 16), limit / 32);
+    assert_int_equal(gsv_pool_stats(NULL).maps, maps);
+}
+
+TEST(a_pool_that_prefaults_does_so_for_small_blocks_too, ONCE)
+{
+    static gsv_arena arenas[200];
+    gsv_pool *pool = OPEN_POOL(.prefault = true);
+
+    skip_if_watched();
+    size_t before = resident_bytes();
+    for (size_t i = 0; i < 200; i++) {
+        gsv_arena_init(&arenas[i], &(gsv_options){.pool = pool, .small_start = true});
+        assert_non_null(gsv_alloc(&arenas[i], LARGE_STEP));
+    }
+    assert_at_least(resident_bytes(), before + 200 * LARGE_STEP);
+    for (size_t i = 0; i < 200; i++)
+        gsv_arena_destroy(&arenas[i]);
+}
+
+TEST(the_default_pools_limit_covers_small_blocks, ONCE)
+{
+    subject *arena = OPEN(.small_start = true);
+
+    assert_int_equal(gsv_pool_set_limit(NULL, 16 * KIB), 0);
+    assert_at_least(exhaust(arena, 128), 90);
+    assert_int_equal(gsv_pool_set_limit(NULL, 0), 0);
+    assert_at_most(subject_total(arena), 16 * KIB);
+    assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
+}
