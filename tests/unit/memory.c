@@ -3,6 +3,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -117,6 +118,24 @@ TEST(prefaulting_makes_blocks_resident, ON_OWNERS)
     assert_at_least(resident_bytes(), before + MIB);
     assert_int_equal(gsv_pool_prefault(NULL, 4 * MIB, 2), 0);
     assert_at_least(resident_bytes(), before + 9 * MIB);
+}
+
+TEST(a_pool_that_prefaults_does_so_for_small_blocks_too, ONCE)
+{
+    gsv_pool *pool = OPEN_POOL(.prefault = true);
+
+    skip_if_watched();
+#ifdef M_PERTURB
+    mallopt(M_PERTURB, 0); /* or malloc would touch them */
+#endif
+    size_t before = resident_bytes();
+    for (size_t i = 0; i < 200; i++) {
+        gsv_arena_init(&arenas[i], &(gsv_options){.pool = pool, .small_start = true});
+        assert_non_null(gsv_alloc(&arenas[i], 30 * KIB));
+    }
+    assert_at_least(resident_bytes(), before + 30 * KIB * 200);
+    for (size_t i = 0; i < 200; i++)
+        gsv_arena_destroy(&arenas[i]);
 }
 
 /* Whether the kernel lists `flag` for the mapping that holds `pointer`. */

@@ -95,8 +95,6 @@ TEST(a_small_start_follows_a_buffer, ONCE)
     assert_at_most(grow(arena), 8 * KIB);
 }
 
-#define LARGE_STEP (30 * KIB)
-
 TEST(a_small_block_that_the_pool_refuses_is_never_in_a_total, ONCE)
 {
     gsv_arena parent;
@@ -106,7 +104,7 @@ TEST(a_small_block_that_the_pool_refuses_is_never_in_a_total, ONCE)
     gsv_arena *child = gsv_arena_child(&parent, &(gsv_options){.pool = pool, .small_start = true});
     size_t peak = gsv_arena_stats(&parent).peak, own_peak = gsv_arena_stats(child).peak;
 
-    assert_refused(gsv_alloc(child, LARGE_STEP), ENOMEM);
+    assert_refused(gsv_alloc(child, 30 * KIB), ENOMEM);
     assert_int_equal(gsv_arena_failure(child), GSV_POOL_LIMIT);
     assert_int_equal(gsv_arena_stats(child).peak, own_peak);
     assert_int_equal(gsv_arena_stats(&parent).peak, peak);
@@ -143,22 +141,6 @@ TEST(small_blocks_stay_off_the_default_pools_counters_near_an_arenas_limit, ONCE
     for (size_t limit = 512; limit < 64 * KIB; limit *= 3)
         assert_at_least(exhaust(OPEN(.small_start = true, .limit = limit), 16), limit / 32);
     assert_int_equal(gsv_pool_stats(NULL).maps, maps);
-}
-
-TEST(a_pool_that_prefaults_does_so_for_small_blocks_too, ONCE)
-{
-    static gsv_arena arenas[200];
-    gsv_pool *pool = OPEN_POOL(.prefault = true);
-
-    skip_if_watched();
-    size_t before = resident_bytes();
-    for (size_t i = 0; i < 200; i++) {
-        gsv_arena_init(&arenas[i], &(gsv_options){.pool = pool, .small_start = true});
-        assert_non_null(gsv_alloc(&arenas[i], LARGE_STEP));
-    }
-    assert_at_least(resident_bytes(), before + 200 * LARGE_STEP);
-    for (size_t i = 0; i < 200; i++)
-        gsv_arena_destroy(&arenas[i]);
 }
 
 TEST(the_default_pools_limit_covers_small_blocks, ONCE)
