@@ -14,25 +14,30 @@ static inline void make_spare(gsv_single *arena, gsv_block *block)
     arena->spares = block;
 }
 
-/* Leaves the arena its oldest ordinary block alone, and returns how much it gave back. A lane's
- * other pieces cannot be given back, and become spares. */
-size_t gsv_single_free_later(gsv_single *arena);
-
 /* Returns the oldest block, if that stays: because it is part of something else, or unless
- * `for_good` because a reset keeps it. */
+ * `for_good` because a reset keeps it. A lane's other pieces cannot be given back either, and
+ * become spares. */
 static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
 {
     gsv_owner *owner = &arena->owner;
-    gsv_block *block = current_of(arena);
     size_t released = 0;
 
     IF_CHECKED(gsv_check_enter(arena));
     IF_CHECKED(gsv_check_forget_marks(arena));
+    while (unlikely(arena->entries))
+        gsv_entry_drop(arena, arena->entries);
+    drop_spare(arena);
+
+    gsv_block *block = current_of(arena);
     if (likely(block))
         note_fill(arena, block);
-    if (unlikely(arena->entries || arena->spares || (block && block->older))) {
-        released = gsv_single_free_later(arena);
-        block = current_of(arena);
+    for (gsv_block *older; block && unlikely(older = block->older); block = older) {
+        if (is_borrowed(block)) {
+            make_spare(arena, block);
+        } else {
+            released += block->size;
+            gsv_block_release(owner, block, false);
+        }
     }
     if (block && (for_good ? is_enclosed(block) : decide_to_keep(&owner->rules, block))) {
         scrub_block(&owner->rules, block);

@@ -1,4 +1,4 @@
-/* Marks, rewinds and resets that have more to do than note or move the free pointer. */
+/* Marks and rewinds that have more to do than note or move the free pointer. */
 #include "reset.h"
 
 #include "recycle.h"
@@ -68,24 +68,4 @@ void gsv_single_rewind(gsv_single *arena, char *next, size_t depth, bool for_goo
     if (load_relaxed(&arena->owner.total) != total)
         tick_pool(arena->owner.rules.pool);
     IF_CHECKED(gsv_check_leave(arena));
-}
-
-size_t gsv_single_free_later(gsv_single *arena)
-{
-    gsv_block *block = current_of(arena);
-    size_t released = 0;
-
-    while (arena->entries)
-        gsv_entry_drop(arena, arena->entries);
-    drop_spare(arena);
-    for (gsv_block *older; block && (older = block->older); block = older) {
-        if (is_borrowed(block)) {
-            make_spare(arena, block);
-            continue;
-        }
-        released += block->size;
-        gsv_block_release(&arena->owner, block, false);
-    }
-    store_relaxed(&arena->owner.newest, block);
-    return released;
 }

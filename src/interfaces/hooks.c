@@ -219,15 +219,8 @@ size_t gsv_hook_size(const void *pointer)
 /* For a new object, Lua passes its type as the old size. */
 void *gsv_hook_lua(void *context, void *pointer, size_t old_size, size_t new_size)
 {
-    gsv_single *arena = context;
-
-    if (new_size && pointer)
+    if (new_size)
         return gsv_resize(context, pointer, old_size, new_size);
-    if (new_size) {
-        void *object = reuse_quickly(arena, new_size, 1);
-
-        return object ? object : gsv_alloc(context, new_size);
-    }
     gsv_free(context, pointer, old_size);
     return NULL;
 }

@@ -115,12 +115,9 @@ gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags)
     if (!entry)
         return push_shared_node(shared, flags, serial);
     gsv_cleanup_node *node = CONTAINER_OF(entry, gsv_cleanup_node, entry);
-    size_t state = load_relaxed(&node->state) & ~(size_t)WITHDRAWN;
 
-    /* The node that was numbered last is in its place already. */
-    if (state >> FLAG_BITS != serial)
-        state = numbered(shared, state & (IS_CHILD | HAS_START));
-    store_relaxed(&node->state, state);
+    store_relaxed(&node->state,
+                  numbered(shared, load_relaxed(&node->state) & (IS_CHILD | HAS_START)));
     return node;
 }
 

@@ -158,27 +158,31 @@ static size_t sum_of_blocks(const gsv_shared *shared)
     return sum;
 }
 
-static void scrub_claimed(const gsv_shared *shared, const gsv_shared_block *block)
+static inline void scrub_claimed(const gsv_shared *shared, const gsv_shared_block *block)
 {
-    if (block->start)
+    if (unlikely(shared->owner.rules.mode) && block->start)
         scrub(&shared->owner.rules, block->start, block->start + bytes_claimed(block));
 }
 
-/* Scrubs all the blocks, and gives back all but the oldest. Returns that, or else `base`. */
-static OUT_OF_LINE gsv_block *release_later_blocks(gsv_shared *shared)
+/* Gives back the blocks but for the oldest, which it returns if there is one. */
+static ALWAYS_INLINE gsv_block *release_later_blocks(gsv_shared *shared)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_block *base = &shared->base.header, *oldest = base;
+    gsv_block *base = &shared->base.header, *oldest = NULL;
 
-    for (gsv_entry *entry = load_relaxed(&shared->entries); entry; entry = entry->older)
+    INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
+    owner->concurrent = false;
+    tick_pool(owner->rules.pool);
+    for (gsv_entry *entry = load_relaxed(&shared->entries); unlikely(entry); entry = entry->older)
         if (entry->block && load_relaxed(&entry->capacity))
             gsv_block_release(owner, entry->block, false);
+    /* Newest first, so a piece's header is read before the block around it is scrubbed. */
     for (gsv_block *block = load_relaxed(&owner->newest), *older; block != base; block = older) {
         older = block->older;
         scrub_claimed(shared, as_shared(block));
-        if (is_borrowed(block))
+        if (unlikely(is_borrowed(block)))
             continue;
-        if (older == base)
+        if (likely(older == base))
             oldest = block;
         else
             gsv_block_release(owner, block, false);
@@ -187,28 +191,13 @@ static OUT_OF_LINE gsv_block *release_later_blocks(gsv_shared *shared)
     return oldest;
 }
 
-/* Frees the objects. Returns the one block that is still to be given back, or NULL. */
-static ALWAYS_INLINE gsv_block *free_objects(gsv_shared *shared)
-{
-    gsv_owner *owner = &shared->owner;
-    gsv_block *base = &shared->base.header, *block = load_relaxed(&owner->newest);
-
-    INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
-    owner->concurrent = false;
-    tick_pool(owner->rules.pool);
-    if (unlikely(block->older != base || is_borrowed(block) || owner->rules.mode ||
-                 load_relaxed(&shared->entries)))
-        block = release_later_blocks(shared);
-    return likely(block != base) ? block : NULL;
-}
-
 void gsv_shared_next_cycle(gsv_shared *shared)
 {
     gsv_shared_block *base = &shared->base;
     size_t used = gsv_shared_used(shared), peak = load_relaxed(&shared->owner.total);
 
     gsv_ranges_next_cycle(shared, used);
-    gsv_block *kept = free_objects(shared);
+    gsv_block *kept = release_later_blocks(shared);
     if (kept && (base->header.size || !decide_to_keep(&shared->owner.rules, kept))) {
         release_block(&shared->owner, kept, false);
         kept = NULL;
@@ -227,7 +216,7 @@ void gsv_shared_next_cycle(gsv_shared *shared)
 
 void gsv_shared_free(gsv_shared *shared)
 {
-    gsv_block *oldest = free_objects(shared);
+    gsv_block *oldest = release_later_blocks(shared);
 
     if (unlikely(shared->base.header.size))
         disown_start(&shared->owner, &shared->base.header);
