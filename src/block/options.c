@@ -1,6 +1,6 @@
 #include "options.h"
 
-static const char *take_growth(gsv_rules *rules, const gsv_options *options)
+const char *gsv_take_growth(gsv_rules *rules, const gsv_options *options)
 {
     if (options->growth != GSV_BOOST && options->growth != GSV_LINEAR)
         return "growth is neither GSV_BOOST nor GSV_LINEAR";
@@ -26,31 +26,8 @@ static const char *take_growth(gsv_rules *rules, const gsv_options *options)
     return NULL;
 }
 
-static const char *buffer_error(const gsv_options *options, enum gsv_owner_type type)
+const char *gsv_take_modes(gsv_rules *rules, const gsv_options *options)
 {
-    if (options->buffer && type == SHARED_ARENA)
-        return "a shared arena takes no buffer: its last reference may outlive one";
-    if (options->buffer_size > MAX_REQUEST)
-        return "buffer_size is larger than any address space";
-    if (options->limit && options->limit < options->buffer_size)
-        return "limit is below buffer_size";
-    if (!options->buffer || options->buffer_size < MIN_BUFFER)
-        return "buffer and buffer_size go together, and buffer_size must be at least 128";
-    return NULL;
-}
-
-const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
-                                  enum gsv_owner_type type)
-{
-    const char *error = take_growth(rules, options);
-
-    if (!error && (options->buffer || options->buffer_size))
-        error = buffer_error(options, type);
-    if (!error && options->start_size && !options->small_start)
-        error = "start_size is the size of a small start: set small_start too";
-    if (error)
-        return error;
-
     if (options->secret) {
         rules->mode |= SECRET;
         rules->small_start = false;
@@ -63,6 +40,19 @@ const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
         rules->on_failure = options->on_failure;
     if (options->context)
         rules->context = options->context;
+    return NULL;
+}
+
+const char *gsv_buffer_error(const gsv_options *options, enum gsv_owner_type type)
+{
+    if (options->buffer && type == SHARED_ARENA)
+        return "a shared arena takes no buffer: its last reference may outlive one";
+    if (options->buffer_size > MAX_REQUEST)
+        return "buffer_size is larger than any address space";
+    if (options->limit && options->limit < options->buffer_size)
+        return "limit is below buffer_size";
+    if (!options->buffer || options->buffer_size < MIN_BUFFER)
+        return "buffer and buffer_size go together, and buffer_size must be at least 128";
     return NULL;
 }
 

@@ -39,21 +39,16 @@ static inline size_t wanted_start(const gsv_options *options, size_t by_default)
     return options->start_size ? min_of(options->start_size, GSV_BLOCK_SIZE) : by_default;
 }
 
-/* The part of take_options for what few arenas set. */
-const char *gsv_options_take_rare(gsv_rules *rules, const gsv_options *options,
-                                  enum gsv_owner_type type);
-
-static inline bool sets_rare(const gsv_options *options)
-{
-    return options->min_size | options->growth | (uintptr_t)options->buffer | options->buffer_size |
-           options->secret | options->recycle | options->max_size |
-           (options->small_start ? 0 : options->start_size) | (uintptr_t)options->on_failure |
-           (uintptr_t)options->context;
-}
+/* These are the parts of take_options that few arenas need. */
+const char *gsv_take_growth(gsv_rules *rules, const gsv_options *options);
+const char *gsv_take_modes(gsv_rules *rules, const gsv_options *options);
+const char *gsv_buffer_error(const gsv_options *options, enum gsv_owner_type type);
 
 static ALWAYS_INLINE const char *take_small_start(gsv_rules *rules, const gsv_options *options,
                                                   enum gsv_owner_type type)
 {
+    if (unlikely(!options->small_start))
+        return "start_size is the size of a small start: set small_start too";
     if (unlikely(options->start_size >= GSV_BLOCK_SIZE))
         return "start_size must be below 64 KiB: for a larger first block, set min_size";
     if (type == SHARED_ARENA && options->limit && options->limit < 2 * MIN_BUFFER)
@@ -80,21 +75,24 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
     if (options->pool)
         rules->pool = options->pool;
 
-    if (unlikely(sets_rare(options)) || type == CHILD_ARENA) {
-        const char *error = gsv_options_take_rare(rules, options, type);
-
-        if (error)
+    const char *error = NULL;
+    if (unlikely(options->growth | options->min_size | options->max_size) &&
+        (error = gsv_take_growth(rules, options)))
+        return error;
+    if (unlikely((uintptr_t)options->buffer | options->buffer_size) &&
+        (error = gsv_buffer_error(options, type)))
+        return error;
+    if (options->small_start | options->start_size && (error = take_small_start(rules, options, type)))
+        return error;
+    if (unlikely(options->secret | options->recycle | (uintptr_t)options->on_failure |
+                 (uintptr_t)options->context) || type == CHILD_ARENA) {
+        if ((error = gsv_take_modes(rules, options)))
             return error;
         if (rules->mode & RECYCLE)
             *mask |= class_size(0, OBJECT_CLASS_SHIFT) - 1;
     }
-    if (options->small_start) {
-        const char *error = take_small_start(rules, options, type);
-
-        if (error)
-            return error;
-    } else if (options->limit && unlikely(options->limit < smallest_block(rules)) &&
-               !rules->small_steps && !options->buffer)
+    if (options->limit && unlikely(options->limit < smallest_block(rules)) && !rules->small_steps &&
+        !options->buffer)
         return "limit is below one block (min_size, at least 64 KiB): raise it, or set small_start";
     /* Last, so that options that are refused open no account. */
     if (unlikely(options->name))
