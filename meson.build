@@ -5,13 +5,16 @@ project('gsvheap', 'c',
   default_options: [
     'buildtype=debugoptimized',
     'default_library=both',
-    'c_std=c11',
-    'cpp_std=c++17',
+    'c_std=c2x',
     'warning_level=2',
   ],
 )
 
 cc = meson.get_compiler('c')
+assert(cc.version().version_compare(cc.get_id() == 'clang' ? '>=22' : '>=16'),
+  'gsvheap is written in C23, and needs GCC 16 or Clang 22')
+# Meson 1.0 calls C23 c2x, and has no name for C++23.
+add_project_arguments('--std=c++23', language: 'cpp')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 add_project_arguments(
   cc.get_supported_arguments(

@@ -28,7 +28,7 @@ foreach file, source : programs
   library_dep = rolls ? gsvheap_rcu_dep : gsvheap_dep
   if library_dep.found()
     name = fs.stem(file)
-    program = executable(name, source, dependencies: library_dep, override_options: 'cpp_std=c++20')
+    program = executable(name, source, dependencies: library_dep)
     test(name, program, suite: 'examples', timeout: 120)
   endif
 endforeach

@@ -1,6 +1,6 @@
 # For FetchContent and add_subdirectory: the static libraries, as part of the caller's build.
 # Defines gsvheap::gsvheap, and gsvheap::rcu if liburcu is found. Meson builds what is installed.
-cmake_minimum_required(VERSION 3.18...4.0)
+cmake_minimum_required(VERSION 4.4)
 project(gsvheap C)
 
 find_package(Threads REQUIRED)
@@ -17,7 +17,8 @@ function(_gsvheap_library name alias filter)
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${all_sources})
   add_library(gsvheap::${alias} ALIAS ${name})
   set_target_properties(${name} PROPERTIES
-    C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+    C_STANDARD 23 C_STANDARD_REQUIRED ON
+    C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
   target_include_directories(${name} PUBLIC ../include PRIVATE ${GSVHEAP_CK_INCLUDE_DIRS})
 endfunction()

@@ -40,7 +40,7 @@ static size_t hash(const char *text)
 static const char *intern(gsv_shared *generation, const char *text)
 {
     bucket *chain = (bucket *)gsv_rolling_root(generation) + hash(text) % BUCKETS;
-    entry *first = atomic_load(chain), *fresh = NULL;
+    entry *first = atomic_load(chain), *fresh = nullptr;
 
     /* Retries when another thread has added an entry, which may be the same string. */
     do {
@@ -50,7 +50,7 @@ static const char *intern(gsv_shared *generation, const char *text)
         if (!fresh) {
             size_t size = strlen(text) + 1;
             if (!(fresh = gsv_shared_alloc(generation, sizeof *fresh + size)))
-                return NULL;
+                return nullptr;
             memcpy(fresh->text, text, size);
         }
         fresh->next = first;
@@ -65,11 +65,11 @@ static bool handle_request(gsv_rolling *table, const char *word)
     const char *symbol = intern(generation, word);
 
     if (!symbol)
-        gsv_rolling_swap(table, generation, NULL); /* of all who notice, one rolls */
+        gsv_rolling_swap(table, generation, nullptr); /* of all who notice, one rolls */
     else if (strcmp(symbol, word) != 0 || intern(generation, word) != symbol)
         abort();
     gsv_rolling_leave(table); /* from here on, `symbol` may be gone */
-    return symbol != NULL;
+    return symbol != nullptr;
 }
 
 static void *serve(void *table)
@@ -79,9 +79,9 @@ static void *serve(void *table)
     for (int request = 0; request < REQUESTS; request++) {
         snprintf(word, sizeof word, "word-%d", request);
         while (!handle_request(table, word))
-            poll(NULL, 0, 1); /* outside the section, so that old generations can be recycled */
+            poll(nullptr, 0, 1); /* outside the section, so that old generations can be recycled */
     }
-    return NULL;
+    return nullptr;
 }
 
 int main(void)
@@ -96,10 +96,10 @@ int main(void)
     if (!table)
         return EXIT_FAILURE;
     for (int i = 0; i < THREADS; i++)
-        if (pthread_create(&threads[i], NULL, serve, table) != 0)
+        if (pthread_create(&threads[i], nullptr, serve, table) != 0)
             return EXIT_FAILURE;
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
 
     gsv_rolling_statistics stats = gsv_rolling_stats(table);
     printf("rolled %zu times and held at most %zu KiB\n", stats.swaps, stats.peak >> 10);

@@ -76,6 +76,9 @@ public:
      * because it would otherwise be undefined. */
     using propagate_on_container_swap = std::true_type;
 
+    /* Declared, because Clang needs one to ask what libstdc++ asks about a string. */
+    [[gnu::error("a gsv::allocator needs an arena")]] allocator() noexcept;
+
     allocator(Arena *from) noexcept : arena_(from) {}
 
     /* From a gsv::arena, a gsv::shared or the like. */

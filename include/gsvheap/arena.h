@@ -321,8 +321,8 @@ GSV_INLINE void gsv_detail_scope_leave(gsv_detail_scope *scope)
 
 /* A declaration: marks now, and rewinds when the enclosing block is left by any way but longjmp. */
 #define GSV_SCOPE(arena)                                                                           \
-    __attribute__((cleanup(gsv_detail_scope_leave), unused))                                       \
-    gsv_detail_scope GSV_DETAIL_SCOPE_NAME = gsv_detail_scope_enter(arena)
+    __attribute__((cleanup(gsv_detail_scope_leave),                                                \
+                   unused)) gsv_detail_scope GSV_DETAIL_SCOPE_NAME = gsv_detail_scope_enter(arena)
 
 GSV_DETAIL_END
 

@@ -46,6 +46,7 @@ public:
     }
 
     /* Frees without `recycle` too: the frame that ends is usually the newest object. */
+    // NOLINTNEXTLINE(misc-new-delete-overloads,cert-dcl54-cpp): it does not see the template
     static void operator delete(void *frame, std::size_t size) noexcept
     {
         if constexpr (is_shared)

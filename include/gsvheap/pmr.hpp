@@ -234,7 +234,7 @@ public:
     gsv_arena *get() const noexcept { return arena_ ? arena_->get() : nullptr; }
     arena *resource() const noexcept { return arena_.get(); }
     std::size_t total_size() const noexcept { return arena_->total_size(); }
-    void reset() noexcept { arena_->reset(); }
+    void reset() noexcept { (*arena_).reset(); }
 
 private:
     std::unique_ptr<arena> arena_;

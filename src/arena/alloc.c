@@ -18,8 +18,8 @@ static ALWAYS_INLINE void make_current(gsv_single *arena, gsv_block *block, gsv_
     store_relaxed(&arena->owner.newest, block);
 }
 
-ALWAYS_INLINE char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
-                                    gsv_failure *why)
+static ALWAYS_INLINE char *bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
+                                gsv_failure *why)
 {
     gsv_block *current = current_of(arena), *block = current;
     char *next = next_of(arena);
@@ -27,7 +27,7 @@ ALWAYS_INLINE char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask
     if (likely(!current) || (-(uintptr_t)next & mask) + taken > room_in(arena, current, next)) {
         block = supply_ordinary(arena, block_need(sizeof *block, taken, mask), as_current, why);
         if (unlikely(!block))
-            return NULL;
+            return nullptr;
         if (likely(block != current)) {
             make_current(arena, block, current);
             next = (char *)(block + 1);
@@ -39,14 +39,19 @@ ALWAYS_INLINE char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask
     return object;
 }
 
+char *gsv_single_bump(gsv_single *arena, size_t taken, size_t mask, bool as_current,
+                      gsv_failure *why)
+{
+    return bump(arena, taken, mask, as_current, why);
+}
+
 /* Unless `as_current`, it may answer WANTS_OWN_BLOCK. */
 static ALWAYS_INLINE char *take_ordinary(gsv_single *arena, size_t size, size_t mask,
                                          bool as_current, gsv_failure *why)
 {
     if (unlikely(arena->owner.rules.mode & RECYCLE))
         return gsv_recycle_take(arena, size, mask, why);
-    return gsv_single_bump(arena, footprint(&arena->owner.rules, size, mask_of(arena)), mask,
-                           as_current, why);
+    return bump(arena, footprint(&arena->owner.rules, size, mask_of(arena)), mask, as_current, why);
 }
 
 static OUT_OF_LINE char *take_own(gsv_single *arena, size_t size, size_t align, gsv_failure *why)
@@ -57,7 +62,7 @@ static OUT_OF_LINE char *take_own(gsv_single *arena, size_t size, size_t align, 
     if (entry)
         return entry->object;
     /* Near a limit, there may still be room in a block that the arena has. */
-    return take_ordinary(arena, size, mask_of(arena) | (align - 1), true, &(gsv_failure){0});
+    return take_ordinary(arena, size, mask_of(arena) | (align - 1), true, &(gsv_failure){});
 }
 
 static ALWAYS_INLINE void *take(gsv_single *arena, size_t size, size_t align, bool as_current,
@@ -65,11 +70,11 @@ static ALWAYS_INLINE void *take(gsv_single *arena, size_t size, size_t align, bo
 {
     const gsv_rules *rules = &arena->owner.rules;
     size_t mask = mask_of(arena) | (align - 1);
-    char *object = NULL;
+    char *object = nullptr;
 
     *why = likely(rules->pool) ? check_request(size, align) : GSV_INVALID;
     if (unlikely(*why != GSV_OK))
-        return NULL;
+        return nullptr;
     if (unlikely(!size))
         return nowhere(mask);
 
@@ -125,7 +130,7 @@ void *gsv_detail_alloc_zero(gsv_arena *arena, size_t size, size_t align)
 {
     gsv_single *single = single_of(arena);
     gsv_object own = {.size = size, .align = align, .depth = single->head.depth};
-    gsv_entry *entry = NULL;
+    gsv_entry *entry = nullptr;
     gsv_failure why;
 
     if (size >= LAZY_ZERO && single->owner.rules.pool && check_request(size, align) == GSV_OK &&
@@ -136,7 +141,7 @@ void *gsv_detail_alloc_zero(gsv_arena *arena, size_t size, size_t align)
 
     void *object = entry ? entry->object : gsv_alloc_aligned(arena, size, align);
     if (!object)
-        return NULL;
+        return nullptr;
     reveal(&single->owner.rules, object, size);
     return memset(object, 0, size);
 }

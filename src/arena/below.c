@@ -29,6 +29,6 @@ void gsv_single_complete(gsv_single *arena)
     gsv_owner *parent = arena->owner.above;
 
     arena->owner.rules = inherited_rules(parent);
-    init_rest_below(arena, parent, NULL);
+    init_rest_below(arena, parent, nullptr);
     add_first_block(arena, block_after(arena), CHILD_START, PIECE);
 }

@@ -10,11 +10,11 @@
 #include "life.h"
 
 /* The size of a child's start, which follows it. */
-#define CHILD_START 768
+constexpr size_t CHILD_START = 768;
 
 /* Every block is charged to each owner above, which would take quadratic time in a long chain. So
  * from this far down, an arena without a limit leaves its children to the owner above it. */
-#define COUNTED_ANCESTORS 32
+constexpr size_t COUNTED_ANCESTORS = 32;
 
 static inline gsv_rules inherited_rules(const gsv_owner *parent)
 {

@@ -19,7 +19,7 @@ struct gsv_marks {
 };
 
 /* Given to a mark that could not be recorded. It is taken on trust. */
-#define UNRECORDED 1
+constexpr uint64_t UNRECORDED = 1;
 
 void gsv_check_enter(gsv_single *arena)
 {
@@ -42,7 +42,7 @@ uint64_t gsv_check_new_mark(gsv_single *arena)
     if (!marks || depth >= marks->count) {
         marks = arena->owner.rules.pool
                     ? realloc(marks, sizeof *marks + 2 * depth * sizeof(uint64_t))
-                    : NULL;
+                    : nullptr;
         if (!marks)
             return UNRECORDED;
         marks->count = 2 * depth;
@@ -62,7 +62,7 @@ void gsv_check_mark(gsv_single *arena, size_t depth, uint64_t serial)
 void gsv_check_forget_marks(gsv_single *arena)
 {
     free(arena->marks);
-    arena->marks = NULL;
+    arena->marks = nullptr;
 }
 
 void gsv_check_fill(void *memory, size_t size)

@@ -6,14 +6,14 @@
 #include "single.h"
 
 /* What the checked build fills freed objects with. */
-#define FREED_BYTE 0xdd
+constexpr unsigned char FREED_BYTE = 0xdd;
 
-_Noreturn void gsv_misuse(const char *what);
+[[noreturn]] void gsv_misuse(const char *what);
 
 #if GSV_CHECKED
 #define IF_CHECKED(call) (call)
 #else
-#define IF_CHECKED(call) (1 ? (__typeof__(call))0 : (call))
+#define IF_CHECKED(call) (1 ? (typeof(call))0 : (call))
 #endif
 
 /* Around each change to a single-threaded arena: aborts if another is under way. */

@@ -17,7 +17,7 @@ void gsv_arena_attach(gsv_arena *lane, gsv_shared *shared)
     single->owner.rules = shared->owner.rules;
     single->owner.rules.small_steps = true; /* its pieces are; so a limit of its own may be too */
     init_head(single, shared->mask);
-    init_rest(single, LANE, NULL);
+    init_rest(single, LANE, nullptr);
     single->owner.above = &shared->owner;
     single->owner.ancestors = 1;
     /* One for its pieces, so that its own blocks do not make it count as another arena. */
@@ -35,9 +35,10 @@ gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failu
     size_t most =
         min_of(least + max_of(extra, need->as_current ? least : 0), own_room(&lane->owner) & ~mask);
 
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
     *why = need->size > LARGE && !need->as_current ? WANTS_OWN_BLOCK : GSV_ARENA_LIMIT;
     if (*why == WANTS_OWN_BLOCK || most < least || !add_total(&lane->owner, most))
-        return NULL;
+        return nullptr;
 
     /* A reservation insists on its room to spare first, as it gives most of its piece back. */
     gsv_request want = {.least = need->as_current ? most : least,
@@ -56,7 +57,7 @@ gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failu
         block->size += span.size; /* nobody claimed in between */
     else if ((block = span.start
                           ? make_piece(&lane->owner.rules, span.start, span.size, DEFAULT_MASK)
-                          : NULL))
+                          : nullptr))
         added = block->size;
     if (added < most)
         sub_relaxed(&lane->owner.total, most - added);

@@ -116,7 +116,7 @@ gsv_stats gsv_arena_stats(const gsv_arena *arena)
     for (const gsv_block *block = current_of(single); block; block = block->older)
         blocks++;
     for (const gsv_entry *entry = single->entries; entry; entry = entry->older)
-        blocks += entry->block != NULL;
+        blocks += entry->block != nullptr;
     for (gsv_block *block = single->spares; block; block = block->older) {
         available += (size_t)(block_end(block) - first_object(single, block));
         blocks++;

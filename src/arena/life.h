@@ -13,7 +13,7 @@ static ALWAYS_INLINE void init_head(gsv_single *arena, size_t mask)
     arena->head = (gsv_detail_arena){.range = {nowhere(mask), nowhere(mask), ~mask}};
     if (unlikely(least_slow_depth(arena))) {
         arena->head.slow_depth = GSV_DETAIL_ALWAYS;
-        arena->head.bins = arena->owner.rules.mode & RECYCLE ? NO_BINS : NULL;
+        arena->head.bins = arena->owner.rules.mode & RECYCLE ? NO_BINS : nullptr;
     }
 }
 
@@ -29,10 +29,10 @@ static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
 {
     arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
     arena->head.slow_depth = GSV_DETAIL_ALWAYS;
-    arena->head.index = NULL;
-    arena->head.bins = NULL;
+    arena->head.index = nullptr;
+    arena->head.bins = nullptr;
     CLEAR_FIELDS(&arena->owner, gsv_owner, newest, limit);
-    arena->owner.rules.pool = NULL;
+    arena->owner.rules.pool = nullptr;
     clear_small(&arena->owner.earlier_peak,
                 sizeof *arena - offsetof(gsv_single, owner.earlier_peak));
 }
@@ -41,7 +41,7 @@ static ALWAYS_INLINE void mark_destroyed(gsv_single *arena)
 static inline void add_first_block(gsv_single *arena, gsv_block *block, size_t size,
                                    enum gsv_origin origin)
 {
-    *block = (gsv_block){.size = size, .origin = (unsigned char)origin};
+    *block = (gsv_block){.size = size, .origin = origin};
     hide(&arena->owner.rules, block + 1, size - sizeof *block);
     store_relaxed(&arena->owner.total, size);
     store_relaxed(&arena->owner.newest, block);

@@ -4,14 +4,14 @@
 #include "supplier.h"
 
 /* A mapping that is this many times too large is cut short. */
-#define SHRINK_FACTOR 4
+constexpr size_t SHRINK_FACTOR = 4;
 
 /* Entries are in order of depth, so a rewind looks only at those that it drops. */
 void gsv_entry_add(gsv_single *arena, gsv_entry *entry)
 {
     gsv_entry **link = &arena->entries;
 
-    for (entry->newer = NULL; *link && (*link)->depth > entry->depth; link = &(*link)->older)
+    for (entry->newer = nullptr; *link && (*link)->depth > entry->depth; link = &(*link)->older)
         entry->newer = *link;
     entry->older = *link;
     *link = entry;
@@ -77,11 +77,11 @@ gsv_entry *gsv_own_create(gsv_single *arena, const gsv_object *object, size_t ca
     gsv_block *block = supply_own(arena, contents, why);
 
     if (!block)
-        return NULL;
+        return nullptr;
     gsv_entry *entry = describe(arena, block, block->fill, object->depth);
-    if (!announce_own(arena, NULL, entry, why)) {
+    if (!announce_own(arena, nullptr, entry, why)) {
         discharge_block(owner, block);
-        return NULL;
+        return nullptr;
     }
     gsv_entry_add(arena, entry);
     set_fill(arena, entry, object->size);
@@ -93,16 +93,16 @@ static gsv_entry *remap(gsv_single *arena, gsv_entry *entry, size_t needs)
 {
     gsv_block *block = entry->block;
     size_t offset = (size_t)(entry->object - (char *)block), depth = entry->depth;
-    gsv_entry *token = NULL;
+    gsv_entry *token = nullptr;
 
     if (!can_remap(&arena->owner, block, mask_of(arena)) || !prepare_to_announce(arena, &token))
-        return NULL;
+        return nullptr;
     forget(arena, entry);
     gsv_block *moved = gsv_block_remap(&arena->owner, block, offset + needs);
     entry = describe(arena, moved ? moved : block, offset, depth);
-    announce_own(arena, token, entry, NULL);
+    announce_own(arena, token, entry, nullptr);
     gsv_entry_add(arena, entry);
-    return moved ? entry : NULL;
+    return moved ? entry : nullptr;
 }
 
 char *gsv_own_resize(gsv_single *arena, gsv_entry *entry, size_t size)
@@ -112,7 +112,7 @@ char *gsv_own_resize(gsv_single *arena, gsv_entry *entry, size_t size)
     bool shrinks = entry->object + needs < (char *)entry->block + entry->block->fill;
 
     if (needs > capacity && !(entry = remap(arena, entry, needs)))
-        return NULL;
+        return nullptr;
     set_fill(arena, entry, size);
     if (shrinks && needs < capacity / SHRINK_FACTOR && capacity > HUGE_PAGE)
         remap(arena, entry, needs); /* it stays where it is */

@@ -9,12 +9,12 @@
 
 /* Chunks are split before the arena grows when this part of it is free, and merged when this part
  * has been freed since the last time. */
-#define FREE_TO_SPLIT 4
-#define FREED_TO_MERGE 8
+constexpr size_t FREE_TO_SPLIT = 4;
+constexpr size_t FREED_TO_MERGE = 8;
 
 /* Under a tool, and in the checked build, an object follows a lead. That holds the chunk's link
  * while it is free, so that the whole object can be hidden, and a stamp while it is not. */
-#define STAMP ((size_t)0x5afe0b1ec75afe0bU)
+constexpr size_t STAMP = 0x5afe0b1ec75afe0bU;
 
 gsv_level gsv_no_level;
 
@@ -107,10 +107,10 @@ static void collect(gsv_single *arena, gsv_link **list, char *start, size_t size
 /* Empties the level into one list of chunks, with their sizes. */
 static gsv_link *gather(gsv_single *arena, gsv_level *level)
 {
-    gsv_link *list = NULL;
+    gsv_link *list = nullptr;
 
-    set_stock(arena, level, NULL, 0);
-    for (size_t class = 0; class < BINS; class ++)
+    set_stock(arena, level, nullptr, 0);
+    for (size_t class = 0; class < BINS; class++)
         while (level->bins[class])
             collect(arena, &list, unbin(level, class), bin_size(class));
     return list;
@@ -136,7 +136,7 @@ static void merge(gsv_single *arena, gsv_level *level)
 /* Makes the smallest chunk of at least `size` bytes the stock. */
 static bool restock(gsv_single *arena, gsv_level *level, size_t size)
 {
-    for (size_t class = class_of(size, OBJECT_CLASS_SHIFT); class < BINS; class ++) {
+    for (size_t class = class_of(size, OBJECT_CLASS_SHIFT); class < BINS; class++) {
         if (level->bins[class]) {
             set_stock(arena, level, unbin(level, class), bin_size(class));
             return true;
@@ -221,7 +221,7 @@ static gsv_level *present_level(gsv_single *arena, gsv_failure *why)
     if (level && level->depth == depth)
         return level;
     if (!(level = (gsv_level *)(void *)bump(arena, round_up(sizeof *level, mask_of(arena)), why)))
-        return NULL;
+        return nullptr;
     reveal(&arena->owner.rules, level, sizeof *level);
     *level = (gsv_level){.exists = true,
                          .depth = depth,
@@ -241,21 +241,21 @@ char *gsv_recycle_take(gsv_single *arena, size_t size, size_t mask, gsv_failure 
     size_t padding = mask & ~mask_of(arena);
 
     if (!level)
-        return NULL;
-    gsv_link *binned = class < BINS ? level->bins[class] : NULL;
-    char *start = binned && !(((uintptr_t)binned + lead) & mask) ? unbin(level, class) : NULL;
+        return nullptr;
+    gsv_link *binned = class < BINS ? level->bins[class] : nullptr;
+    char *start = binned && !(((uintptr_t)binned + lead) & mask) ? unbin(level, class) : nullptr;
     if (!start) {
         char *padded = cut(arena, level, taken + padding, why);
 
         if (!padded)
-            return NULL;
+            return nullptr;
         start = align_up(padded + lead, mask) - lead;
         bin(arena, level, padded, (size_t)(start - padded));
         bin(arena, level, start + taken, padding - (size_t)(start - padded));
     }
     hide(&arena->owner.rules, start, taken);
     if (lead)
-        push(arena, &(gsv_link *){NULL}, start, STAMP);
+        push(arena, &(gsv_link *){nullptr}, start, STAMP);
     return start + lead;
 }
 
@@ -271,7 +271,7 @@ static void put_back(gsv_single *arena, gsv_level *level, char *start, size_t si
 static void give_chunk(gsv_single *arena, char *start, size_t size)
 {
     gsv_failure why;
-    gsv_level *level = size ? present_level(arena, &why) : NULL;
+    gsv_level *level = size ? present_level(arena, &why) : nullptr;
 
     if (level)
         put_back(arena, level, start, size);
@@ -332,7 +332,7 @@ void gsv_recycle_rewind(gsv_single *arena, const char *position, size_t depth, b
     gsv_level *level = level_of(arena);
 
     for (; level && level->first_depth >= depth; level = level->outer) {
-        for (gsv_link *link = level->outer ? level->deferred : NULL, *next; link; link = next) {
+        for (gsv_link *link = level->outer ? level->deferred : nullptr, *next; link; link = next) {
             next = link->next;
             put_back(arena, level->outer, (char *)link, ((gsv_chunk *)link)->size);
         }

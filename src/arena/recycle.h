@@ -8,13 +8,13 @@
 
 #include <string.h>
 
-#define SMALL_BINS 72 /* up to 32 KiB; a larger object usually has a block of its own */
-#define BINS 88       /* up to 128 KiB, for merged chunks and what is cut from them */
+constexpr size_t SMALL_BINS = 72; /* up to 32 KiB; a larger object usually has a block of its own */
+constexpr size_t BINS = 88;       /* up to 128 KiB, for merged chunks and what is cut from them */
 
 /* Up to here, classes are multiples of GSV_DETAIL_BIN_STEP. */
-#define EVEN_CLASSES 256
+constexpr size_t EVEN_CLASSES = 256;
 
-_Static_assert(GSV_DETAIL_BIN_STEP == 1 << OBJECT_CLASS_SHIFT, "they are the same classes");
+static_assert(GSV_DETAIL_BIN_STEP == 1 << OBJECT_CLASS_SHIFT, "they are the same classes");
 
 typedef struct gsv_chunk {
     gsv_link link;
@@ -62,7 +62,7 @@ static inline gsv_level *level_of(const gsv_single *arena)
 {
     gsv_level *level = (gsv_level *)arena->head.bins;
 
-    return level && level->exists ? level : NULL;
+    return level && level->exists ? level : nullptr;
 }
 
 static inline size_t free_in(const gsv_level *level)
@@ -100,7 +100,7 @@ static inline gsv_level *quick_level(const gsv_single *arena, size_t size)
 {
     gsv_level *level = (gsv_level *)arena->head.bins;
 
-    return level && likely(size - 1 < level->quick) ? level : NULL;
+    return level && likely(size - 1 < level->quick) ? level : nullptr;
 }
 
 /* For an object that is sure to be neither from before a mark nor in a block of its own. */
@@ -111,7 +111,7 @@ static inline gsv_level *quick_level_of(const gsv_single *arena, const void *obj
     return level && likely(object && !level->floor) &&
                    (likely(!arena->head.index) || (uintptr_t)object % GSV_DETAIL_OWN_ALIGN)
                ? level
-               : NULL;
+               : nullptr;
 }
 
 static inline char *cut_stock(gsv_level *level, size_t size)
@@ -127,11 +127,11 @@ static ALWAYS_INLINE void *reuse_quickly(gsv_single *arena, size_t size, size_t 
     gsv_level *level = quick_level(arena, size);
 
     if (!level || unlikely((align - 1) & (align | ~DEFAULT_MASK)))
-        return NULL;
+        return nullptr;
     gsv_class class = quick_class(size);
     gsv_link *chunk = level->bins[class.bin];
     if (unlikely(!chunk))
-        return class.size <= level->stock_size ? cut_stock(level, class.size) : NULL;
+        return class.size <= level->stock_size ? cut_stock(level, class.size) : nullptr;
     level->bins[class.bin] = chunk->next;
     level->taken += class.size;
     return chunk;
@@ -150,12 +150,12 @@ static ALWAYS_INLINE void *resize_quickly(gsv_single *arena, void *object, size_
                                           size_t new_size)
 {
     if (!quick_level_of(arena, object, old_size) || !quick_level(arena, new_size))
-        return NULL;
+        return nullptr;
     if (quick_class(new_size).bin == quick_class(old_size).bin)
         return object;
     /* Under a mark, a rewind may bring the object back. */
     void *moved =
-        new_size > old_size && !arena->head.depth ? reuse_quickly(arena, new_size, 1) : NULL;
+        new_size > old_size && !arena->head.depth ? reuse_quickly(arena, new_size, 1) : nullptr;
     if (moved) {
         memcpy(moved, object, old_size);
         recycle_quickly(arena, object, old_size);

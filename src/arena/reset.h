@@ -44,7 +44,7 @@ static ALWAYS_INLINE gsv_block *free_objects(gsv_single *arena, bool for_good)
     } else if (block) {
         released += block->size;
         release_block(owner, block, false);
-        block = NULL;
+        block = nullptr;
     }
     if (!owner_above(owner))
         add_alone(&owner->total, -released);
@@ -68,7 +68,7 @@ static ALWAYS_INLINE void next_cycle(gsv_single *arena)
         open_range(arena, first);
     else
         arena->head.range.next = arena->head.range.end = nowhere(mask_of(arena));
-    arena->head.floor = NULL;
+    arena->head.floor = nullptr;
     arena->head.depth = 0;
     arena->head.slow_depth = least_slow_depth(arena);
     if (unlikely(arena->head.bins))

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Less than this is not worth a system call, and the faults that would follow. */
-#define WORTH_PURGING ((size_t)256 * 1024)
+constexpr size_t WORTH_PURGING = 256 * 1024;
 
 /* Moves the free pointer from `end` to `new_end`, if `end` is where it stands. It never goes back
  * past a mark: a rewind would then leave it too far on. */
@@ -96,7 +96,7 @@ static char *alloc_with_headroom(gsv_single *arena, const gsv_object *object, si
     gsv_entry *entry = (gsv_entry *)(void *)start;
 
     if (!start)
-        return NULL;
+        return nullptr;
     reveal(&arena->owner.rules, entry, sizeof *entry);
     *entry = (gsv_entry){.object = start + header, .depth = object->depth};
     store_relaxed(&entry->capacity, (size_t)(next_of(arena) - entry->object));
@@ -112,13 +112,13 @@ static char *find_room(gsv_single *arena, const gsv_object *object, size_t old_s
     /* Ordinary blocks are freed in order, so they cannot hold what must outlast the latest mark. */
     bool outlasts = object->depth < arena->head.depth;
     bool recycles = arena->owner.rules.mode & RECYCLE;
-    char *room = NULL;
+    char *room = nullptr;
 
     if (outlasts ||
         (recycles ? !gsv_recycle_fits(arena, object->size) : old_size && capacity > LARGE)) {
         gsv_entry *entry = gsv_own_create(arena, object, capacity, why);
 
-        room = entry ? entry->object : NULL;
+        room = entry ? entry->object : nullptr;
     } else if (capacity > object->size && !recycles) {
         room = alloc_with_headroom(arena, object, capacity);
     }
@@ -145,7 +145,7 @@ static char *move(gsv_single *arena, gsv_entry *entry, const gsv_object *old, si
     bool frees_large = arena->frees_large;
 
     if (!(moved.start = find_room(arena, &moved, old->size, why)))
-        return NULL;
+        return nullptr;
     reveal(&arena->owner.rules, moved.start, new_size);
     if (old->start)
         memcpy(moved.start, old->start, old->size);
@@ -166,6 +166,8 @@ static char *resize_in_place(gsv_single *arena, gsv_entry *entry, const gsv_obje
     size_t needs = footprint(rules, new_size, mask_of(arena));
     char *start = object->start;
 
+    if (!start || !object->size)
+        return nullptr;
     if (entry && !new_size) {
         release(arena, entry, start, object->size);
         return start;
@@ -173,11 +175,9 @@ static char *resize_in_place(gsv_single *arena, gsv_entry *entry, const gsv_obje
     if (entry && entry->block)
         return needs <= has || entry->depth >= object->depth
                    ? gsv_own_resize(arena, entry, new_size)
-                   : NULL;
-    if (!object->size)
-        return NULL;
+                   : nullptr;
     if (rules->mode & RECYCLE)
-        return gsv_recycle_resize(arena, start, object->size, new_size) ? start : NULL;
+        return gsv_recycle_resize(arena, start, object->size, new_size) ? start : nullptr;
     if (new_size < object->size) {
         /* The padding too: the object may have grown into it before a rewind. */
         scrub(rules, start + new_size, start + (entry ? object->size : has));
@@ -188,20 +188,20 @@ static char *resize_in_place(gsv_single *arena, gsv_entry *entry, const gsv_obje
     return needs <= has || (object->depth == arena->head.depth && !object->keeps_its_end &&
                             move_end(arena, start + has, start + needs))
                ? start
-               : NULL;
+               : nullptr;
 }
 
 void *gsv_single_resize(gsv_single *arena, gsv_object object, size_t new_size, gsv_failure *why)
 {
     *why = arena->owner.rules.pool ? check_request(max_of(object.size, new_size), 1) : GSV_INVALID;
     if (*why != GSV_OK)
-        return NULL;
+        return nullptr;
     if (new_size == object.size)
         return object.start;
 
     IF_CHECKED(gsv_check_enter(arena));
     /* An empty object has no entry, and may have the address of one that does. */
-    gsv_entry *entry = object.size ? find_entry(arena, object.start) : NULL;
+    gsv_entry *entry = object.size ? find_entry(arena, object.start) : nullptr;
     char *resized = resize_in_place(arena, entry, &object, new_size);
     if (resized)
         reveal(&arena->owner.rules, resized + object.size, excess(new_size, object.size));

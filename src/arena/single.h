@@ -40,10 +40,10 @@ typedef struct gsv_lane {
     gsv_user user;
 } gsv_lane;
 
-_Static_assert(sizeof(gsv_lane) <= sizeof(gsv_arena), "it fits the public type");
+static_assert(sizeof(gsv_lane) <= sizeof(gsv_arena), "it fits the public type");
 
 /* As a `why`, within the library: the request should have an own block instead. */
-#define WANTS_OWN_BLOCK ((gsv_failure)(GSV_INVALID + 1))
+constexpr gsv_failure WANTS_OWN_BLOCK = GSV_INVALID + 1;
 
 /* The bins of an arena that recycles, but has needed none yet. They are never written. */
 extern INTERNAL struct gsv_level gsv_no_level;
@@ -150,7 +150,7 @@ static inline bool mark_is_between(const gsv_single *arena, const char *from, co
 /* Whether memory in an ordinary block lies beyond a position; all does if that is in no block. */
 static inline bool is_since(const gsv_single *arena, const char *position, const char *memory)
 {
-    for (gsv_block *block = position ? current_of(arena) : NULL; block; block = block->older) {
+    for (gsv_block *block = position ? current_of(arena) : nullptr; block; block = block->older) {
         if (has_position(block, position))
             return block_holds(block, memory) && memory >= position;
         if (block_holds(block, memory))
@@ -184,7 +184,7 @@ static inline void drop_spare(gsv_single *arena)
     gsv_block *spare = arena->spares;
 
     if (unlikely(spare) && !is_borrowed(spare)) {
-        arena->spares = NULL;
+        arena->spares = nullptr;
         discharge_block(&arena->owner, spare);
     }
 }
@@ -235,7 +235,7 @@ void gsv_entry_drop(gsv_single *arena, gsv_entry *entry);
 
 static inline gsv_entry *find_entry(gsv_single *arena, const void *object)
 {
-    return arena->head.index ? gsv_index_find(&arena->head.index, object) : NULL;
+    return arena->head.index ? gsv_index_find(&arena->head.index, object) : nullptr;
 }
 
 /* For after the cleanups have run. */

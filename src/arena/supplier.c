@@ -17,10 +17,10 @@ gsv_block *gsv_supply_by_plan(gsv_single *arena, size_t least, bool as_current, 
 {
     gsv_need need = {.size = least,
                      .grown = arena->grown,
-                     .has_current = current_of(arena) != NULL,
+                     .has_current = current_of(arena) != nullptr,
                      .as_current = as_current,
                      .to_be_freed = arena->frees_large && least > LARGE && !as_current};
-    gsv_block *spare = need.to_be_freed ? NULL : take_spare(arena, least);
+    gsv_block *spare = need.to_be_freed ? nullptr : take_spare(arena, least);
 
     if (spare)
         return spare;
@@ -30,7 +30,7 @@ gsv_block *gsv_supply_by_plan(gsv_single *arena, size_t least, bool as_current, 
 
     *why = WANTS_OWN_BLOCK;
     if (!spec.size)
-        return NULL;
+        return nullptr;
     drop_spare(arena); /* it was too small, and would only stand in the way */
     return gsv_block_acquire(&arena->owner, &spec, least, why);
 }

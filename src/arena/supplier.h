@@ -15,7 +15,7 @@ gsv_shared *gsv_lane_detach(gsv_single *lane);
 static inline gsv_shared *lender_of(const gsv_single *arena)
 {
     return unlikely(arena->owner.type == LANE) ? CONTAINER_OF(arena->owner.above, gsv_shared, owner)
-                                               : NULL;
+                                               : nullptr;
 }
 
 /* supply_ordinary, when the usual block will not do. */
@@ -28,7 +28,7 @@ static ALWAYS_INLINE gsv_block *supply_ordinary(gsv_single *arena, size_t least,
 {
     gsv_owner *owner = &arena->owner;
     gsv_block *block = load_relaxed(&owner->total)
-                           ? NULL
+                           ? nullptr
                            : take_usual_block(owner, own_row(owner->rules.pool), least);
 
     if (unlikely(!block))
@@ -53,7 +53,7 @@ static inline bool prepare_to_announce(gsv_single *arena, gsv_entry **token)
 {
     gsv_shared *shared = lender_of(arena);
 
-    return !shared || (*token = gsv_shared_spare_entry(shared, &(gsv_failure){0}));
+    return !shared || (*token = gsv_shared_spare_entry(shared, &(gsv_failure){}));
 }
 
 static inline bool announce_own(gsv_single *arena, gsv_entry *token, const gsv_entry *entry,

@@ -6,7 +6,7 @@
 #include "../pool/guard.h"
 #include "owner.h"
 
-_Static_assert(ACCOUNTS <= 1 << ACCOUNT_BITS, "the rules can name any");
+static_assert(ACCOUNTS <= 1 << ACCOUNT_BITS, "the rules can name any");
 
 static inline gsv_account *account_of(const gsv_rules *rules)
 {

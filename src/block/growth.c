@@ -1,44 +1,23 @@
 #include "growth.h"
 
 /* Under a limit, a block takes at most this part of the room, so that little can lie unused. */
-#define STEPS_TO_LIMIT 32
+constexpr size_t STEPS_TO_LIMIT = 32;
 
 /* How many children under one limit to allow for. */
-#define MANY_ARENAS 4096
+constexpr size_t MANY_ARENAS = 4096;
 
 /* How many threads that find a block full at once to allow for. */
-#define MANY_RACERS 128
+constexpr size_t MANY_RACERS = 128;
 
 /* From this many large requests in a cycle on, they share ordinary blocks. */
-#define MANY_LARGE 8
+constexpr size_t MANY_LARGE = 8;
 
 /* A block holds this many of the request that it was stretched for. */
-#define STRETCH 4
+constexpr size_t STRETCH = 4;
 
 static bool is_limited(size_t room)
 {
     return room <= MAX_REQUEST;
-}
-
-static inline size_t pools_room(const gsv_pool *pool)
-{
-    size_t room = NO_LIMIT;
-
-    for (; pool; pool = pool->options.parent) {
-        size_t limit = load_relaxed(&pool->limit);
-
-        if (unlikely(limit != NO_LIMIT)) {
-            size_t in_use = excess(load_relaxed(&pool->held), load_relaxed(&pool->cache.charged));
-
-            room = min_of(room, excess(limit, in_use));
-        }
-    }
-    return room;
-}
-
-ALWAYS_INLINE size_t gsv_room(const gsv_owner *owner)
-{
-    return min_of(pools_room(owner->rules.pool), tree_room(owner));
 }
 
 size_t gsv_tightest_limit(const gsv_owner *owner)
@@ -169,7 +148,8 @@ static OUT_OF_LINE gsv_spec plan_whole_block(gsv_owner *owner, const gsv_need *n
 gsv_spec gsv_plan_block(gsv_owner *owner, const gsv_need *need)
 {
     const gsv_rules *rules = &owner->rules;
-    size_t room = gsv_room(owner), size = rules->small_steps ? small_step(rules, need, room) : 0;
+    size_t room = allowed_room(owner),
+           size = rules->small_steps ? small_step(rules, need, room) : 0;
 
     if (!size)
         return plan_whole_block(owner, need, room);
@@ -192,7 +172,7 @@ size_t gsv_racers_block(const gsv_owner *owner, size_t least)
 /* A size class makes the block likelier to be used again, but not at the price of the last room. */
 gsv_spec gsv_plan_own_block(const gsv_owner *owner, size_t size)
 {
-    size_t rounded = round_to_class(size), left = excess(gsv_room(owner), size);
+    size_t rounded = round_to_class(size), left = excess(allowed_room(owner), size);
 
     return (gsv_spec){.size = rounded - size > left / 4 ? size : rounded,
                       .kind = kind_for(&owner->rules)};
@@ -203,7 +183,7 @@ gsv_spec gsv_plan_own_block(const gsv_owner *owner, size_t size)
 gsv_spec gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity)
 {
     gsv_spec spec = gsv_plan_own_block(owner, capacity);
-    size_t room = gsv_room(owner);
+    size_t room = allowed_room(owner);
 
     if (size >= HUGE_PAGE / 2 || capacity > room / 8) {
         spec.kind |= MAPPED_ALONE;

@@ -6,10 +6,10 @@
 
 #include "options.h"
 
-#define LARGE GSV_DETAIL_LARGE
+constexpr size_t LARGE = GSV_DETAIL_LARGE;
 
 /* A zeroed object of this size gets a block of its own, in the hope that it is newly mapped. */
-#define LAZY_ZERO ((size_t)128 * 1024)
+constexpr size_t LAZY_ZERO = 128 * 1024;
 
 /* What a block is wanted for. */
 typedef struct gsv_need {
@@ -43,9 +43,28 @@ gsv_spec gsv_plan_own_block(const gsv_owner *owner, size_t size);
 /* For an object that is growing, has `size` bytes, and had better get `capacity`. */
 gsv_spec gsv_plan_growing_block(const gsv_owner *owner, size_t size, size_t capacity);
 
+static inline size_t pools_room(const gsv_pool *pool)
+{
+    size_t room = NO_LIMIT;
+
+    for (; pool; pool = pool->options.parent) {
+        size_t limit = load_relaxed(&pool->limit);
+
+        if (unlikely(limit != NO_LIMIT)) {
+            size_t in_use = excess(load_relaxed(&pool->held), load_relaxed(&pool->cache.charged));
+
+            room = min_of(room, excess(limit, in_use));
+        }
+    }
+    return room;
+}
+
 /* How much more the limits of the owner and those above it allow, and those of its pools. Far
  * above MAX_REQUEST if there is none. */
-size_t gsv_room(const gsv_owner *owner);
+static inline size_t allowed_room(const gsv_owner *owner)
+{
+    return min_of(pools_room(owner->rules.pool), tree_room(owner));
+}
 
 /* The least of the owner's limit and its pools'. */
 size_t gsv_tightest_limit(const gsv_owner *owner);

@@ -2,7 +2,7 @@
 
 #include "../os/watch.h"
 
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
+constexpr uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15U;
 
 /* Returns the object's entry, or else NULL. Leaves `*link` at where that is, or belongs. */
 static gsv_entry *search(void ***link, const void *object)
@@ -28,7 +28,7 @@ void gsv_index_insert(void **root, gsv_entry *entry)
 {
     void **link, *none;
 
-    entry->children[0] = entry->children[1] = NULL;
+    entry->children[0] = entry->children[1] = nullptr;
     do {
         link = root;
         none = search(&link, entry->object);
@@ -50,7 +50,7 @@ void gsv_index_remove(void **root, gsv_entry *entry)
         leaf_link = &leaf->children[!leaf->children[0]];
         leaf = *leaf_link;
     }
-    *leaf_link = NULL;
+    *leaf_link = nullptr;
     if (leaf == entry)
         return;
     leaf->children[0] = entry->children[0];

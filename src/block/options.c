@@ -23,7 +23,7 @@ const char *gsv_take_growth(gsv_rules *rules, const gsv_options *options)
 
         rules->max_class = (unsigned char)(block_class(size + 1) - 1);
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *gsv_take_modes(gsv_rules *rules, const gsv_options *options)
@@ -40,7 +40,7 @@ const char *gsv_take_modes(gsv_rules *rules, const gsv_options *options)
         rules->on_failure = options->on_failure;
     if (options->context)
         rules->context = options->context;
-    return NULL;
+    return nullptr;
 }
 
 const char *gsv_buffer_error(const gsv_options *options, enum gsv_owner_type type)
@@ -53,16 +53,16 @@ const char *gsv_buffer_error(const gsv_options *options, enum gsv_owner_type typ
         return "limit is below buffer_size";
     if (!options->buffer || options->buffer_size < MIN_BUFFER)
         return "buffer and buffer_size go together, and buffer_size must be at least 128";
-    return NULL;
+    return nullptr;
 }
 
 static const char *options_error(const gsv_options *options, enum gsv_owner_type type)
 {
-    gsv_options unnamed = options ? *options : (gsv_options){0};
+    gsv_options unnamed = options ? *options : (gsv_options){};
     gsv_rules rules = *default_rules();
     size_t mask = DEFAULT_MASK;
 
-    unnamed.name = NULL; /* asking must not open an account */
+    unnamed.name = nullptr; /* asking must not open an account */
     return take_options(&rules, &mask, &unnamed, type);
 }
 

@@ -6,14 +6,14 @@
 #include "../pool/accounts.h"
 #include "owner.h"
 
-#define MIN_BUFFER ((size_t)128)
-#define DEFAULT_MASK (alignof(max_align_t) - 1)
+constexpr size_t MIN_BUFFER = 128;
+constexpr size_t DEFAULT_MASK = alignof(max_align_t) - 1;
 
 /* Objects' size classes start at 16 bytes. */
-#define OBJECT_CLASS_SHIFT 4
+constexpr unsigned OBJECT_CLASS_SHIFT = 4;
 
 /* A small start holds 576 bytes unless it is told otherwise. */
-#define DEFAULT_START_CLASS 24
+constexpr size_t DEFAULT_START_CLASS = 24;
 
 static inline const gsv_rules *default_rules(void)
 {
@@ -58,7 +58,7 @@ static ALWAYS_INLINE const char *take_small_start(gsv_rules *rules, const gsv_op
         rules->start_class =
             class_of(options->start_size, OBJECT_CLASS_SHIFT) % (1U << START_CLASS_BITS);
     rules->small_steps = rules->small_start = true;
-    return NULL;
+    return nullptr;
 }
 
 static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
@@ -75,17 +75,19 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
     if (options->pool)
         rules->pool = options->pool;
 
-    const char *error = NULL;
+    const char *error = nullptr;
     if (unlikely(options->growth | options->min_size | options->max_size) &&
         (error = gsv_take_growth(rules, options)))
         return error;
     if (unlikely((uintptr_t)options->buffer | options->buffer_size) &&
         (error = gsv_buffer_error(options, type)))
         return error;
-    if (options->small_start | options->start_size && (error = take_small_start(rules, options, type)))
+    if (options->small_start | options->start_size &&
+        (error = take_small_start(rules, options, type)))
         return error;
     if (unlikely(options->secret | options->recycle | (uintptr_t)options->on_failure |
-                 (uintptr_t)options->context) || type == CHILD_ARENA) {
+                 (uintptr_t)options->context) ||
+        type == CHILD_ARENA) {
         if ((error = gsv_take_modes(rules, options)))
             return error;
         if (rules->mode & RECYCLE)
@@ -98,7 +100,7 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
     if (unlikely(options->name))
         rules->account =
             gsv_account_find(rules->pool->accounts, options->name) % (1U << ACCOUNT_BITS);
-    return NULL;
+    return nullptr;
 }
 
 /* Overrides default or inherited rules with each option that is set; and likewise the alignment,
@@ -106,7 +108,7 @@ static ALWAYS_INLINE const char *take_given(gsv_rules *rules, size_t *mask,
 static ALWAYS_INLINE const char *take_options(gsv_rules *rules, size_t *mask,
                                               const gsv_options *options, enum gsv_owner_type type)
 {
-    const char *error = options ? take_given(rules, mask, options, type) : NULL;
+    const char *error = options ? take_given(rules, mask, options, type) : nullptr;
 
     if (tool_is_watching()) {
         rules->mode |= WATCHED;

@@ -12,8 +12,8 @@ enum gsv_mode {
     RECYCLE = 4,
 };
 
-#define START_CLASS_BITS 7
-#define ACCOUNT_BITS 10
+constexpr unsigned START_CLASS_BITS = 7;
+constexpr unsigned ACCOUNT_BITS = 10;
 
 /* The options that children and lanes inherit, with the defaults filled in. */
 typedef struct gsv_rules {
@@ -31,7 +31,7 @@ typedef struct gsv_rules {
     uint32_t account : ACCOUNT_BITS;         /* of its name: see pool/accounts.h */
 } gsv_rules;
 
-enum gsv_owner_type {
+enum gsv_owner_type : unsigned char {
     EMBEDDED_ARENA,
     CREATED_ARENA,
     SHARED_ARENA,
@@ -63,7 +63,7 @@ typedef struct gsv_owner {
     gsv_rules rules;
 
     size_t earlier_peak;
-    unsigned char type;
+    enum gsv_owner_type type;
     unsigned char ancestors; /* how many owners are above, as far as that is counted */
     bool concurrent;         /* other threads may change the figures */
     bool holds_pool;         /* its options named one */
@@ -81,7 +81,7 @@ static ALWAYS_INLINE void init_owner(gsv_owner *owner, enum gsv_owner_type type,
     CLEAR_FIELDS(owner, gsv_owner, newest, above);
     CLEAR_FIELDS(owner, gsv_owner, earlier_peak, history);
     atomic_init(&owner->limit, options && unlikely(options->limit) ? options->limit : NO_LIMIT);
-    owner->type = (unsigned char)type;
+    owner->type = type;
     if (options && options->pool) {
         owner->holds_pool = true;
         pool_ref(options->pool);
@@ -91,18 +91,18 @@ static ALWAYS_INLINE void init_owner(gsv_owner *owner, enum gsv_owner_type type,
 /* The pool that must be let go of, by pool_unref, once the arena has gone; or NULL. */
 static inline gsv_pool *held_pool(const gsv_owner *owner)
 {
-    return unlikely(owner->holds_pool) ? owner->rules.pool : NULL;
+    return unlikely(owner->holds_pool) ? owner->rules.pool : nullptr;
 }
 
 static inline gsv_owner *owner_above(const gsv_owner *owner)
 {
-    return unlikely(owner->type >= CHILD_ARENA) ? owner->above : NULL;
+    return unlikely(owner->type >= CHILD_ARENA) ? owner->above : nullptr;
 }
 
 /* Before its memory is freed, so that the gdb script does not take the remains for an arena. */
 static inline void mark_dead(gsv_owner *owner)
 {
-    ((volatile gsv_rules *)&owner->rules)->pool = NULL;
+    ((volatile gsv_rules *)&owner->rules)->pool = nullptr;
 }
 
 /* Adds to one of the owner's figures, which may wrap. Gives it as it was. */

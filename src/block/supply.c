@@ -6,10 +6,10 @@ static ALWAYS_INLINE gsv_block *take(gsv_owner *owner, const gsv_spec *spec, gsv
 {
     gsv_pool *pool = owner->rules.pool;
     size_t row = spec->reentrant ? 0 : claim_row(pool);
-    gsv_block *block = spec->from_malloc ? adopt_new_block(pool, row, spec) : NULL;
+    gsv_block *block = spec->from_malloc ? adopt_new_block(pool, row, spec) : nullptr;
 
     if (!block && !(block = gsv_pool_take(pool, spec, why)))
-        return NULL;
+        return nullptr;
     if (block->fresh)
         add_relaxed(&owner->os_calls, 1);
     block->fill = sizeof *block;
@@ -35,7 +35,7 @@ gsv_block *gsv_block_obtain(gsv_owner *owner, gsv_spec *spec, size_t least, gsv_
             return block;
         spec->size = max_of(power_floor(spec->size - 1), least);
     }
-    return NULL;
+    return nullptr;
 }
 
 void gsv_block_release(gsv_owner *owner, gsv_block *block, bool reentrant)
@@ -51,7 +51,7 @@ gsv_block *gsv_block_acquire(gsv_owner *owner, gsv_spec *spec, size_t least, gsv
             return block;
         gsv_block_release(owner, block, false);
     }
-    return NULL;
+    return nullptr;
 }
 
 gsv_block *gsv_block_for_object(gsv_owner *owner, gsv_contents contents, gsv_failure *why)
@@ -74,7 +74,7 @@ static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
     size_t more = excess(size, block->size), less = excess(block->size, size);
 
     if (!gsv_owner_charge(owner, more))
-        return NULL;
+        return nullptr;
     gsv_block *moved = gsv_pool_remap(owner->rules.pool, block, size);
     gsv_owner_uncharge(owner, moved ? less : more);
     if (moved)
@@ -86,7 +86,7 @@ static gsv_block *remap_to(gsv_owner *owner, gsv_block *block, size_t size)
 gsv_block *gsv_block_remap(gsv_owner *owner, gsv_block *block, size_t least)
 {
     size_t exact = round_up(least, SMALL_UNIT - 1);
-    size_t half_of_room = gsv_room(owner) / 2 & -SMALL_UNIT;
+    size_t half_of_room = allowed_room(owner) / 2 & -SMALL_UNIT;
     size_t size = max_of(min_of(round_to_class(least), block->size + half_of_room), exact);
     gsv_block *moved = remap_to(owner, block, size);
 

@@ -6,7 +6,7 @@
 #include "growth.h"
 
 /* Hidden bytes after each object of a watched arena. */
-#define RED_ZONE 16
+constexpr size_t RED_ZONE = 16;
 
 /* The specified block or, if that is refused, a smaller one of at least `least` bytes; `spec` is
  * changed to that. The caller adds it to the total. Returns NULL, and the reason, on failure. */
@@ -101,13 +101,13 @@ static ALWAYS_INLINE gsv_block *take_usual_block(gsv_owner *owner, size_t row, s
 
     if (unlikely(rules->mode || rules->small_steps || rules->keeps_first || rules->account ||
                  least > LARGE / 2 || load_relaxed(&owner->limit) < GSV_BLOCK_SIZE))
-        return NULL;
+        return nullptr;
     INVARIANT(I4, !owner_above(owner)); /* children and lanes have small steps or a min_size */
     gsv_accounts *accounts = rules->pool->accounts;
     gsv_block *block = take_front_block(rules->pool, row);
 
     if (unlikely(!block))
-        return NULL;
+        return nullptr;
     raise_to(&accounts->of[UNNAMED].largest_cycle, GSV_BLOCK_SIZE);
     post_to_part(accounts, row, 1, GSV_BLOCK_SIZE, count_block(owner, 1));
     return block;

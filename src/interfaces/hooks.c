@@ -6,6 +6,7 @@
 #include <gsvheap/fill.h>
 #include <gsvheap/hooks.h>
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 /* In the low bits of a context or an owner. Freeing must not look at an arena that does not
@@ -34,7 +35,7 @@ static inline void *untagged(void *owner)
 static inline size_t with_header(size_t size)
 {
     size_t sum;
-    return __builtin_add_overflow(size, sizeof(struct header), &sum) ? SIZE_MAX : sum;
+    return ckd_add(&sum, size, sizeof(struct header)) ? SIZE_MAX : sum;
 }
 
 static inline struct header *header_of(void *object)
@@ -52,7 +53,7 @@ static inline void *label(void *memory, void *owner, size_t size)
     struct header *header = memory;
 
     if (!header)
-        return NULL;
+        return nullptr;
     *header = (struct header){owner, size};
     return header + 1;
 }
@@ -171,7 +172,7 @@ void gsv_hook_free_with(void *context, void *pointer)
 
 void *gsv_hook_shared_context(gsv_shared *shared)
 {
-    return shared ? (char *)shared + IS_SHARED : NULL;
+    return shared ? (char *)shared + IS_SHARED : nullptr;
 }
 
 gsv_arena *gsv_hook_bind(gsv_arena *arena)
@@ -222,5 +223,5 @@ void *gsv_hook_lua(void *context, void *pointer, size_t old_size, size_t new_siz
     if (new_size)
         return gsv_resize(context, pointer, old_size, new_size);
     gsv_free(context, pointer, old_size);
-    return NULL;
+    return nullptr;
 }

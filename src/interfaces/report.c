@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define COLUMNS 9
-#define WIDTH 12
-#define MAX_DIGITS 20
+constexpr size_t COLUMNS = 9;
+constexpr size_t WIDTH = 12;
+constexpr size_t MAX_DIGITS = 20;
 
 static int write_all(int fd, const char *text, size_t length)
 {

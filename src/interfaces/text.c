@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* Generous, because the finish gives back what is left. */
-#define FIRST_CAPACITY 512
+constexpr size_t FIRST_CAPACITY = 512;
 
 /* Most strings are formatted once, here, and then copied. Longer ones are formatted again once
  * their length is known. */
@@ -36,6 +36,8 @@ static size_t format_into(text_draft *draft, char *target, size_t size, va_list 
     return (size_t)length;
 }
 
+// NOLINTBEGIN(clang-analyzer-security.VAList): it does not follow a list into a draft
+
 /* Returns false if the C library cannot format it. finish_draft must follow in either case. */
 static bool start_draft(text_draft *draft, const char *format, va_list arguments)
 {
@@ -60,10 +62,8 @@ static char *finish_draft(text_draft *draft, char *target, const gsv_owner *owne
     va_end(draft->arguments);
     if (owner->rules.mode & SECRET)
         explicit_bzero(draft->text, sizeof draft->text);
-    return draft->why == GSV_OK ? target : NULL;
+    return draft->why == GSV_OK ? target : nullptr;
 }
-
-// NOLINTBEGIN(clang-analyzer-valist.Unterminated): it does not follow finish_draft
 
 /* These refuse only once the draft is wiped, since on_failure may not return. */
 
@@ -73,7 +73,7 @@ char *gsv_vprintf(gsv_arena *arena, const char *format, va_list arguments)
     text_draft draft;
     char *room = start_draft(&draft, format, arguments)
                      ? gsv_single_try(single, draft.length + 1, 1, &draft.why)
-                     : NULL;
+                     : nullptr;
 
     draft.why = room ? GSV_OK : draft.why;
     if (finish_draft(&draft, room, &single->owner))
@@ -87,7 +87,7 @@ char *gsv_shared_vprintf(gsv_shared *shared, const char *format, va_list argumen
     text_draft draft;
     char *room = start_draft(&draft, format, arguments)
                      ? gsv_shared_try(shared, draft.length + 1, 1, &draft.why)
-                     : NULL;
+                     : nullptr;
 
     draft.why = room ? GSV_OK : draft.why;
     return finish_draft(&draft, room, &shared->owner) ? room
@@ -199,10 +199,10 @@ static char *room_for_draft(gsv_text *text, text_draft *draft, gsv_entry **scrat
     if (object.size <= text->capacity - text->length || !text->length ||
         extend(text, text->length + object.size)) {
         draft->why = grow(text, draft->length);
-        return draft->why == GSV_OK ? text->data + text->length : NULL;
+        return draft->why == GSV_OK ? text->data + text->length : nullptr;
     }
     if (!(*scratch = gsv_own_create(arena, &object, 0, &draft->why)))
-        return NULL;
+        return nullptr;
     draft->why = GSV_OK;
     reveal(&arena->owner.rules, (*scratch)->object, object.size);
     return (*scratch)->object;
@@ -210,8 +210,8 @@ static char *room_for_draft(gsv_text *text, text_draft *draft, gsv_entry **scrat
 
 static void append_draft(gsv_text *text, text_draft *draft)
 {
-    gsv_entry *scratch = NULL;
-    char *room = NULL;
+    gsv_entry *scratch = nullptr;
+    char *room = nullptr;
 
     if (draft->why == GSV_OK && draft->length < sizeof draft->text)
         draft->why = append(text, draft->text, draft->length);
@@ -237,14 +237,14 @@ bool gsv_text_vprintf(gsv_text *text, const char *format, va_list arguments)
     return draft.why == GSV_OK || gsv_detail_text_fail(text, draft.why);
 }
 
-// NOLINTEND(clang-analyzer-valist.Unterminated)
+// NOLINTEND(clang-analyzer-security.VAList)
 
 char *gsv_text_finish(gsv_text *text)
 {
     gsv_failure why;
 
     if (!gsv_text_append(text, "", 0))
-        return NULL;
+        return nullptr;
     text->data[text->length] = '\0';
     if (!extend(text, text->length + 1))
         resize(text, text->length + 1, &why);

@@ -52,7 +52,7 @@ static ALWAYS_INLINE gsv_arena *make_child(gsv_owner *parent, size_t mask,
     gsv_child *child = (gsv_child *)node;
 
     if (!node)
-        return NULL;
+        return nullptr;
     bool has_start = can_start && load_relaxed(&node->state) & HAS_START;
     if (has_start && !options && can_be_bare(parent))
         return make_bare(node, parent, mask);
@@ -77,9 +77,9 @@ gsv_arena *gsv_arena_child(gsv_arena *parent, const gsv_options *options)
     gsv_owner *owner = &single->owner;
     size_t mask = mask_of(single);
     gsv_cleanup_node *node = likely(!options && !is_bare(single) && can_be_bare(owner) &&
-                                    can_use_start(owner, mask, NULL) && can_afford_start(owner))
+                                    can_use_start(owner, mask, nullptr) && can_afford_start(owner))
                                  ? add_node_simply(single, IS_CHILD | HAS_START)
-                                 : NULL;
+                                 : nullptr;
 
     return likely(node) ? make_bare(node, owner, mask) : make_child_of_single(parent, options);
 }

@@ -2,7 +2,7 @@
 #include "cleanup.h"
 
 /* As a shared arena's serial: its cleanups are running, and no node is used again. */
-#define CLOSED SIZE_MAX
+constexpr size_t CLOSED = SIZE_MAX;
 
 /* The depth of its memory, or its serial. */
 static size_t upper_state(const gsv_cleanup_node *node)
@@ -54,7 +54,7 @@ gsv_cleanup_node *gsv_node_add_slowly(gsv_single *arena, size_t flags)
         sweep(arena);
     if (!(node = *list)) {
         node = gsv_alloc_aligned(public_of(arena), node_size(flags), node_align(flags));
-        return node ? init_new_node(arena, node, flags) : NULL;
+        return node ? init_new_node(arena, node, flags) : nullptr;
     }
     *list = older_node(node);
     push_node(arena, node);
@@ -95,7 +95,7 @@ static OUT_OF_LINE gsv_cleanup_node *push_shared_node(gsv_shared *shared, size_t
     gsv_cleanup_node *node = gsv_shared_alloc_aligned(shared, node_size(flags), node_align(flags));
 
     if (!node)
-        return NULL;
+        return nullptr;
     store_relaxed(&node->state, is_numbering(serial) ? numbered(shared, flags) : flags);
     /* A retry means that another thread pushed. Nothing pops meanwhile, so there is no ABA; and
      * nobody reads a node before the reset or last unref, which is ordered after this call. */
@@ -110,7 +110,7 @@ gsv_cleanup_node *gsv_shared_node_add(gsv_shared *shared, size_t flags)
 {
     size_t serial = load_relaxed(&shared->serial);
     ck_stack_entry_t *entry =
-        is_numbering(serial) ? stack_pop(&shared->withdrawn[node_type(flags)]) : NULL;
+        is_numbering(serial) ? stack_pop(&shared->withdrawn[node_type(flags)]) : nullptr;
 
     if (!entry)
         return push_shared_node(shared, flags, serial);
@@ -177,7 +177,7 @@ gsv_cleanup *gsv_shared_add_cleanup(gsv_shared *shared, gsv_cleanup_fn *callback
 bool gsv_cleanup_cancel(gsv_cleanup *cleanup)
 {
     /* Relaxed, pairs with nothing: the exchange only picks one of the callers. */
-    return cleanup && atomic_exchange_explicit(&cleanup->callback, NULL, memory_order_relaxed);
+    return cleanup && atomic_exchange_explicit(&cleanup->callback, nullptr, memory_order_relaxed);
 }
 
 void gsv_cleanup_remove(gsv_arena *arena, gsv_cleanup *cleanup)
@@ -199,7 +199,7 @@ static void let_go(void *kept)
 
 int gsv_arena_retain(gsv_arena *holder, gsv_shared *kept)
 {
-    if (!gsv_add_cleanup(holder, kept ? let_go : NULL, kept))
+    if (!gsv_add_cleanup(holder, kept ? let_go : nullptr, kept))
         return errno;
     gsv_shared_ref(kept);
     return 0;
@@ -207,7 +207,7 @@ int gsv_arena_retain(gsv_arena *holder, gsv_shared *kept)
 
 int gsv_shared_retain(gsv_shared *holder, gsv_shared *kept)
 {
-    if (!gsv_shared_add_cleanup(holder, kept && kept != holder ? let_go : NULL, kept))
+    if (!gsv_shared_add_cleanup(holder, kept && kept != holder ? let_go : nullptr, kept))
         return errno;
     gsv_shared_ref(kept);
     return 0;

@@ -106,11 +106,11 @@ static ALWAYS_INLINE gsv_cleanup_node *add_node_simply(gsv_single *arena, size_t
     if (!load_relaxed(&arena->any_withdrawn) && !arena->withdrawn[node_type(flags)])
         return gsv_detail_cut(&arena->head.range, node_size(flags), node_align(flags), &memory)
                    ? init_new_node(arena, memory, flags)
-                   : NULL;
+                   : nullptr;
     size_t state = top ? load_state(top) : 0;
     return (state & (WITHDRAWN | IS_CHILD | HAS_START)) == (WITHDRAWN | flags)
                ? init_node(arena, top, state)
-               : NULL;
+               : nullptr;
 }
 
 gsv_cleanup_node *gsv_node_add_slowly(gsv_single *arena, size_t flags);

@@ -10,10 +10,10 @@
 
 #include <stdlib.h>
 
-#define MAX_NESTING 8
+constexpr size_t MAX_NESTING = 8;
 
 /* A callback's frames are within this of its caller's. What is further off is another fiber's. */
-#define NEARBY ((uintptr_t)16 * 1024)
+constexpr uintptr_t NEARBY = 16 * 1024;
 
 /* The innermost call that is running cleanups; or zeroes, once fibers have interleaved theirs. */
 typedef struct nesting {
@@ -40,7 +40,7 @@ static ALWAYS_INLINE nesting enclosing_call(void)
 {
     nesting call = this_thread()->innermost;
 
-    return call.frame - (uintptr_t)__builtin_frame_address(0) - 1 < NEARBY ? call : (nesting){0};
+    return call.frame - (uintptr_t)__builtin_frame_address(0) - 1 < NEARBY ? call : (nesting){};
 }
 
 /* For an arena with cleanups and no owner above, whose memory is the library's to free. */
@@ -61,7 +61,7 @@ static gsv_owner *run_callback(gsv_owner *owner, gsv_cleanup *cleanup)
     if (!callback)
         return owner;
     /* Nothing else may overlap with a rewind, reset or destroy, so this needs no exchange. */
-    store_relaxed(&cleanup->callback, NULL);
+    store_relaxed(&cleanup->callback, nullptr);
     callback(cleanup->data);
     for (thread_state *now = this_thread(); unlikely(now->put_off);) {
         gsv_owner *later = now->put_off;
@@ -114,7 +114,7 @@ static gsv_owner *go_back(gsv_owner *owner)
 /* Runs an owner's cleanups of at least this depth. Returns their nodes, as a list. */
 static gsv_cleanup_node *run_cleanups(gsv_owner *first, size_t depth)
 {
-    gsv_cleanup_node *ran = NULL;
+    gsv_cleanup_node *ran = nullptr;
     nesting outer = enclosing_call(),
             call = {outer.depth + 1, (uintptr_t)__builtin_frame_address(0)};
 
@@ -126,7 +126,7 @@ static gsv_cleanup_node *run_cleanups(gsv_owner *first, size_t depth)
             nesting *innermost = &this_thread()->innermost;
 
             /* If another fiber has been here, `outer` may be that one's, and over. */
-            *innermost = innermost->frame == call.frame ? outer : (nesting){0};
+            *innermost = innermost->frame == call.frame ? outer : (nesting){};
             return ran; // NOLINT(clang-analyzer-unix.Malloc): it takes a child for a created arena
         }
         if (!node) {
@@ -153,7 +153,7 @@ static gsv_cleanup_node *run_cleanups(gsv_owner *first, size_t depth)
 
 static bool has_cleanups(const gsv_owner *owner)
 {
-    return unlikely(load_relaxed(&owner->cleanups) != NULL);
+    return unlikely(load_relaxed(&owner->cleanups) != nullptr);
 }
 
 void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t serial, bool for_good)
@@ -164,7 +164,7 @@ void gsv_detail_rewind(gsv_arena *arena, char *next, size_t depth, uint64_t seri
         return;
     IF_CHECKED(gsv_check_mark(single, depth, serial));
     gsv_cleanup_node *ran =
-        has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : NULL;
+        has_cleanups(&single->owner) ? run_cleanups(&single->owner, depth) : nullptr;
     gsv_nodes_rewind(single, ran, depth);
     gsv_single_rewind(single, next, depth, for_good);
 }

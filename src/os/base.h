@@ -6,20 +6,19 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <stdalign.h>
 #include <stdatomic.h>
 
-#define CACHE_LINE 64
-#define SMALL_PAGE ((size_t)4096) /* no page is smaller */
-#define HUGE_PAGE ((size_t)2 << 20)
+constexpr size_t CACHE_LINE = 64;
+constexpr size_t SMALL_PAGE = 4096; /* no page is smaller */
+constexpr size_t HUGE_PAGE = 2 << 20;
 
 /* No address space holds more. Sizes and alignments are checked against this on the way in, so
  * that sums of a few of them cannot overflow further down. */
-#define MAX_REQUEST ((size_t)1 << 56)
+constexpr size_t MAX_REQUEST = (size_t)1 << 56;
 
-#define NO_LIMIT SIZE_MAX
+constexpr size_t NO_LIMIT = SIZE_MAX;
 
-_Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
+static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
 
 #ifndef GSV_CHECKED
 #define GSV_CHECKED 0
@@ -29,7 +28,7 @@ _Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
 #define INVARIANT(number, condition) (GSV_CHECKED ? assert((condition) && #number) : (void)0)
 
 #define CONTAINER_OF(pointer, type, member)                                                        \
-    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+    ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -39,9 +38,9 @@ _Static_assert(sizeof(size_t) == 8, "gsvheap needs a 64-bit target");
 
 /* Initial-exec access never allocates. musl's never does anyway, and cannot dlopen this model. */
 #ifdef __GLIBC__
-#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) thread_local
 #else
-#define THREAD_LOCAL _Thread_local
+#define THREAD_LOCAL thread_local
 #endif
 
 /* For counters, hints and flags through which no other memory is reached. They pair with nothing.
@@ -131,12 +130,12 @@ static ALWAYS_INLINE void clear_small(void *memory, size_t size)
 /* Zeroes the fields of a struct from `first` to `last`. */
 #define CLEAR_FIELDS(object, type, first, last)                                                    \
     clear_small((char *)(object) + offsetof(type, first),                                          \
-                offsetof(type, last) + sizeof(__typeof__((object)->last)) - offsetof(type, first))
+                offsetof(type, last) + sizeof(typeof((object)->last)) - offsetof(type, first))
 
 /* As add_relaxed, for a counter that no other thread writes. */
 #define add_alone(atomic, value)                                                                   \
     __extension__({                                                                                \
-        __typeof__(load_relaxed(atomic)) before_ = load_relaxed(atomic);                           \
+        auto before_ = load_relaxed(atomic);                                                       \
         store_relaxed(atomic, before_ + (value));                                                  \
         before_;                                                                                   \
     })
@@ -180,13 +179,13 @@ static inline bool any_set(const size_t reserved[4])
 /* An aligned address that is not NULL, for zero bytes. It is never accessed. */
 static inline char *nowhere(size_t mask)
 {
-    return (char *)(mask + 1); // NOLINT(performance-no-int-to-ptr)
+    return (char *)(mask + 1);
 }
 
 static inline void *fail_with(gsv_failure why)
 {
     errno = why == GSV_INVALID ? EINVAL : ENOMEM;
-    return NULL;
+    return nullptr;
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #if defined(__x86_64__) && defined(__GCC_HAVE_DWARF2_CFI_ASM)
 
-#define MAX_FRAMES 30 /* what the sanitizers keep by default */
+constexpr int MAX_FRAMES = 30; /* what the sanitizers keep by default */
 
 __attribute__((weak)) int backtrace(void **addresses, int most); /* glibc's */
 
@@ -14,12 +14,9 @@ typedef struct frame {
     void *return_address;
 } frame;
 
-#define IN_REGISTER __attribute__((unused))
-
-/* Calls `function` with `chain` as the frame pointer. */
+/* Takes gsv_heap_call's arguments, and calls the function with the last as the frame pointer. */
 __attribute__((naked, noinline, no_profile_instrument_function)) static void *
-call_with(IN_REGISTER uintptr_t first, IN_REGISTER uintptr_t second,
-          IN_REGISTER gsv_heap_fn *function, IN_REGISTER const frame *chain)
+call_with(uintptr_t, uintptr_t, gsv_heap_fn *, const frame *)
 {
     __asm__("push %rbp\n.cfi_adjust_cfa_offset 8\n.cfi_rel_offset %rbp, 0\n"
             "mov %rcx, %rbp\n"
@@ -32,9 +29,9 @@ call_with(IN_REGISTER uintptr_t first, IN_REGISTER uintptr_t second,
 __attribute__((no_sanitize_address)) void *gsv_heap_call(uintptr_t first, uintptr_t second,
                                                          gsv_heap_fn *function)
 {
-    static __typeof__(call_with) *const volatile call = call_with; /* keeps the convention */
+    static typeof(&call_with) const volatile call = call_with; /* keeps the convention */
     void *addresses[MAX_FRAMES];
-    frame chain[MAX_FRAMES + 1] = {0};
+    frame chain[MAX_FRAMES + 1] = {};
     int count = backtrace ? backtrace(addresses, MAX_FRAMES) : 0, start = 0;
 
     while (start < count && addresses[start] != __builtin_return_address(0))

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __attribute__((weak)) void __lsan_do_leak_check(void);
 
 typedef void gsv_heap_fn(void);
@@ -36,7 +35,7 @@ static inline void *heap_alloc_aligned(size_t align, size_t size)
 
 static inline void heap_free(void *memory)
 {
-    (void)HEAP_CALL(free, memory, 0, (free(memory), NULL));
+    (void)HEAP_CALL(free, memory, 0, (free(memory), nullptr));
 }
 
 #endif

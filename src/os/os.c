@@ -15,7 +15,7 @@
 #define KEEPING_ERRNO(call)                                                                        \
     __extension__({                                                                                \
         int saved = errno;                                                                         \
-        __typeof__(call) result = (call);                                                          \
+        typeof(call) result = (call);                                                              \
         errno = saved;                                                                             \
         result;                                                                                    \
     })
@@ -25,14 +25,14 @@ static char *map_near(void *hint, size_t size)
     void *memory =
         KEEPING_ERRNO(mmap(hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 
-    return memory == MAP_FAILED ? NULL : memory;
+    return memory == MAP_FAILED ? nullptr : memory;
 }
 
 /* Newer kernels align such a mapping themselves. With older ones, the addresses just below it are
  * usually free. Padding it instead would count against the limits on address space and commit. */
 void *gsv_os_map(size_t size, bool for_huge_pages)
 {
-    char *memory = map_near(NULL, size);
+    char *memory = map_near(nullptr, size);
     size_t offset = (uintptr_t)memory % HUGE_PAGE;
 
     if (for_huge_pages && offset && gsv_os_unmap(memory, size))
@@ -46,7 +46,7 @@ void *gsv_os_remap(void *memory, size_t old_size, size_t new_size)
     int flags = new_size > old_size ? MREMAP_MAYMOVE : 0;
     void *moved = KEEPING_ERRNO(mremap(memory, old_size, new_size, flags));
 
-    return moved == MAP_FAILED ? NULL : moved;
+    return moved == MAP_FAILED ? nullptr : moved;
 }
 
 bool gsv_os_purge(void *memory, size_t size)
@@ -80,7 +80,7 @@ bool gsv_os_advise(void *memory, size_t size, gsv_advice advice)
 
 uint64_t gsv_os_milliseconds(void)
 {
-    struct timespec now = {0};
+    struct timespec now = {};
 
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;

@@ -3,7 +3,6 @@
 #ifndef GSV_OS_H
 #define GSV_OS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

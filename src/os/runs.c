@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#define UNITS 64
+constexpr size_t UNITS = 64;
 
-#define ALL_FREE UINT64_MAX
+constexpr uint64_t ALL_FREE = UINT64_MAX;
 
 static bool has_large_units(const gsv_units *units)
 {
@@ -70,7 +70,7 @@ static char *take_from(gsv_run *run, size_t count, size_t unit)
         for (size_t i = 1; i < count && fits; i++)
             fits &= free >> i;
         if (!fits)
-            return NULL;
+            return nullptr;
         size_t first = (size_t)__builtin_ctzll(fits);
         if (take_bits(run, &free, low_bits(count) << first))
             return load_relaxed(&run->start) + first * unit;
@@ -82,7 +82,7 @@ static bool enter_run(gsv_run_table *table, gsv_units *units, uint64_t free)
 {
     for (size_t i = 0; i < RUNS_PER_TABLE; i++) {
         gsv_run *run = &table->runs[i];
-        char *none = NULL;
+        char *none = nullptr;
 
         if (load_relaxed(&run->start) || !cas_relaxed(&run->start, &none, units->start))
             continue;
@@ -141,7 +141,7 @@ static bool remove_run(gsv_run *run, bool large)
 {
     if (!gsv_os_unmap(load_relaxed(&run->start), UNITS * unit_size(large)))
         return false;
-    store_relaxed(&run->start, NULL);
+    store_relaxed(&run->start, nullptr);
     return true;
 }
 

@@ -6,12 +6,12 @@
 
 #include "base.h"
 
-#define SMALL_UNIT ((size_t)1024)
+constexpr size_t SMALL_UNIT = 1024;
 
 /* Up to here a block is made of small units. Above, it is made of ones that hold 64 KiB, and starts
  * zeroed.
  */
-#define MAX_IN_SMALL_UNITS (16 * SMALL_UNIT)
+constexpr size_t MAX_IN_SMALL_UNITS = 16 * SMALL_UNIT;
 
 #ifndef RUNS_PER_TABLE
 #define RUNS_PER_TABLE 32768

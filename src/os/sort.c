@@ -4,7 +4,7 @@
 
 static gsv_link *merge(gsv_link *earlier, gsv_link *later, gsv_precedes_fn *precedes)
 {
-    gsv_link *merged = NULL, **end = &merged;
+    gsv_link *merged = nullptr, **end = &merged;
 
     while (earlier && later) {
         gsv_link **from = precedes(later, earlier) ? &later : &earlier;
@@ -27,10 +27,10 @@ gsv_link *gsv_sort(gsv_link *list, gsv_precedes_fn *precedes)
         size_t i = 0;
 
         list = list->next;
-        carry->next = NULL;
+        carry->next = nullptr;
         for (; i < digits && sorted[i]; i++) {
             carry = merge(sorted[i], carry, precedes);
-            sorted[i] = NULL;
+            sorted[i] = nullptr;
         }
         sorted[i] = carry;
         digits += i == digits;

@@ -2,8 +2,6 @@
 #ifndef GSV_SORT_H
 #define GSV_SORT_H
 
-#include <stdbool.h>
-
 typedef struct gsv_link {
     struct gsv_link *next;
 } gsv_link;

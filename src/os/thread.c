@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#define WORD_BITS 64
+constexpr unsigned WORD_BITS = 64;
 
 /* Aligned, so that the first threads have the first near ranges and slots. */
 alignas(SMALL_PAGE) size_t gsv_thread_ids[MAX_THREADS];

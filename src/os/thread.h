@@ -8,7 +8,7 @@
 
 #include "base.h"
 
-#define MAX_THREADS 4096
+constexpr size_t MAX_THREADS = 4096;
 
 extern INTERNAL size_t gsv_thread_ids[MAX_THREADS];
 

@@ -13,12 +13,10 @@
 #define VALGRIND_FREELIKE_BLOCK(memory, red_zone) ((void)(memory))
 #endif
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __attribute__((weak)) void __asan_poison_memory_region(const volatile void *memory, size_t size);
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *memory, size_t size);
 __attribute__((weak)) void __lsan_register_root_region(const void *memory, size_t size);
 __attribute__((weak)) void __lsan_unregister_root_region(const void *memory, size_t size);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 _Atomic bool gsv_watch_found_no_tool;
 
@@ -88,7 +86,7 @@ static void tell_leak_checker(void (*tell)(const void *, size_t), const void *me
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     tell(memory, size);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void gsv_watch_add_root(const void *memory, size_t size)

@@ -35,10 +35,8 @@ void gsv_watch_reveal(const void *memory, size_t size);
 void gsv_watch_add_root(const void *memory, size_t size);
 void gsv_watch_remove_root(const void *memory, size_t size);
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __attribute__((weak)) void __tsan_acquire(void *address);
 __attribute__((weak)) void __tsan_release(void *address);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 /* For ordering that ThreadSanitizer can never see: Concurrency Kit's assembly. */
 static inline void tell_tsan_acquire(void *address)
@@ -53,18 +51,12 @@ static inline void tell_tsan_release(void *address)
         __tsan_release(address);
 }
 
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define TSAN_SEES_ATOMICS 1
-#endif
-#endif
-
 /* The echoes are for the library's own atomics. When it is instrumented they say nothing, so that
  * they cannot cover for an ordering that is too weak.
  *
  * ThreadSanitizer ignores a thread's reads and writes while it looks away. An attribute would not
  * reach into the functions that are called. */
-#if defined(__SANITIZE_THREAD__) || defined(TSAN_SEES_ATOMICS)
+#if __has_feature(thread_sanitizer)
 __attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
 #define tsan_needs_echoes() false
@@ -73,7 +65,7 @@ __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
 #define tsan_look_away() (AnnotateIgnoreWritesBegin ? AnnotateIgnoreWritesBegin("", 0) : (void)0)
 #define tsan_look_back() (AnnotateIgnoreWritesEnd ? AnnotateIgnoreWritesEnd("", 0) : (void)0)
 #else
-#define tsan_needs_echoes() (__tsan_acquire != NULL)
+#define tsan_needs_echoes() (__tsan_acquire != nullptr)
 #define echo_acquire(address) tell_tsan_acquire((void *)(uintptr_t)(address))
 #define echo_release(address) tell_tsan_release((void *)(uintptr_t)(address))
 #define tsan_look_away() ((void)0)

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#define FNV_BASIS 0xcbf29ce484222325U
-#define FNV_PRIME 0x100000001b3U
+constexpr uint64_t FNV_BASIS = 0xcbf29ce484222325U;
+constexpr uint64_t FNV_PRIME = 0x100000001b3U;
 
 static size_t name_length(const char *name)
 {

@@ -11,7 +11,7 @@
 #endif
 
 /* All threads would meet on the unnamed account, so each posts to it only changes of this much. */
-#define MAX_UNPOSTED ((ptrdiff_t)1 << 20)
+constexpr ptrdiff_t MAX_UNPOSTED = 1 << 20;
 
 enum { UNNAMED, OTHER_NAMES, FIRST_NAMED };
 

@@ -42,7 +42,7 @@ static ALWAYS_INLINE void disown_block(gsv_pool *pool, size_t row, const gsv_blo
     if (likely(tallied))
         add_to_tally(pool, row, -block->size);
     if (unlikely(!tallied || pool != pool->root))
-        gsv_pool_uncharge(pool, tallied ? pool->root : NULL, block->size, 1);
+        gsv_pool_uncharge(pool, tallied ? pool->root : nullptr, block->size, 1);
 }
 
 /* A block for a spec that is `from_malloc`. Returns NULL, and leaves that to gsv_pool_take, if it
@@ -50,15 +50,15 @@ static ALWAYS_INLINE void disown_block(gsv_pool *pool, size_t row, const gsv_blo
 static inline gsv_block *adopt_new_block(gsv_pool *pool, size_t row, const gsv_spec *spec)
 {
     bool is_plain = !spec->guarded && !tool_is_watching() && !pool->root->options.prefault;
-    gsv_block *block = likely(is_plain) ? heap_alloc(spec->size) : NULL;
+    gsv_block *block = likely(is_plain) ? heap_alloc(spec->size) : nullptr;
 
     if (unlikely(!block))
-        return NULL;
+        return nullptr;
     *block = (gsv_block){.size = spec->size, .origin = ADOPTED};
     if (likely(adopt_block(pool, row, block)))
         return block;
     heap_free(block);
-    return NULL;
+    return nullptr;
 }
 
 #endif

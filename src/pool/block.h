@@ -5,7 +5,7 @@
 #include "../os/runs.h"
 
 /* Where a block's memory is from, and so where it goes in the end. */
-enum gsv_origin {
+enum gsv_origin : unsigned char {
     FROM_RUN,
     FROM_OS, /* a mapping of its own */
     FROM_SOURCE,
@@ -26,10 +26,10 @@ enum gsv_kind {
 typedef struct gsv_block {
     alignas(max_align_t) struct gsv_block *older; /* in its arena's chain */
     size_t size;                                  /* this header included */
-    size_t fill;          /* how far it is used; not kept up while current, or in a shared chain */
-    uint16_t run;         /* if FROM_RUN */
-    unsigned char home;   /* the row of the thread that took it, if it may return there; or 0 */
-    unsigned char origin; /* a gsv_origin */
+    size_t fill;        /* how far it is used; not kept up while current, or in a shared chain */
+    uint16_t run;       /* if FROM_RUN */
+    unsigned char home; /* the row of the thread that took it, if it may return there; or 0 */
+    enum gsv_origin origin;
     unsigned char kind;
     bool fresh;              /* not recycled by a pool */
     bool tallied;            /* see adopt.h */
@@ -38,7 +38,7 @@ typedef struct gsv_block {
     bool carries_record : 1; /* free, and `older` points to one: see record.h */
 } gsv_block;
 
-_Static_assert(sizeof(gsv_block) == 32, "the flags are packed");
+static_assert(sizeof(gsv_block) == 32, "the flags are packed");
 
 /* The one size and kind that fronts and queues hold. */
 static inline bool is_usual(size_t size, unsigned kind)
@@ -81,7 +81,7 @@ static inline bool is_zeroed(const gsv_block *block)
 }
 
 /* Blocks' size classes start at 1 KiB. */
-#define BLOCK_CLASS_SHIFT 10
+constexpr unsigned BLOCK_CLASS_SHIFT = 10;
 
 static inline size_t block_class(size_t size)
 {

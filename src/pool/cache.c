@@ -1,9 +1,9 @@
 #include "cache.h"
 
-#define LENT ((uintptr_t)BLOCK_KINDS)
+constexpr uintptr_t LENT = BLOCK_KINDS;
 
 /* A class can hold several sizes. This many of the wrong ones are looked past. */
-#define MISFITS 4
+constexpr size_t MISFITS = 4;
 
 static size_t slot_size(size_t column)
 {
@@ -15,7 +15,7 @@ static _Atomic uintptr_t *find_slot(gsv_cache *cache, size_t row, size_t size)
     size_t column = log2_floor(size) - BLOCK_CLASS_SHIFT;
 
     if (!row || column >= SLOTS_IN_ROW || size != slot_size(column))
-        return NULL;
+        return nullptr;
     return &cache->tables->rows[row].slots[column];
 }
 
@@ -40,7 +40,7 @@ static gsv_block *empty_slot(_Atomic uintptr_t *slot, unsigned kind, uintptr_t w
     if (seen <= LENT || kind_in(seen) != kind ||
         !atomic_compare_exchange_strong_explicit(slot, &seen, with, memory_order_acquire,
                                                  memory_order_relaxed))
-        return NULL;
+        return nullptr;
     echo_acquire(slot);
     return block_in(seen);
 }
@@ -81,18 +81,18 @@ static void push_block(gsv_cache *cache, gsv_cache_node *node, gsv_block *block)
 /* The topmost block whose size is from `size` to `most`. */
 static gsv_block *pop_block(gsv_cache *cache, gsv_stack *stack, size_t size, size_t most)
 {
-    gsv_cache_node *misfits[MISFITS], *node = NULL;
+    gsv_cache_node *misfits[MISFITS], *node = nullptr;
     size_t count = 0;
 
     while (count < MISFITS && (node = (gsv_cache_node *)stack_pop(stack)) &&
            node->block->size - size > most - size) {
         misfits[count++] = node;
-        node = NULL;
+        node = nullptr;
     }
     while (count)
         stack_push(stack, &misfits[--count]->entry);
     if (!node)
-        return NULL;
+        return nullptr;
 
     INVARIANT(I7, (size_t)(node - cache->nodes) < cache->node_count);
     gsv_block *block = node->block;
@@ -105,8 +105,8 @@ static gsv_block *pop_block(gsv_cache *cache, gsv_stack *stack, size_t size, siz
 static void move_to_stack(gsv_cache *cache, _Atomic uintptr_t *slot)
 {
     uintptr_t seen = load_relaxed(slot);
-    gsv_cache_node *node = seen > LENT ? take_node(cache) : NULL;
-    gsv_block *block = node ? empty_slot(slot, kind_in(seen), 0) : NULL;
+    gsv_cache_node *node = seen > LENT ? take_node(cache) : nullptr;
+    gsv_block *block = node ? empty_slot(slot, kind_in(seen), 0) : nullptr;
 
     if (block)
         push_block(cache, node, block);
@@ -135,13 +135,13 @@ static gsv_block *dequeue(gsv_slot_queue *queue, uintptr_t with)
             return block;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Rather than have a new block mapped. It will not come back to that queue, so no loan is left. */
 static gsv_block *take_from_any_queue(gsv_cache *cache)
 {
-    gsv_block *block = NULL;
+    gsv_block *block = nullptr;
 
     for (size_t i = load_relaxed(&cache->queues_used); i-- > 0 && !block;)
         block = dequeue(&cache->tables->queues[i], 0);
@@ -153,9 +153,9 @@ static gsv_block *take_from_any_queue(gsv_cache *cache)
 gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most, unsigned kind)
 {
     if (!cache->keep)
-        return NULL;
+        return nullptr;
     _Atomic uintptr_t *slot = find_slot(cache, row, size);
-    gsv_block *block = NULL;
+    gsv_block *block = nullptr;
 
     if (slot && kind_in(load_relaxed(slot)) != kind)
         move_to_stack(cache, slot); /* so that the slot can serve this kind from now on */
@@ -168,7 +168,7 @@ gsv_block *gsv_cache_take(gsv_cache *cache, size_t row, size_t size, size_t most
     size_t end = min_of(block_class(most) + 1, load_relaxed(&cache->classes_used));
     unsigned age = load_relaxed(&cache->age);
     /* Recent blocks first: they are warm, and the rest can then grow old and be given back. */
-    for (size_t class = block_class(size); class < end && !block; class ++)
+    for (size_t class = block_class(size); class < end && !block; class++)
         for (unsigned older = 0; older < 2 && !block; older++)
             block = pop_block(cache, find_stack(cache, class, age + older, kind), size, most);
     return block || !is_usual(size, kind) ? block : take_from_any_queue(cache);
@@ -231,14 +231,14 @@ bool gsv_cache_put(gsv_cache *cache, gsv_block *block)
         push_block(cache, node, block);
     else
         uncharge_cache(cache, block->size);
-    return node != NULL;
+    return node != nullptr;
 }
 
 static gsv_block *take_of_age(gsv_cache *cache, unsigned age)
 {
-    gsv_block *block = NULL;
+    gsv_block *block = nullptr;
 
-    for (size_t class = load_relaxed(&cache->classes_used); class -- > 0 && !block;)
+    for (size_t class = load_relaxed(&cache->classes_used); class-- > 0 && !block;)
         for (unsigned kind = 0; kind < BLOCK_KINDS && !block; kind++)
             if (!stack_is_empty(find_stack(cache, class, age, kind)))
                 block = pop_block(cache, find_stack(cache, class, age, kind), 0, SIZE_MAX);

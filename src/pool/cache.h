@@ -15,11 +15,11 @@
 #include "../os/atomic.h"
 #include "block.h"
 
-#define ROWS 256        /* threads beyond this many share slots, and have no front */
-#define SLOTS_IN_ROW 16 /* for 1 KiB to 32 MiB */
-#define QUEUES 64       /* rows beyond this many share them */
-#define SLOTS_IN_QUEUE 32
-#define CLASSES 144 /* up to 1 GiB */
+constexpr size_t ROWS = 256;        /* threads beyond this many share slots, and have no front */
+constexpr size_t SLOTS_IN_ROW = 16; /* for 1 KiB to 32 MiB */
+constexpr size_t QUEUES = 64;       /* rows beyond this many share them */
+constexpr size_t SLOTS_IN_QUEUE = 32;
+constexpr size_t CLASSES = 144; /* up to 1 GiB */
 
 /* Apart from the block that it names, which may be unmapped under a stalled pop (I7). */
 typedef struct gsv_cache_node {
@@ -90,7 +90,7 @@ static inline bool charge_cache(gsv_cache *cache, size_t size)
 
 static inline void uncharge_cache(gsv_cache *cache, size_t size)
 {
-    __attribute__((unused)) size_t before = sub_relaxed(&cache->charged, size);
+    [[maybe_unused]] size_t before = sub_relaxed(&cache->charged, size);
 
     INVARIANT(I6, size <= before && before <= cache->keep);
 }

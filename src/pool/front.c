@@ -6,7 +6,7 @@ void gsv_fronts_open(gsv_fronts *fronts, size_t row, enum gsv_front_place place,
 {
     /* Echoing the orderings would slow every cycle. */
     gsv_front *front =
-        gsv_os_can_fence_all() && !tsan_needs_echoes() ? enter_front(fronts, row) : NULL;
+        gsv_os_can_fence_all() && !tsan_needs_echoes() ? enter_front(fronts, row) : nullptr;
 
     if (!front)
         return;
@@ -34,7 +34,7 @@ static void move_to_list(_Atomic(void *) *place, gsv_link **list)
 
     if (!item)
         return;
-    store_relaxed(place, NULL);
+    store_relaxed(place, nullptr);
     item->next = *list;
     *list = item;
 }

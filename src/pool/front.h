@@ -43,7 +43,7 @@ static inline void leave_front(gsv_front *front)
 static inline gsv_front *enter_front(const gsv_fronts *fronts, size_t row)
 {
     if (unlikely(!row || !fronts->of))
-        return NULL;
+        return nullptr;
     gsv_front *front = &fronts->of[row];
 
     store_relaxed(&front->thread_inside, true);
@@ -52,7 +52,7 @@ static inline gsv_front *enter_front(const gsv_fronts *fronts, size_t row)
     if (likely(!atomic_load_explicit(&front->visitor_inside, memory_order_acquire)))
         return front;
     leave_front(front);
-    return NULL;
+    return nullptr;
 }
 
 /* NULL if that place is empty. */
@@ -62,10 +62,10 @@ static inline void *take_from_front(const gsv_fronts *fronts, size_t row,
     gsv_front *front = enter_front(fronts, row);
 
     if (!front)
-        return NULL;
+        return nullptr;
     void *taken = load_relaxed(&front->places[place]);
     INVARIANT(I10, !taken || is_open_for(front, place));
-    store_relaxed(&front->places[place], NULL);
+    store_relaxed(&front->places[place], nullptr);
     leave_front(front);
     return taken;
 }

@@ -3,7 +3,7 @@
 #include "../os/os.h"
 
 /* A freed block is its address above its size, both in small pages. */
-#define SIZE_BITS 19
+constexpr unsigned SIZE_BITS = 19;
 
 /* A signal handler that interrupts a draw can only change which cycle is chosen. */
 static THREAD_LOCAL _Atomic uint64_t random_state;
@@ -31,7 +31,6 @@ static void replace_freed(gsv_guard *guard, _Atomic uint64_t *place, uint64_t wi
     uint64_t old = atomic_exchange_explicit(place, with, memory_order_relaxed);
     size_t size = old % (1U << SIZE_BITS) * SMALL_PAGE;
 
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     if (old && gsv_os_unmap((void *)((old >> SIZE_BITS) * SMALL_PAGE), size))
         sub_relaxed(&guard->freed_size, size);
 }

@@ -6,9 +6,9 @@
 #include "pool.h"
 
 /* Freed blocks hold addresses but no pages. */
-#define MAX_GUARDED_IN_USE 4096
-#define MAX_GUARDED_FREED 256
-#define MAX_GUARDED_FREED_SIZE ((size_t)1 << 30)
+constexpr size_t MAX_GUARDED_IN_USE = 4096;
+constexpr size_t MAX_GUARDED_FREED = 256;
+constexpr size_t MAX_GUARDED_FREED_SIZE = (size_t)1 << 30;
 
 typedef struct gsv_guard {
     _Atomic size_t in_use;

@@ -7,11 +7,11 @@
 
 #include <stdlib.h>
 
-#define DEFAULT_KEEP ((size_t)64 << 20)
-#define DEFAULT_IDLE_MS 1000
+constexpr size_t DEFAULT_KEEP = 64 << 20;
+constexpr size_t DEFAULT_IDLE_MS = 1000;
 
 /* A pool that is told to keep everything keeps this much. */
-#define MAX_KEEP ((size_t)64 << 30)
+constexpr size_t MAX_KEEP = (size_t)64 << 30;
 
 /* One node for each 64 KiB that may be kept, and some more for smaller blocks. */
 #define NODES_FOR(keep) ((keep) / GSV_BLOCK_SIZE + 256)
@@ -58,7 +58,7 @@ static void set_keep(gsv_cache *cache, size_t keep, gsv_cache_node *nodes)
     cache->keep = keep;
     cache->nodes = nodes;
     cache->node_count = NODES_FOR(keep);
-    cache->free_nodes = (gsv_stack){0};
+    cache->free_nodes = (gsv_stack){};
     store_relaxed(&cache->nodes_used, 0);
 }
 
@@ -82,7 +82,7 @@ bool gsv_default_pool_set_keep(size_t keep)
 const char *gsv_pool_options_error(const gsv_pool_options *options)
 {
     if (!options)
-        return NULL;
+        return nullptr;
     if (any_set(options->reserved))
         return FROM_A_LATER_VERSION;
     if (!options->source.acquire != !options->source.release)
@@ -90,7 +90,7 @@ const char *gsv_pool_options_error(const gsv_pool_options *options)
     if (options->parent && (options->keep || options->idle_ms || options->prefault ||
                             options->no_huge_pages || options->source.acquire))
         return "a pool with a parent takes only a limit: set the rest on the parent";
-    return NULL;
+    return nullptr;
 }
 
 gsv_pool *gsv_pool_create(const gsv_pool_options *options)
@@ -98,7 +98,7 @@ gsv_pool *gsv_pool_create(const gsv_pool_options *options)
     if (gsv_pool_options_error(options))
         return fail_with(GSV_INVALID);
 
-    gsv_pool_options chosen = options ? *options : (gsv_pool_options){0};
+    gsv_pool_options chosen = options ? *options : (gsv_pool_options){};
     size_t keep = chosen.keep || chosen.parent ? rounded_keep(chosen.keep) : DEFAULT_KEEP;
     /* So long a period never ends, and no deadline overflows. */
     chosen.idle_ms = chosen.idle_ms ? min_of(chosen.idle_ms, MAX_REQUEST) : DEFAULT_IDLE_MS;

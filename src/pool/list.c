@@ -5,19 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LISTED_POOLS (4 * ACCOUNTS)
+constexpr size_t LISTED_POOLS = 4 * ACCOUNTS;
 
 /* A listing is 0, or a pool's address with a count of readers above it, and the top bit set until
  * the pool is destroyed. That bit also keeps a leak checker from following it. The orderings are
  * sequentially consistent: none of this is frequent. */
-#define READER ((uintptr_t)1 << 56)
-#define LIVE ((uintptr_t)1 << 63)
+constexpr uintptr_t READER = (uintptr_t)1 << 56;
+constexpr uintptr_t LIVE = (uintptr_t)1 << 63;
 
 static _Atomic uintptr_t gsv_pool_listings[LISTED_POOLS]; /* [0] is the default pool's id */
 
 static gsv_pool *pool_in(uintptr_t listing)
 {
-    return (gsv_pool *)(listing % READER); // NOLINT(performance-no-int-to-ptr)
+    return (gsv_pool *)(listing % READER);
 }
 
 static void free_pool(gsv_pool *pool)
@@ -53,7 +53,7 @@ void gsv_pool_list(gsv_pool *pool)
         if (atomic_compare_exchange_strong(pool->listing, &none, (uintptr_t)pool | LIVE))
             return;
     }
-    pool->listing = NULL;
+    pool->listing = nullptr;
 }
 
 void gsv_pool_unlist(gsv_pool *pool)
@@ -86,12 +86,12 @@ static gsv_pool *start_reading(_Atomic uintptr_t *listing)
             return pool_in(seen);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 bool gsv_report_next_pool(size_t *cursor, gsv_pool_report *row)
 {
-    gsv_pool *pool = *cursor ? NULL : &gsv_the_default_pool;
+    gsv_pool *pool = *cursor ? nullptr : &gsv_the_default_pool;
 
     while (!pool && *cursor < LISTED_POOLS && !(pool = start_reading(&gsv_pool_listings[*cursor])))
         ++*cursor;

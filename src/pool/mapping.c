@@ -45,7 +45,7 @@ static gsv_block *as_block(void *memory, const gsv_spec *spec, enum gsv_origin o
 
     if (block)
         *block = (gsv_block){.size = spec->size,
-                             .origin = (unsigned char)origin,
+                             .origin = origin,
                              .kind = spec->kind,
                              .fresh = origin != FROM_MALLOC};
     return block;
@@ -56,7 +56,7 @@ static gsv_block *map_guarded(gsv_pool *pool, const gsv_spec *spec)
     _Atomic size_t *in_use = &pool->default_pool->guard->in_use;
 
     if (!add_within(in_use, 1, MAX_GUARDED_IN_USE))
-        return NULL;
+        return nullptr;
     gsv_block *block = as_block(map_alone(pool, spec), spec, FROM_OS);
     if (block)
         block->guarded = true;
@@ -69,7 +69,7 @@ static gsv_block *cut_from_run(gsv_pool *pool, const gsv_spec *spec)
 {
     gsv_units units = {.size = spec->size, .secret = spec->kind & SECRET_BLOCK};
     gsv_block *block =
-        as_block(gsv_runs_take(pool->runs, &units) ? units.start : NULL, spec, FROM_RUN);
+        as_block(gsv_runs_take(pool->runs, &units) ? units.start : nullptr, spec, FROM_RUN);
 
     add_relaxed(&pool->os_calls, units.os_calls);
     if (block)
@@ -158,7 +158,7 @@ gsv_block *gsv_mapping_create(gsv_pool *pool, const gsv_spec *spec)
     gsv_block *block = acquire(pool, spec);
 
     if (!block)
-        return NULL;
+        return nullptr;
     if (unlikely(block->kind & SECRET_BLOCK) && block->origin != FROM_RUN &&
         !advise(pool, block, block->size, GSV_ADVISE_NO_DUMP))
         block->kind &= (unsigned char)~SECRET_BLOCK;

@@ -31,7 +31,7 @@ static bool charge(gsv_pool *pool, size_t size, bool may_evict)
 void gsv_pool_uncharge(gsv_pool *pool, const gsv_pool *end, size_t size, size_t unmaps)
 {
     for (; pool != end; pool = pool->options.parent) {
-        __attribute__((unused)) size_t before = sub_relaxed(&pool->held, size);
+        [[maybe_unused]] size_t before = sub_relaxed(&pool->held, size);
 
         INVARIANT(I5, before >= size);
         if (unmaps)
@@ -71,20 +71,20 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *
 {
     *why = GSV_POOL_LIMIT;
     if (!charge(pool, spec->size, !spec->ahead_of_need))
-        return NULL;
+        return nullptr;
 
     gsv_block *block = gsv_mapping_create(pool, spec);
     if (!block && !spec->ahead_of_need && trim_for_the_os(pool))
         block = gsv_mapping_create(pool, spec);
     *why = GSV_NO_MEMORY;
     if (!block) {
-        gsv_pool_uncharge(pool, NULL, spec->size, 0);
-        return NULL;
+        gsv_pool_uncharge(pool, nullptr, spec->size, 0);
+        return nullptr;
     }
-    count_up_to(pool, NULL, 1);
+    count_up_to(pool, nullptr, 1);
     if (block->kind != spec->kind) {
         gsv_pool_unmap(pool, block); /* it would have been in core dumps */
-        return NULL;
+        return nullptr;
     }
     if (spec->size == GSV_BLOCK_SIZE && !spec->ahead_of_need)
         gsv_pool_order_purges(pool);
@@ -94,7 +94,7 @@ gsv_block *gsv_pool_take_new(gsv_pool *pool, const gsv_spec *spec, gsv_failure *
 static gsv_block *take_from_root(gsv_pool *pool, const gsv_spec *spec, size_t most,
                                  gsv_failure *why)
 {
-    gsv_block *block = NULL;
+    gsv_block *block = nullptr;
     size_t home = 0;
 
     if (!spec->from_malloc && !spec->guarded && !takes_from_malloc(pool)) {
@@ -103,7 +103,7 @@ static gsv_block *take_from_root(gsv_pool *pool, const gsv_spec *spec, size_t mo
         block = gsv_pool_reuse(pool, spec, most, home);
     }
     if (!block && !(block = gsv_pool_take_new(pool, spec, why)))
-        return NULL;
+        return nullptr;
     block->home = (unsigned char)home;
     return block;
 }
@@ -116,7 +116,7 @@ gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
 
     *why = GSV_POOL_LIMIT;
     if (!charge_up_to(pool, root, spec->size))
-        return NULL;
+        return nullptr;
 
     gsv_block *block = take_from_root(root, spec, most, why);
     if (block)
@@ -128,7 +128,7 @@ gsv_block *gsv_pool_take(gsv_pool *pool, const gsv_spec *spec, gsv_failure *why)
 
 bool gsv_pool_adopt(gsv_pool *pool, const gsv_block *block)
 {
-    gsv_pool *end = block->tallied ? pool->root : NULL;
+    gsv_pool *end = block->tallied ? pool->root : nullptr;
 
     if (!charge_up_to(pool, end, block->size))
         return false;
@@ -138,10 +138,11 @@ bool gsv_pool_adopt(gsv_pool *pool, const gsv_block *block)
 
 size_t gsv_pool_tally(const gsv_pool *pool)
 {
+    const gsv_part *parts = pool->accounts->parts;
     size_t sum = 0;
 
-    for (size_t i = 0; i < ROWS && is_default_pool(pool); i++)
-        sum += load_relaxed(&pool->accounts->parts[i].tally);
+    for (size_t i = is_default_pool(pool) ? ROWS : 0; i-- > 0;)
+        sum += load_relaxed(&parts[i].tally);
     return at_least_zero(sum);
 }
 
@@ -150,10 +151,10 @@ gsv_block *gsv_pool_remap(gsv_pool *pool, gsv_block *block, size_t size)
     gsv_pool *root = pool->root;
     size_t more = excess(size, block->size), less = excess(block->size, size);
 
-    if (!charge_up_to(pool, NULL, more))
-        return NULL;
+    if (!charge_up_to(pool, nullptr, more))
+        return nullptr;
     gsv_block *moved = gsv_mapping_resize(root, block, size);
-    gsv_pool_uncharge(pool, NULL, moved ? less : more, 0);
-    count_up_to(pool, NULL, 0);
+    gsv_pool_uncharge(pool, nullptr, moved ? less : more, 0);
+    count_up_to(pool, nullptr, 0);
     return moved;
 }

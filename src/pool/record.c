@@ -11,11 +11,11 @@ static gsv_block *header_after(char *record)
 void *gsv_record_create(gsv_pool *pool)
 {
     gsv_units units = {.size = SMALL_UNIT};
-    unsigned char origin = gsv_runs_take(pool->runs, &units) ? FROM_RUN : FROM_OS;
+    enum gsv_origin origin = gsv_runs_take(pool->runs, &units) ? FROM_RUN : FROM_OS;
     char *record = origin == FROM_RUN ? units.start : gsv_os_map(SMALL_UNIT, false);
 
     if (!record)
-        return NULL;
+        return nullptr;
     *header_after(record) = (gsv_block){.run = units.run, .origin = origin};
     gsv_watch_add_root(record, SMALL_UNIT);
     return record;

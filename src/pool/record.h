@@ -6,7 +6,7 @@
 
 #include "pool.h"
 
-#define RECORD_SIZE (SMALL_UNIT - CACHE_LINE)
+constexpr size_t RECORD_SIZE = SMALL_UNIT - CACHE_LINE;
 
 /* `pool` has no parent, and is the same in each call for one record. `row` is the calling thread's,
  * or 0. */
@@ -45,7 +45,7 @@ static inline void load_record(gsv_block *block, void *record)
 static inline void *unload_record(gsv_block *block)
 {
     if (likely(!block->carries_record))
-        return NULL;
+        return nullptr;
     block->carries_record = false;
     return block->older;
 }

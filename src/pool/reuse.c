@@ -3,8 +3,8 @@
 #include "../os/os.h"
 #include "record.h"
 
-#define MAX_PURGE_BATCH 64
-#define MAX_PURGES 1024
+constexpr size_t MAX_PURGE_BATCH = 64;
+constexpr size_t MAX_PURGES = 1024;
 
 /* A recycled block is resident as far as its last user wrote, and a small arena that lives long
  * would pin all of that. The sign of such arenas is that the pool has to map more, so then it
@@ -66,14 +66,14 @@ static void unload(gsv_pool *pool, size_t row, gsv_block *block)
 gsv_block *gsv_pool_reuse(gsv_pool *pool, const gsv_spec *spec, size_t most, size_t home)
 {
     size_t row = home ? own_row(pool) : 0;
-    gsv_block *block = is_usual(spec->size, spec->kind) ? take_front_block(pool, row) : NULL;
+    gsv_block *block = is_usual(spec->size, spec->kind) ? take_front_block(pool, row) : nullptr;
 
     if (!block)
         block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind);
     if (!block && spec->huge_if_filled && spec->size >= HUGE_PAGE)
         block = gsv_cache_take(&pool->cache, home, spec->size, most, spec->kind | MAPPED_ALONE);
     if (!block)
-        return NULL;
+        return nullptr;
     block->fresh = false;
     unload(pool, row, block);
     return block;

@@ -14,7 +14,7 @@
 #define SEPARATORS ",;:\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DIGITS "0123456789"
-#define MAX_SETTING 64
+constexpr size_t MAX_SETTING = 64;
 
 struct gsv_settings gsv_settings;
 
@@ -29,7 +29,7 @@ static bool is_one_of(const char *word, const char *words)
 
 static size_t size_unit(const char *unit)
 {
-    const char *prefixes = "kmgt", *prefix = *unit ? strchr(prefixes, *unit) : NULL;
+    const char *prefixes = "kmgt", *prefix = *unit ? strchr(prefixes, *unit) : nullptr;
 
     if (!prefix)
         return is_one_of(unit, "  b byte bytes ");
@@ -81,9 +81,9 @@ static const char *apply(const char *key, const char *value)
         return "it is below one block, 64K";
 
     if (!strcmp(key, "keep"))
-        return gsv_default_pool_set_keep(number) ? NULL : "out of memory";
+        return gsv_default_pool_set_keep(number) ? nullptr : "out of memory";
     if (!strcmp(key, "limit"))
-        return gsv_pool_set_limit(pool, number) ? "arenas already hold more" : NULL;
+        return gsv_pool_set_limit(pool, number) ? "arenas already hold more" : nullptr;
     if (!strcmp(key, "huge_pages")) {
         pool->options.no_huge_pages = off;
     } else if (!strcmp(key, "idle_ms")) {
@@ -102,7 +102,7 @@ static const char *apply(const char *key, const char *value)
     } else {
         return "the settings are keep, limit, idle_ms, huge_pages, guard and malloc";
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A blank ends a setting if the next word is a key. A comma between digits does not, so that

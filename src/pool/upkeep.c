@@ -39,7 +39,7 @@ static size_t retry_stuck(gsv_pool *pool)
     if (!load_relaxed(&pool->stuck))
         return 0;
     /* Acquire: pairs with the release in gsv_pool_add_stuck. */
-    gsv_block *block = atomic_exchange_explicit(&pool->stuck, NULL, memory_order_acquire);
+    gsv_block *block = atomic_exchange_explicit(&pool->stuck, nullptr, memory_order_acquire);
     echo_acquire(&pool->stuck);
     for (gsv_block *older; block; block = older) {
         older = block->older;
@@ -51,7 +51,7 @@ static size_t retry_stuck(gsv_pool *pool)
 
 size_t gsv_pool_empty_fronts(gsv_pool *pool, enum gsv_which_fronts which)
 {
-    gsv_link *items[FRONT_PLACES] = {0}, *next;
+    gsv_link *items[FRONT_PLACES] = {}, *next;
     size_t released = 0;
 
     gsv_fronts_empty(&pool->fronts, &pool->cache, which, items);

@@ -20,7 +20,7 @@ static bool holds_a_block(gsv_options options, size_t limit)
 const char *gsv_rolling_options_error(const gsv_rolling_options *options)
 {
     if (!options)
-        return NULL;
+        return nullptr;
     const char *error = gsv_shared_options_error(&options->arena);
     size_t all = options->arena.limit, each = options_of_each(options).limit;
 
@@ -32,7 +32,7 @@ const char *gsv_rolling_options_error(const gsv_rolling_options *options)
         return "generation_limit, by default half of limit, is smaller than the first block";
     if (all && (each > all || !holds_a_block(options->arena, all - each)))
         return "limit must exceed generation_limit by a first block, or a full one cannot roll";
-    return NULL;
+    return nullptr;
 }
 
 /* A rolling arena's generations share a pool, which enforces the limit and has no other holders. */
@@ -46,14 +46,14 @@ static gsv_pool *pool_of(const gsv_shared *generation)
 static gsv_shared *create_arena(const gsv_rolling_options *options, const gsv_shared *previous)
 {
     gsv_options each = options_of_each(options);
-    gsv_pool *new_pool = NULL;
+    gsv_pool *new_pool = nullptr;
 
     if (!previous || gsv_generation_of(previous)->made_in != gsv_process) {
         gsv_pool_options all = {.limit = options->arena.limit,
                                 .parent = each.pool ? each.pool : gsv_pool_default()};
 
         if (!(new_pool = gsv_pool_create(&all)))
-            return NULL;
+            return nullptr;
     }
     each.pool = new_pool ? new_pool : pool_of(previous);
     gsv_shared *shared = gsv_shared_create(&each);
@@ -68,10 +68,10 @@ static gsv_generation *create(const gsv_rolling_options *options, gsv_shared *pr
 
     if (shared && previous)
         gsv_detail_shared_follow(shared, previous);
-    gsv_generation *generation = shared ? GSV_SHARED_NEW(shared, gsv_generation) : NULL;
+    gsv_generation *generation = shared ? GSV_SHARED_NEW(shared, gsv_generation) : nullptr;
     if (!generation) {
         gsv_shared_unref(shared);
-        return NULL;
+        return nullptr;
     }
     *generation = (gsv_generation){.previous = previous, .shared = shared, .made_in = gsv_process};
     shared->head.generation = generation;
@@ -91,7 +91,7 @@ int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previou
         if (options->build)
             error = options->build(generation->shared, &generation->root, options->context);
         if (!options->visible_until_released)
-            store_relaxed(&generation->previous, NULL);
+            store_relaxed(&generation->previous, nullptr);
         if (error)
             gsv_shared_unref(generation->shared);
         else

@@ -79,7 +79,7 @@ void gsv_grace_when_outside(void (*give_way)(void))
 {
     bool inside = gsv_self.depth || gsv_self.must_not_wait;
 
-    gsv_self.give_way = inside ? give_way : NULL;
+    gsv_self.give_way = inside ? give_way : nullptr;
     if (!inside) {
         step_aside();
         give_way();
@@ -144,7 +144,7 @@ bool gsv_grace_would_deadlock(const gsv_flavor *flavor)
 
 static void free_reader(gsv_reader *reader)
 {
-    store_relaxed(&reader->bp, NULL);
+    store_relaxed(&reader->bp, nullptr);
     atomic_store(&reader->announced, 0);
     atomic_store(&reader->taken, false);
 }
@@ -159,7 +159,7 @@ static void exit_thread(void *self)
         pthread_setspecific(exit_key, self) == 0)
         return;
     free_reader(gsv_self.reader);
-    gsv_self.reader = NULL;
+    gsv_self.reader = nullptr;
 }
 
 /* Whether its thread has left liburcu's registry, and has not reached the end of exit_thread. */

@@ -18,7 +18,7 @@
 
 typedef struct rcu_flavor_struct gsv_flavor;
 
-#define INSIDE ((uint64_t)1) /* epochs are even */
+constexpr uint64_t INSIDE = 1; /* epochs are even */
 
 /* What other threads see of a thread. It is never freed, but passes to a later thread. */
 typedef struct gsv_reader {

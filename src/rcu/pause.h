@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 /* This many pauses only spin. Together they last about as long as a system call or two. */
-#define SPINS 200
+constexpr int SPINS = 200;
 
 /* Counts a failed try, and pauses for longer the more there have been. May be cancelled. */
 void gsv_pause(size_t *tries);

@@ -30,7 +30,7 @@ static uint32_t pending(uint64_t count)
 static void reclaim(gsv_generation *generation)
 {
     /* A host's fork handlers pass the queue on to the child, where nobody waits for it. */
-    gsv_releases *owner = generation->process == gsv_process ? generation->owner : NULL;
+    gsv_releases *owner = generation->process == gsv_process ? generation->owner : nullptr;
     int cancel = cancel_disable();
 
     echo_acquire(&gsv_grace_token);
@@ -47,9 +47,9 @@ static void reclaim(gsv_generation *generation)
 /* Recycles, oldest first, all of `closing`'s generations and those whose grace period has ended. */
 static void sweep(gsv_queue *queue, uint64_t ended, bool run_cleanups, const gsv_releases *closing)
 {
-    gsv_generation *oldest = NULL, *each, *next;
+    gsv_generation *oldest = nullptr, *each, *next;
 
-    for (each = atomic_exchange(&queue->newest, NULL); each; oldest = each, each = next) {
+    for (each = atomic_exchange(&queue->newest, nullptr); each; oldest = each, each = next) {
         echo_acquire(each);
         next = each->next;
         each->next = oldest;
@@ -70,8 +70,8 @@ static void *run_helper(void *unused)
         uint64_t epoch = atomic_load(&gsv_epoch);
         add_relaxed(&rounds, 1);
         gsv_nap();
-        gsv_grace_await(NULL, epoch);
-        sweep(&own_queue, epoch, true, NULL);
+        gsv_grace_await(nullptr, epoch);
+        sweep(&own_queue, epoch, true, nullptr);
         echo_release(&own_queue);
         atomic_store(&own_queue.scheduled, false);
     } while (atomic_load(&own_queue.newest) && !atomic_exchange(&own_queue.scheduled, true));
@@ -86,11 +86,11 @@ static void start_helper(void)
     /* The thread inherits this mask, so the program's signals never go to it. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    if (pthread_create(&thread, NULL, run_helper, NULL) == 0)
+    if (pthread_create(&thread, nullptr, run_helper, nullptr) == 0)
         pthread_detach(thread);
     else
         atomic_store(&own_queue.scheduled, false); /* the next release tries again */
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 /* When threads outnumber processors, those that roll can starve the helper, and readers that were
@@ -129,7 +129,7 @@ static void run_callback(struct rcu_head *head)
     uint64_t epoch = atomic_load(&gsv_epoch);
     if (epoch != ended)
         gsv_grace_await(queue->flavor, epoch);
-    sweep(queue, epoch, true, NULL);
+    sweep(queue, epoch, true, nullptr);
     drop(queue);
 }
 
@@ -186,7 +186,7 @@ void gsv_releases_collect(gsv_releases *releases)
     uint64_t ended = gsv_grace_poll();
     /* Behind a stalled reader, going through the queue each time would be quadratic. */
     if (atomic_exchange(&own_queue.epoch, ended) != ended)
-        sweep(&own_queue, ended, false, NULL);
+        sweep(&own_queue, ended, false, nullptr);
 }
 
 void gsv_releases_close(gsv_releases *releases)
@@ -207,13 +207,13 @@ void gsv_releases_close(gsv_releases *releases)
 /* The helper is gone, and what it had to do is the parent's. */
 static void forget_queue(void)
 {
-    store_relaxed(&own_queue.newest, NULL);
+    store_relaxed(&own_queue.newest, nullptr);
     store_relaxed(&own_queue.scheduled, false);
     store_relaxed(&waiters, 0);
 }
 
 __attribute__((constructor(102))) static void install_handler(void)
 {
-    if (pthread_atfork(NULL, NULL, forget_queue) != 0)
+    if (pthread_atfork(nullptr, nullptr, forget_queue) != 0)
         gsv_process = 0;
 }

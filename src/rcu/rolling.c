@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A generation that doubles during a build, and grows by this much, slows its writers. */
-#define MAX_OVERSHOOT ((size_t)16 << 20)
+constexpr size_t MAX_OVERSHOOT = 16 << 20;
 
 struct gsv_rolling {
     alignas(CACHE_LINE) _Atomic(gsv_shared *) current; /* holds a reference */
@@ -49,17 +49,17 @@ gsv_rolling *gsv_rolling_create_with(const gsv_rolling_options *options)
         return fail_with(GSV_INVALID);
     gsv_rolling *rolling = aligned_alloc(alignof(gsv_rolling), sizeof *rolling);
     if (!rolling)
-        return NULL;
+        return nullptr;
     *rolling = (gsv_rolling){.options = options ? *options : defaults};
     if (rolling->options.arena.name) {
         strncat(rolling->name, rolling->options.arena.name, sizeof rolling->name - 1);
         rolling->options.arena.name = rolling->name;
     }
 
-    gsv_shared *first = NULL;
+    gsv_shared *first = nullptr;
     int error = ENOMEM;
     if (gsv_process && gsv_releases_open(&rolling->releases, rolling->options.flavor)) {
-        error = gsv_generation_build(&rolling->options, NULL, NULL, &first);
+        error = gsv_generation_build(&rolling->options, nullptr, nullptr, &first);
         if (!error) {
             publish(rolling, first);
             return rolling;
@@ -68,12 +68,12 @@ gsv_rolling *gsv_rolling_create_with(const gsv_rolling_options *options)
     }
     free(rolling);
     errno = error;
-    return NULL;
+    return nullptr;
 }
 
 gsv_rolling *gsv_rolling_create(const gsv_options *options)
 {
-    return gsv_rolling_create_with(options ? &(gsv_rolling_options){.arena = *options} : NULL);
+    return gsv_rolling_create_with(options ? &(gsv_rolling_options){.arena = *options} : nullptr);
 }
 
 int gsv_rolling_destroy(gsv_rolling *rolling)
@@ -198,7 +198,7 @@ static void give_way_to_builder(gsv_rolling *rolling)
 /* The caller has the claim, so the current generation stays so until this replaces it. */
 static int replace(gsv_rolling *rolling, void *argument, gsv_shared **retired)
 {
-    gsv_shared *old = load_current(rolling), *next = NULL;
+    gsv_shared *old = load_current(rolling), *next = nullptr;
 
     store_relaxed(&rolling->used_before_build, gsv_shared_used(old));
     int error = gsv_generation_build(&rolling->options, old, argument, &next);
@@ -213,7 +213,7 @@ static int replace(gsv_rolling *rolling, void *argument, gsv_shared **retired)
 int gsv_rolling_swap_with(gsv_rolling *rolling, const gsv_shared *expected, size_t threshold,
                           void *argument, gsv_shared **retired)
 {
-    gsv_shared *old = NULL;
+    gsv_shared *old = nullptr;
     /* This first test keeps latecomers from making a useful swap find the arena busy. */
     int error = reason_to_stay(rolling, expected, threshold);
 
@@ -238,7 +238,7 @@ int gsv_rolling_swap_with(gsv_rolling *rolling, const gsv_shared *expected, size
 
 int gsv_rolling_swap(gsv_rolling *rolling, const gsv_shared *expected, gsv_shared **retired)
 {
-    return gsv_rolling_swap_with(rolling, expected, 0, NULL, retired);
+    return gsv_rolling_swap_with(rolling, expected, 0, nullptr, retired);
 }
 
 int gsv_rolling_wait(gsv_rolling *rolling)
@@ -261,13 +261,13 @@ void gsv_rolling_release(gsv_rolling *rolling, gsv_shared *retired)
 
 int gsv_rolling_reset(gsv_rolling *rolling)
 {
-    gsv_shared *old = NULL;
+    gsv_shared *old = nullptr;
 
     if (gsv_grace_would_deadlock(rolling->options.flavor))
         return EDEADLK;
     int cancel = cancel_disable();
     await_claim(&rolling->builder);
-    int error = replace(rolling, NULL, &old);
+    int error = replace(rolling, nullptr, &old);
     unclaim(&rolling->builder);
     if (!error) {
         hide(rolling, old);

@@ -4,7 +4,7 @@
 #include "refill.h"
 
 /* A failed add closes its block, and no request up to this size can leave much behind. */
-#define SMALL_REQUEST 1024
+constexpr size_t SMALL_REQUEST = 1024;
 
 /* The fetch-add. Its result alone decides who owns which bytes (I2). */
 static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, size_t least,
@@ -25,7 +25,7 @@ static ALWAYS_INLINE gsv_span add(gsv_shared *shared, gsv_shared_block *block, s
          * that a lane returned, whose release the add above acquired. */
         atomic_store_explicit(&block->rest, offset, memory_order_release);
     }
-    return (gsv_span){0};
+    return (gsv_span){};
 }
 
 /* Looks before it adds, so that refused requests cannot carry a cursor round (I3). */
@@ -33,7 +33,7 @@ static ALWAYS_INLINE gsv_span claim_open(gsv_shared *shared, gsv_shared_block *b
                                          const gsv_request *want)
 {
     if (load_relaxed(&block->cursor) + want->least > block->capacity)
-        return (gsv_span){0};
+        return (gsv_span){};
     gsv_span span = add(shared, block, want->least, want->most);
 
     echo_acquire(&block->cursor);
@@ -52,7 +52,7 @@ static gsv_span claim_rest(gsv_shared *shared, gsv_shared_block *block, const gs
             return (gsv_span){block->start + offset, size};
         }
     }
-    return (gsv_span){0};
+    return (gsv_span){};
 }
 
 /* The publishing CAS. It sets the total too, so that a block counts against the limit only once it
@@ -104,7 +104,7 @@ static ALWAYS_INLINE gsv_span install(gsv_shared *shared, gsv_block *header,
     }
     block->is_a_users = role == FOR_USER;
     if (unlikely(!join_chain(shared, block, full, role)))
-        return (gsv_span){0};
+        return (gsv_span){};
     if (is_aside(role))
         add_relaxed(&shared->owner.used, span.size);
     if (want->is_zero)
@@ -151,7 +151,7 @@ static enum outcome grow(gsv_shared *shared, const gsv_shared_block *full, const
     bool is_first = !load_relaxed(&shared->owner.total) && want->user && !want->user->aside_size;
     gsv_block *header =
         is_first ? take_usual_block(&shared->owner, own_row(shared->owner.rules.pool), least)
-                 : NULL;
+                 : nullptr;
     enum gsv_role role = NEXT;
 
     if (!header) {
@@ -178,14 +178,14 @@ static gsv_span claim_piece(gsv_shared *shared, const gsv_request *want, size_t 
     gsv_request whole = {.least = round_up(least, shared->mask), .most = size & ~shared->mask};
     gsv_span piece = whole.least <= whole.most
                          ? claim_open(shared, load_newest(shared)->current, &whole)
-                         : (gsv_span){0};
+                         : (gsv_span){};
 
     want->user->aside_size = 0;
     if (!piece.start)
         return piece;
     sub_relaxed(&shared->owner.used, piece.size);
     gsv_block *header = make_piece(&shared->owner.rules, piece.start, piece.size, CACHE_LINE - 1);
-    return install(shared, header, NULL, want, FOR_USER);
+    return install(shared, header, nullptr, want, FOR_USER);
 }
 
 /* Goes round the chain for a closed block with room. Two hints, which last until the chain grows,
@@ -215,7 +215,7 @@ static gsv_span claim_remainder(gsv_shared *shared, gsv_shared_block *newest,
 gsv_span gsv_shared_claim(gsv_shared *shared, const gsv_request *want, gsv_failure *why)
 {
     gsv_user *user = want->user;
-    gsv_span span = {0};
+    gsv_span span = {};
 
     if (user && user->block && (span = claim_rest(shared, user->block, want)).start)
         return span;
@@ -267,14 +267,14 @@ void *gsv_shared_try_direct(gsv_shared *shared, gsv_request *want, size_t size, 
 
     *why = check_request(size, align);
     if (*why != GSV_OK)
-        return NULL;
+        return nullptr;
     if (!size)
         return nowhere(shared->mask | (align - 1));
 
     want->least = want->most = footprint(rules, size, shared->mask) + ((align - 1) & ~shared->mask);
     gsv_span span = gsv_shared_claim(shared, want, why);
     if (!span.start)
-        return NULL;
+        return nullptr;
 
     char *object = align_up(span.start, align - 1);
     reveal(rules, object, size);
@@ -286,7 +286,7 @@ void *gsv_shared_try_current(gsv_shared *shared, size_t size)
     size_t taken = round_up(size, shared->mask);
 
     if (size > MAX_REQUEST || shared->owner.rules.mode & WATCHED)
-        return NULL;
+        return nullptr;
     return claim_open(shared, load_newest(shared)->current,
                       &(gsv_request){.least = taken, .most = taken})
         .start;

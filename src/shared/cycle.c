@@ -3,15 +3,15 @@
 #include "../pool/record.h"
 #include "ranges.h"
 
-_Static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
-_Static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
+static_assert(sizeof(gsv_shared) <= RECORD_SIZE, "it fits a record");
+static_assert(offsetof(gsv_shared, owner) % 16 == 0, "for the CAS of two words");
 
 /* The creator's first range. It ends within the first page, so an arena that stays small touches no
  * other, whoever allocates. */
-#define CREATORS_RANGE ((size_t)3 * 1024)
+constexpr size_t CREATORS_RANGE = 3 * 1024;
 
 /* What a small start holds. With the arena itself, it is under 1.25 KiB. */
-#define DEFAULT_START 512
+constexpr size_t DEFAULT_START = 512;
 
 /* Opens a cycle's first block, and claims up to `most` bytes of it. */
 static ALWAYS_INLINE gsv_span init_chain(gsv_shared *shared, gsv_shared_block *first, size_t mask,
@@ -103,12 +103,12 @@ static size_t small_start_size(const gsv_options *options)
 
 gsv_shared *gsv_shared_create(const gsv_options *options)
 {
-    gsv_pool *pool = OR_DEFAULT(options ? options->pool : NULL);
+    gsv_pool *pool = OR_DEFAULT(options ? options->pool : nullptr);
     bool small = unlikely(options && options->small_start);
     size_t start = small ? small_start_size(options) : 0, mask = DEFAULT_MASK;
     size_t row = own_row(pool);
     bool from_malloc = false;
-    gsv_shared *shared = small ? NULL : reuse_record(pool->root, row);
+    gsv_shared *shared = small ? nullptr : reuse_record(pool->root, row);
 
     if (unlikely(!shared)) {
         from_malloc = small || pool->settings->malloc_only;
@@ -134,7 +134,7 @@ gsv_shared *gsv_shared_create(const gsv_options *options)
     gsv_failure why = small ? init_in_start(shared, start) : init_in_block(shared, row, mask);
     if (unlikely(why != GSV_OK)) {
         count_refusal(&shared->owner.rules, why);
-        free_arena(shared, NULL);
+        free_arena(shared, nullptr);
         return fail_with(why);
     }
     shared->owner.concurrent = true;
@@ -168,7 +168,7 @@ static inline void scrub_claimed(const gsv_shared *shared, const gsv_shared_bloc
 static ALWAYS_INLINE gsv_block *release_later_blocks(gsv_shared *shared)
 {
     gsv_owner *owner = &shared->owner;
-    gsv_block *base = &shared->base.header, *oldest = NULL;
+    gsv_block *base = &shared->base.header, *oldest = nullptr;
 
     INVARIANT(I4, sum_of_blocks(shared) == load_relaxed(&owner->total));
     owner->concurrent = false;
@@ -200,7 +200,7 @@ void gsv_shared_next_cycle(gsv_shared *shared)
     gsv_block *kept = release_later_blocks(shared);
     if (kept && (base->header.size || !decide_to_keep(&shared->owner.rules, kept))) {
         release_block(&shared->owner, kept, false);
-        kept = NULL;
+        kept = nullptr;
     }
     store_relaxed(&shared->owner.total, kept ? kept->size : base->header.size);
     end_cycle(&shared->owner, used, peak);
@@ -260,7 +260,7 @@ bool gsv_shared_owns(const gsv_shared *shared, const void *pointer)
 
 gsv_stats gsv_shared_stats(const gsv_shared *shared)
 {
-    gsv_stats ranges = {0};
+    gsv_stats ranges = {};
     gsv_ranges_count(shared, &ranges);
     size_t used = excess(gsv_shared_used(shared), ranges.available), available = ranges.available;
     gsv_shared_block *newest = load_newest(shared);

@@ -9,13 +9,13 @@
 #include <gsvheap/fill.h>
 
 /* Larger requests would abandon too much of a range, and their fetch-add hardly shows. */
-#define MAX_FROM_RANGE (MAX_RANGE / 4)
+constexpr size_t MAX_FROM_RANGE = MAX_RANGE / 4;
 
 /* A remainder is given up only if it is this small a part of the new range. */
-#define REMAINDER_SHARE 8
+constexpr size_t REMAINDER_SHARE = 8;
 
-#define FIRST_TABLE 64
-#define TABLE_GROWTH 8
+constexpr size_t FIRST_TABLE = 64;
+constexpr size_t TABLE_GROWTH = 8;
 
 struct gsv_empty_table gsv_empty_table;
 
@@ -74,7 +74,7 @@ void gsv_ranges_next_cycle(gsv_shared *shared, size_t used)
     users = most > users ? most : users;
     /* What the ranges have left was claimed, but is no part of anyone's share. */
     if (shared->head.table->mask) {
-        gsv_stats far = {0};
+        gsv_stats far = {};
 
         count_tables(shared, &far);
         used = excess(used, far.available);
@@ -133,12 +133,12 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
         size_t count = max_of((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
         size_t size = sizeof *table + count * sizeof(void *);
         gsv_detail_table *expected = &table->head;
-        gsv_table *larger = count <= MAX_THREADS ? gsv_shared_bookkeeping(shared, NULL, size,
+        gsv_table *larger = count <= MAX_THREADS ? gsv_shared_bookkeeping(shared, nullptr, size,
                                                                           alignof(gsv_table), &why)
-                                                 : NULL;
+                                                 : nullptr;
 
         if (!larger)
-            return NULL;
+            return nullptr;
         memset(larger, 0, size);
         *larger = (gsv_table){table, {count - 1}};
         echo_release(&shared->head.table);
@@ -153,7 +153,7 @@ static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
 static bool enter_range(gsv_shared *shared, gsv_thread_range *own)
 {
     for (gsv_table *table; (table = table_with_room(shared, own->thread));) {
-        gsv_detail_thread_range *none = NULL;
+        gsv_detail_thread_range *none = nullptr;
 
         echo_release(gsv_detail_entry(&table->head, own->thread));
         /* Release: pairs with the acquire in gsv_detail_load_range. */
@@ -174,10 +174,10 @@ static OUT_OF_LINE gsv_thread_range *find_in_tables(gsv_shared *shared, size_t t
         if (!own || own->thread != thread)
             continue;
         if (table != newest && enter_range(shared, own))
-            __atomic_store_n(gsv_detail_entry(&table->head, thread), NULL, __ATOMIC_RELAXED);
+            __atomic_store_n(gsv_detail_entry(&table->head, thread), nullptr, __ATOMIC_RELAXED);
         return own;
     }
-    return NULL;
+    return nullptr;
 }
 
 static inline gsv_thread_range *find_range(gsv_shared *shared, size_t thread)
@@ -210,17 +210,17 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
                                                __ATOMIC_RELAXED);
 
     if (!is_near && !table_with_room(shared, thread))
-        return NULL;
+        return nullptr;
     gsv_user user = new_user(shared, add_relaxed(&shared->users, 1));
     /* On a cache line that no other thread's objects share. */
     if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why))) {
         sub_relaxed(&shared->users, 1);
-        return NULL;
+        return nullptr;
     }
     init_range(own, empty_span(shared->mask), shared->mask, user);
     own->thread = thread;
     if (!is_near)
-        return enter_range(shared, own) ? own : NULL;
+        return enter_range(shared, own) ? own : nullptr;
     /* Release: pairs with the acquire in gsv_ranges_count. */
     __atomic_store_n(holder, thread, __ATOMIC_RELEASE);
     return own;
@@ -258,15 +258,15 @@ static bool refill(gsv_shared *shared, gsv_thread_range *own, size_t least)
 void *gsv_shared_try(gsv_shared *shared, size_t size, size_t align, gsv_failure *why)
 {
     size_t thread = ranged_thread(shared);
-    gsv_thread_range *own = NULL;
-    char *object = NULL;
+    gsv_thread_range *own = nullptr;
+    char *object = nullptr;
 
     if (likely(thread && size && check_request(size, align) == GSV_OK)) {
         own = find_range(shared, thread);
         own = own ? own : add_range(shared, thread);
     }
     if (!own)
-        return gsv_shared_try_direct(shared, &(gsv_request){0}, size, align, why);
+        return gsv_shared_try_direct(shared, &(gsv_request){}, size, align, why);
 
     size_t least = round_up(size, shared->mask) + ((align - 1) & ~shared->mask);
     if (gsv_detail_cut_own(head_of(own), size, align, &object) ||
@@ -289,7 +289,8 @@ static OUT_OF_LINE void *take_or_refuse(gsv_shared *shared, size_t size, size_t 
 
 void *gsv_detail_shared_alloc(gsv_shared *shared, size_t size, size_t align)
 {
-    void *large = size > MAX_FROM_RANGE && align == 1 ? gsv_shared_try_current(shared, size) : NULL;
+    void *large =
+        size > MAX_FROM_RANGE && align == 1 ? gsv_shared_try_current(shared, size) : nullptr;
 
     return large ? large : take_or_refuse(shared, size, align);
 }
@@ -311,7 +312,7 @@ void *gsv_detail_shared_alloc_zero(gsv_shared *shared, size_t size, size_t align
 bool gsv_ranges_extend(gsv_shared *shared, const char *end, size_t more)
 {
     size_t thread = gsv_detail_thread_id();
-    gsv_thread_range *own = thread ? find_range(shared, thread) : NULL;
+    gsv_thread_range *own = thread ? find_range(shared, thread) : nullptr;
     char *added;
 
     return own && own->range.next == end && gsv_detail_cut_own(head_of(own), more, 1, &added);

@@ -14,7 +14,7 @@ typedef struct gsv_thread_range {
     _Atomic size_t abandoned;
 } gsv_thread_range;
 
-_Static_assert(sizeof(gsv_thread_range) == sizeof(gsv_detail_thread_range), "it is the same");
+static_assert(sizeof(gsv_thread_range) == sizeof(gsv_detail_thread_range), "it is the same");
 
 /* Followed by its entries. */
 typedef struct gsv_table {

@@ -8,16 +8,16 @@
 #include "shared.h"
 
 /* Each user's allowance is half that of the one before, so together they stay under twice this. */
-#define FIRST_ALLOWANCE ((size_t)16 * 1024)
-#define LEAST_ALLOWANCE 64
+constexpr size_t FIRST_ALLOWANCE = 16 * 1024;
+constexpr size_t LEAST_ALLOWANCE = 64;
 
 /* Users that each took this much in the last cycle get blocks aside, of up to MAX_FIRST at first.
  * Each then meets the memory that its core had the last time, and no other on a free pointer. */
-#define BUSY_SHARE ((size_t)16 * 1024)
-#define MAX_FIRST ((size_t)256 * 1024)
+constexpr size_t BUSY_SHARE = 16 * 1024;
+constexpr size_t MAX_FIRST = 256 * 1024;
 
 /* Under a limit, all ranges together strand about this part of it. */
-#define PARTS_OF_LIMIT 32
+constexpr size_t PARTS_OF_LIMIT = 32;
 
 /* The most that each of so many users may hold unused. */
 static inline size_t share_of_limit(const gsv_shared *shared, size_t users)
@@ -40,7 +40,7 @@ static inline gsv_user new_user(const gsv_shared *shared, size_t rank)
         first = 0;
     if (first && max_of(first, GSV_BLOCK_SIZE) > share_of_limit(shared, shared->last_users))
         first = 0;
-    return (gsv_user){NULL, (uint32_t)(allowance + share / 3), (uint32_t)first};
+    return (gsv_user){nullptr, (uint32_t)(allowance + share / 3), (uint32_t)first};
 }
 
 /* Notes what the next cycle's users may start with. */

@@ -19,10 +19,11 @@ static void add_entry(gsv_shared *shared, gsv_entry *entry)
 gsv_entry *gsv_shared_spare_entry(gsv_shared *shared, gsv_failure *why)
 {
     /* Acquire: pairs with the release in gsv_shared_enter. */
-    gsv_entry *spare = atomic_exchange_explicit(&shared->spare_entry, NULL, memory_order_acquire);
+    gsv_entry *spare =
+        atomic_exchange_explicit(&shared->spare_entry, nullptr, memory_order_acquire);
 
     return spare ? spare
-                 : gsv_shared_bookkeeping(shared, NULL, sizeof *spare, alignof(gsv_entry), why);
+                 : gsv_shared_bookkeeping(shared, nullptr, sizeof *spare, alignof(gsv_entry), why);
 }
 
 bool gsv_shared_enter(gsv_shared *shared, gsv_entry *spare, char *object, gsv_block *block,
@@ -63,7 +64,7 @@ static gsv_entry *find_entry(gsv_shared *shared, const char *object)
 {
     gsv_entry *entry = gsv_index_find(&shared->index, object);
 
-    return entry && load_relaxed(&entry->capacity) && !entry->is_a_lanes ? entry : NULL;
+    return entry && load_relaxed(&entry->capacity) && !entry->is_a_lanes ? entry : nullptr;
 }
 
 /* An own block's `fill` only grows, since shrinking gives nothing back. */
@@ -79,16 +80,16 @@ static char *remap(gsv_shared *shared, const gsv_entry *entry, size_t needs)
 {
     gsv_block *block = entry->block;
     size_t offset = (size_t)(entry->object - (char *)block);
-    gsv_entry *spare = gsv_shared_spare_entry(shared, &(gsv_failure){0});
+    gsv_entry *spare = gsv_shared_spare_entry(shared, &(gsv_failure){});
 
     if (!spare)
-        return NULL;
+        return nullptr;
     gsv_shared_strike(shared, entry->object);
     gsv_block *moved = gsv_block_remap(&shared->owner, block, offset + needs);
     block = moved ? moved : block;
-    gsv_shared_enter(shared, spare, (char *)block + offset, block, false, NULL);
+    gsv_shared_enter(shared, spare, (char *)block + offset, block, false, nullptr);
     if (!moved)
-        return NULL;
+        return nullptr;
     raise_fill(shared, block, (char *)block + offset, needs);
     return (char *)block + offset;
 }
@@ -101,11 +102,11 @@ static char *alloc_own(gsv_shared *shared, size_t needs, size_t capacity)
     gsv_block *block = gsv_block_for_object(owner, contents, &why);
 
     if (!block)
-        return NULL;
+        return nullptr;
     char *object = (char *)block + block->fill;
-    if (!gsv_shared_enter(shared, NULL, object, block, false, &why)) {
+    if (!gsv_shared_enter(shared, nullptr, object, block, false, &why)) {
         discharge_block(owner, block);
-        return NULL;
+        return nullptr;
     }
     raise_fill(shared, block, object, needs);
     return object;
@@ -118,7 +119,7 @@ static char *alloc_with_headroom(gsv_shared *shared, size_t capacity)
     gsv_entry *entry = gsv_shared_try(shared, header + capacity, alignof(max_align_t), &why);
 
     if (!entry)
-        return NULL;
+        return nullptr;
     char *object = (char *)entry + header;
     /* A struck entry may have the address. The object then goes without, and moves again. */
     if (gsv_index_find(&shared->index, object))
@@ -145,7 +146,7 @@ static void *move(gsv_shared *shared, const gsv_entry *entry, char *object, size
     const gsv_rules *rules = &shared->owner.rules;
     size_t capacity = capacity_for(old_size, new_size);
     size_t needs = footprint(rules, new_size, shared->mask);
-    char *moved = NULL;
+    char *moved = nullptr;
 
     if (entry && can_remap(&shared->owner, entry->block, shared->mask) &&
         (moved = remap(shared, entry, needs)))
@@ -155,7 +156,7 @@ static void *move(gsv_shared *shared, const gsv_entry *entry, char *object, size
     else if (capacity > new_size)
         moved = alloc_with_headroom(shared, capacity);
     if (!moved && !(moved = gsv_shared_alloc_aligned(shared, new_size, align)))
-        return NULL;
+        return nullptr;
     reveal(rules, moved, new_size);
     memcpy(moved, object, old_size);
     if (entry && entry->block)

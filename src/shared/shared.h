@@ -10,7 +10,7 @@
 #include <gsvheap/shared.h>
 
 /* Nobody reserves more than this ahead of need. */
-#define MAX_RANGE ((size_t)64 * 1024)
+constexpr size_t MAX_RANGE = 64 * 1024;
 
 /* A block's header describes the chain as of the moment when it joined, so the pointer to the
  * newest block is all that a thread needs to load (I1).
@@ -43,7 +43,7 @@ typedef struct gsv_user {
 } gsv_user;
 
 /* One lane, in `holders`. Each lane also counts as a reference. */
-#define ONE_LANE ((uint64_t)1 << 32)
+constexpr uint64_t ONE_LANE = (uint64_t)1 << 32;
 
 /* The groups begin on cache lines, so that what every allocation reads is seldom written. */
 struct gsv_shared {

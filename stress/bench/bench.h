@@ -3,7 +3,6 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,7 +11,6 @@ extern "C" {
 #endif
 
 #define INLINE static inline __attribute__((always_inline, unused))
-#define UNUSED __attribute__((unused))
 /* Two, as processors fetch cache lines in pairs. */
 #define OWN_LINES __attribute__((aligned(128)))
 
@@ -79,7 +77,7 @@ INLINE void use(const void *object)
     __asm__ __volatile__("" : : "r"(object) : "memory");
 }
 
-UNUSED static void clean_up(void *object)
+[[maybe_unused]] static void clean_up(void *object)
 {
     use(object);
 }

@@ -19,7 +19,8 @@
 namespace
 {
 
-#if defined(GSV)
+// NOLINTBEGIN(bugprone-unchecked-optional-access): begin fills it, and a test would be timed
+#ifdef GSV
 std::optional<gsv::GSV> arena;
 
 template <class T>
@@ -32,7 +33,7 @@ void begin()
 
 #define SOURCE arena->get()
 #define RESET() arena->reset()
-#elif defined(PMR)
+#elifdef PMR
 std::optional<std::pmr::monotonic_buffer_resource> arena;
 
 template <class T>
@@ -48,7 +49,7 @@ void begin()
 
 #define SOURCE &*arena
 #define RESET() arena->release()
-#elif defined(FLOOR)
+#elifdef FLOOR
 char *region, *next;
 
 template <class T>
@@ -125,7 +126,7 @@ template <class Container>
 
 // A cycle puts job.count elements in one container, or in many of `Length` each.
 template <class Container, size_t Length = 0>
-void fill(UNUSED size_t thread, size_t cycles)
+void fill([[maybe_unused]] size_t thread, size_t cycles)
 {
     size_t length = Length ? Length : job.count;
 
@@ -137,8 +138,9 @@ void fill(UNUSED size_t thread, size_t cycles)
         RESET();
     }
 }
+// NOLINTEND(bugprone-unchecked-optional-access)
 
-void verify(UNUSED size_t thread, UNUSED size_t cycles)
+void verify([[maybe_unused]] size_t thread, [[maybe_unused]] size_t cycles)
 {
     auto numbers = filled<vector>(job.count);
     auto sorted = filled<map>(job.count);

@@ -35,7 +35,7 @@ void fail(const char *format, ...)
 void *map_pages(size_t size)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 
     if (pages == MAP_FAILED)
         fail("cannot map %zu bytes: %s", size, strerror(errno));
@@ -47,7 +47,7 @@ void wait_for_all(void)
     static struct OWN_LINES {
         atomic_size_t count;
     } arrivals;
-    static _Thread_local size_t everyone;
+    static thread_local size_t everyone;
 
     if (job.cycles && job.threads > 1) {
         pthread_barrier_wait(&sleeping);
@@ -64,7 +64,7 @@ void wait_for_all(void)
 static pthread_t start_thread(void *(*function)(void *), void *argument)
 {
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, function, argument);
+    int error = pthread_create(&thread, nullptr, function, argument);
 
     if (error)
         fail("cannot start a thread: %s", strerror(error));
@@ -85,7 +85,7 @@ static void *pass_by(void *argument)
     crowd->work();
     pthread_mutex_unlock(&crowd->turn);
     pthread_barrier_wait(&crowd->all_done);
-    return NULL;
+    return nullptr;
 }
 
 void come_and_go(void (*work)(void))
@@ -93,11 +93,11 @@ void come_and_go(void (*work)(void))
     struct crowd crowd = {.work = work, .turn = PTHREAD_MUTEX_INITIALIZER};
     pthread_t *threads = map_pages(job.departed * sizeof *threads);
 
-    pthread_barrier_init(&crowd.all_done, NULL, (unsigned)job.departed);
+    pthread_barrier_init(&crowd.all_done, nullptr, (unsigned)job.departed);
     for (size_t i = 0; i < job.departed; i++)
         threads[i] = start_thread(pass_by, &crowd);
     for (size_t i = 0; i < job.departed; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
 }
 
 /* Counts down from the last processor, because the first usually takes the most interrupts. */
@@ -125,7 +125,7 @@ static void *follow(void *number)
         workload->run(thread, cycles);
         wait_for_all();
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Has every thread run this many cycles, and returns the seconds that they took. */
@@ -166,7 +166,7 @@ static double resident_bytes(void)
     while (file && fgets(line, sizeof line, file))
         if (strncmp(line, label, strlen(label)) == 0) {
             fclose(file);
-            return 1024 * strtod(line + strlen(label), NULL);
+            return 1024 * strtod(line + strlen(label), nullptr);
         }
     fail("cannot read /proc/self/smaps_rollup");
 }
@@ -207,13 +207,13 @@ static void run_threads(void)
     cycles = 0;
     wait_for_all();
     for (size_t i = 1; i < job.threads; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
 }
 
 int main(int argc, const char **argv)
 {
     workload = read_job(argc, argv);
-    pthread_barrier_init(&sleeping, NULL, (unsigned)job.threads);
+    pthread_barrier_init(&sleeping, nullptr, (unsigned)job.threads);
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         fail("cannot list the processors: %s", strerror(errno));
     processors = (size_t)CPU_COUNT(&allowed);

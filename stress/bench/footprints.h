@@ -22,25 +22,25 @@ INLINE void fill(operation *step, size_t thread)
     }
 }
 
-static void fresh(size_t thread, UNUSED size_t cycles)
+static void fresh(size_t thread, [[maybe_unused]] size_t cycles)
 {
     fill(do_alloc_for_good, thread);
 }
 
-static void fresh_zero(size_t thread, UNUSED size_t cycles)
+static void fresh_zero(size_t thread, [[maybe_unused]] size_t cycles)
 {
     fill(do_zero, thread);
 }
 
 #ifdef CHILD
-static void fresh_children(size_t thread, UNUSED size_t cycles)
+static void fresh_children(size_t thread, [[maybe_unused]] size_t cycles)
 {
     fill(do_child, thread);
 }
 #endif
 
 /* Each small arena is made just after a request's has ended, and may get its memory. */
-static void after_requests(UNUSED size_t thread, UNUSED size_t cycles)
+static void after_requests([[maybe_unused]] size_t thread, [[maybe_unused]] size_t cycles)
 {
     for (size_t i = 0, next = 0; i < job.arenas; i++) {
         live_once(0, &next);
@@ -53,7 +53,7 @@ static void after_requests(UNUSED size_t thread, UNUSED size_t cycles)
 }
 
 /* Each arena serves one request, is reset, and waits. */
-static void keep_alive(UNUSED size_t thread, UNUSED size_t cycles)
+static void keep_alive([[maybe_unused]] size_t thread, [[maybe_unused]] size_t cycles)
 {
     for (size_t i = 0, next = 0; i < job.arenas; i++) {
         create(&arenas[i]);
@@ -64,7 +64,7 @@ static void keep_alive(UNUSED size_t thread, UNUSED size_t cycles)
 
 #ifdef RESIZE
 /* Each list in turn gains one element, which is written. */
-static void grow_lists(UNUSED size_t thread, UNUSED size_t cycles)
+static void grow_lists([[maybe_unused]] size_t thread, [[maybe_unused]] size_t cycles)
 {
     const size_t element = job.sizes[0], count = job.lists;
     way from = join(arenas, 0);

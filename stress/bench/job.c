@@ -11,7 +11,7 @@ struct job job OWN_LINES = {.setting = "", .seconds = 0.02};
 
 bool setting_is(const char *name)
 {
-    return strstr(job.setting, name) != NULL;
+    return strstr(job.setting, name) != nullptr;
 }
 
 char *read_document(size_t *length)
@@ -117,7 +117,7 @@ const struct workload *read_job(int argc, const char **argv)
         {"cycles", 0, POPT_ARG_LONG, &cycles, 0, "run so many instead, for callgrind", "N"},
         {"seed", 0, POPT_ARG_LONG, &seed, 0, "of the sizes", "N"},
         POPT_AUTOHELP POPT_TABLEEND};
-    poptContext context = poptGetContext(NULL, argc, argv, options, 0);
+    poptContext context = poptGetContext(nullptr, argc, argv, options, 0);
 
     poptSetOtherOptionHelp(context, "WORKLOAD [OPTION...]");
     int status = poptGetNextOpt(context);

@@ -32,7 +32,7 @@ static void repeat(job_fn *library, size_t cycles)
 }
 
 #define DEFINE(library)                                                                            \
-    static void with_##library(UNUSED size_t thread, size_t cycles)                                \
+    static void with_##library([[maybe_unused]] size_t thread, size_t cycles)                      \
     {                                                                                              \
         repeat(library##_job, cycles);                                                             \
     }
@@ -49,5 +49,5 @@ const struct workload workloads[] = {
     {"sqlite", begin, with_sqlite, false},
     {"libxml2", begin_with_document, with_libxml2, false},
     {"zstd", begin_with_document, with_zstd, false},
-    {NULL, NULL, NULL, false},
+    {nullptr, nullptr, nullptr, false},
 };

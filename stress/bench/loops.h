@@ -126,7 +126,7 @@ static void lifetime(size_t thread, size_t cycles)
 }
 
 /* One thread allocates from each arena in turn, and then resets them all. */
-static void many(UNUSED size_t thread, size_t cycles)
+static void many([[maybe_unused]] size_t thread, size_t cycles)
 {
     static way ways[MOST_SEATS];
     const size_t count = job.arenas;
@@ -156,7 +156,7 @@ static bool intact(const unsigned char *object, size_t size, size_t value)
 }
 
 /* Not a measurement: fails unless objects are aligned and keep their contents, across resets. */
-static void verify(size_t thread, UNUSED size_t cycles)
+static void verify(size_t thread, [[maybe_unused]] size_t cycles)
 {
     void **own = (void **)map_pages(job.count * sizeof *own);
 
@@ -237,7 +237,7 @@ const struct workload workloads[] = {
     {"sections", begin, untimed_sections, false},
     {"section-latency", begin, timed_sections, false},
 #endif
-    EVERY_OPERATION(LIST_CYCLE){NULL, NULL, NULL, false},
+    EVERY_OPERATION(LIST_CYCLE){nullptr, nullptr, nullptr, false},
 };
 
 #endif

@@ -60,7 +60,7 @@ if bench_prefix != ''
     'mimalloc-free': ['adapters/malloc.c', ['-DMIMALLOC'], ['mimalloc']],
     'protobuf': ['adapters/protobuf.cpp', [], ['protobuf-lite']],
     'upb': ['adapters/upb.c', [], ['upb']],
-    'folly': ['adapters/folly.cpp', ['-std=c++20', '-DGLOG_USE_GLOG_EXPORT'], ['folly']],
+    'folly': ['adapters/folly.cpp', ['-DGLOG_USE_GLOG_EXPORT'], ['folly']],
   }
     # -L, because these libraries need the prefix's newer libstdc++.
     needs = [declare_dependency(

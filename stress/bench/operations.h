@@ -49,7 +49,8 @@ INLINE void *copy(way from, const void *source, size_t size)
 
 INLINE void *checked_array(way from, size_t count)
 {
-    return count <= SIZE_MAX / sizeof(uint64_t) ? allocate(from, count * sizeof(uint64_t)) : NULL;
+    return count <= SIZE_MAX / sizeof(uint64_t) ? allocate(from, count * sizeof(uint64_t))
+                                                : nullptr;
 }
 
 /* No loop tests for NULL: a failed allocation crashes here, and the run is reported as failed. */
@@ -60,7 +61,7 @@ INLINE void *written(void *object, size_t size)
     return object;
 }
 
-INLINE void keep(UNUSED way from, void *object)
+INLINE void keep([[maybe_unused]] way from, void *object)
 {
     use(object);
     REMEMBER(from, object);
@@ -68,7 +69,7 @@ INLINE void keep(UNUSED way from, void *object)
 
 INLINE void do_alloc(way from, size_t size)
 {
-    UNUSED void *object = written(allocate(from, size), size);
+    [[maybe_unused]] void *object = written(allocate(from, size), size);
     REMEMBER(from, object);
 }
 
@@ -115,7 +116,7 @@ INLINE void do_printf(way from, size_t size)
 #ifdef RESIZE
 INLINE void do_resize(way from, size_t size)
 {
-    void *object = NULL;
+    void *object = nullptr;
 
     for (size_t step = 0; step < STEPS; step++)
         object = written(RESIZE(from, object, step * size, (step + 1) * size), size);

@@ -13,7 +13,7 @@ static gsv_arena arena;
 
 static void install_hooks(void)
 {
-    gsv_arena_init(&arena, NULL);
+    gsv_arena_init(&arena, nullptr);
     gsv_hook_bind(&arena);
     cJSON_InitHooks(&(cJSON_Hooks){gsv_hook_malloc, gsv_hook_free});
     json_set_alloc_funcs(gsv_hook_malloc, gsv_hook_free);
@@ -36,7 +36,7 @@ static void begin(void)
     install_hooks();
 }
 
-static void with_cjson(UNUSED size_t thread, size_t cycles)
+static void with_cjson([[maybe_unused]] size_t thread, size_t cycles)
 {
     for (size_t left = cycles * job.count; left; left--) {
         cJSON *tree = cJSON_ParseWithLength(text, length);
@@ -46,10 +46,10 @@ static void with_cjson(UNUSED size_t thread, size_t cycles)
     }
 }
 
-static void with_jansson(UNUSED size_t thread, size_t cycles)
+static void with_jansson([[maybe_unused]] size_t thread, size_t cycles)
 {
     for (size_t left = cycles * job.count; left; left--) {
-        json_t *tree = json_loadb(text, length, 0, NULL);
+        json_t *tree = json_loadb(text, length, 0, nullptr);
         if (!tree)
             fail("jansson cannot parse %s", job.document);
         DISPOSE(json_decref, tree);
@@ -59,5 +59,5 @@ static void with_jansson(UNUSED size_t thread, size_t cycles)
 const struct workload workloads[] = {
     {"cjson", begin, with_cjson, false},
     {"jansson", begin, with_jansson, false},
-    {NULL, NULL, NULL, false},
+    {nullptr, nullptr, nullptr, false},
 };

@@ -85,7 +85,7 @@ static void begin_churn(void)
 }
 
 /* A long-lived arena: each step frees one of the live objects, at random, and allocates another. */
-static void churn(UNUSED size_t thread, size_t cycles)
+static void churn([[maybe_unused]] size_t thread, size_t cycles)
 {
     way from = join(arenas, 0);
     static uint64_t seed;

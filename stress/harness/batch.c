@@ -72,7 +72,7 @@ SPECIALISED void fill(struct worker *worker, struct batch *batch, enum call call
             tally_latency(&worker->tally, now_ns() - start);
             untimed = TIME_EVERY - 1;
         }
-        if (__builtin_expect(data != NULL, 1)) {
+        if (__builtin_expect(data != nullptr, 1)) {
             /* Some mallocs align small objects less. */
             *next++ = mark(data, size, call == CALL_MALLOC ? 1 : align, random, whole);
             bytes += size;
@@ -93,7 +93,7 @@ SPECIALISED void fill(struct worker *worker, struct batch *batch, enum call call
 void batch_fill(struct worker *worker, struct batch *batch, gsv_arena *arena, size_t count)
 {
     if (worker->run->on_malloc)
-        fill(worker, batch, CALL_MALLOC, NULL, count);
+        fill(worker, batch, CALL_MALLOC, nullptr, count);
     else
         fill(worker, batch, CALL_ARENA, arena, count);
 }
@@ -114,7 +114,7 @@ void batch_fill_shared(struct worker *worker, struct batch *batch, gsv_shared *s
         enum way way = choose_way(worker);
         slice = count < SLICE ? count : SLICE;
         if (worker->run->on_malloc) {
-            batch_fill(worker, batch, NULL, slice);
+            batch_fill(worker, batch, nullptr, slice);
         } else if (way == WAY_INLINE) {
             fill(worker, batch, CALL_SHARED, shared, slice);
         } else if (way == WAY_DIRECT) {
@@ -135,7 +135,7 @@ static bool all_bytes_are(const void *data, size_t size, unsigned char byte)
     return size == 0 || (bytes[0] == byte && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
-static _Noreturn void report_damage(struct object object)
+[[noreturn]] static void report_damage(struct object object)
 {
     size_t offset = 0;
 
@@ -261,7 +261,7 @@ void arena_close(const struct run *run, gsv_arena *arena)
 
 gsv_shared *shared_open(const struct run *run)
 {
-    gsv_shared *shared = NULL;
+    gsv_shared *shared = nullptr;
 
     while (!run->on_malloc && !(shared = gsv_shared_create(&run->settings.arena))) {
         REQUIRE(run->may_refuse && errno == ENOMEM, "a shared arena was refused without cause: %s",

@@ -17,7 +17,7 @@ static struct {
     atomic_bool interrupted;
     atomic_bool violated;
     char violation[256];
-} * family;
+} *family;
 
 static void on_signal(int number)
 {
@@ -30,8 +30,8 @@ void isolate_setup(void)
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
 
     family = map_shared(sizeof *family);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
     signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, waitpid would find nothing */
 }
 
@@ -42,16 +42,16 @@ bool interrupted(void)
 
 void *map_shared(size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-    return needed(memory == MAP_FAILED ? NULL : memory);
+    return needed(memory == MAP_FAILED ? nullptr : memory);
 }
 
 const char *isolate(void (*body)(void *), void *context)
 {
     int status;
 
-    fflush(NULL);
+    fflush(nullptr);
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -64,7 +64,7 @@ const char *isolate(void (*body)(void *), void *context)
         snprintf(family->violation, sizeof family->violation, "crashed: %s",
                  strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status) == EXIT_SUCCESS)
-        return NULL;
+        return nullptr;
     else if (WEXITSTATUS(status) == EXIT_CANNOT_RUN)
         exit(EXIT_CANNOT_RUN);
     else if (!family->violated) /* a sanitizer has printed its report */

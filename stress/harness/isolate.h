@@ -3,7 +3,6 @@
 #ifndef STRESS_ISOLATE_H
 #define STRESS_ISOLATE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { EXIT_VIOLATION = 1, EXIT_CANNOT_RUN = 2, EXIT_INTERRUPTED = 130 };
@@ -19,7 +18,7 @@ void *map_shared(size_t size);
 const char *isolate(void (*body)(void *), void *context);
 
 /* Ends the child, from any of its threads. */
-_Noreturn void violation(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+[[noreturn]] void violation(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 #define REQUIRE(condition, ...) ((condition) ? (void)0 : violation(__VA_ARGS__))
 
 /* For the harness's own needs: these exit with EXIT_CANNOT_RUN rather than return a failure. */

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LEAST_LAPS = 3, LONGEST_TURN_SECONDS = 2, SOAK_ALLOWANCE = 4 * MIB };
+constexpr int LEAST_LAPS = 3;
+constexpr int LONGEST_TURN_SECONDS = 2;
+constexpr size_t SOAK_ALLOWANCE = 4 * MIB;
 
 static void begin_result(struct report *report, const struct scenario *scenario, bool on_malloc)
 {
@@ -65,7 +67,7 @@ static void soak(void *context)
     for (size_t lap = 1; progress < 1 && !interrupted(); lap++, turn.seed++) {
         for (size_t i = 0; i < report->count && !interrupted(); i++) {
             report->current = i;
-            report->results[i].resident = (struct trend){0};
+            report->results[i].resident = (struct trend){};
             snprintf(label, sizeof label, "%.0f of %.0f s, ", now_seconds() - start, seconds);
             run_scenario(&turn, &report->results[i], label);
         }

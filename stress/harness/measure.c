@@ -26,7 +26,7 @@ double now_seconds(void)
 
 void sleep_us(long microseconds)
 {
-    nanosleep(&(struct timespec){.tv_nsec = microseconds * 1000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = microseconds * 1000}, nullptr);
 }
 
 void tally_latency(struct tally *tally, uint64_t ns)
@@ -85,7 +85,7 @@ static size_t resident_bytes(void)
     if (fd < 0 || read(fd, pages, sizeof pages - 1) < 0)
         succeed(errno, "read /proc/self/statm");
     close(fd);
-    return strtoul(pages + strcspn(pages, " "), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+    return strtoul(pages + strcspn(pages, " "), nullptr, 10) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 void trend_sample(struct trend *trend, double progress)

@@ -2,7 +2,6 @@
 #ifndef STRESS_QUANTITY_H
 #define STRESS_QUANTITY_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define KIB ((size_t)1024)

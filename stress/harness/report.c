@@ -99,7 +99,7 @@ static void print_summary(const struct report *report)
 static json_t *trend_json(const struct trend *trend)
 {
     if (!trend->first.samples || !trend->last.samples)
-        return NULL;
+        return nullptr;
     return json_pack("{sI sI}", "first_third", (json_int_t)third_mean(&trend->first), "last_third",
                      (json_int_t)third_mean(&trend->last));
 }
@@ -121,7 +121,7 @@ static json_t *result_json(const struct result *result)
             "p99", (json_int_t)tally_percentile(tally, 99),
             "p99.9", (json_int_t)tally_percentile(tally, 99.9),
         "peak_resident_bytes", (json_int_t)result->peak_resident,
-        "waste", waste(tally) >= 0 ? json_real(waste(tally)) : NULL,
+        "waste", waste(tally) >= 0 ? json_real(waste(tally)) : nullptr,
         "refused", (json_int_t)tally->refusals,
         "injected_failures", (json_int_t)result->injected_failures,
         "generations", (json_int_t)result->generations,
@@ -142,7 +142,7 @@ static void print_json(const struct report *report, const char *command)
         "seed", json_sprintf("%" PRIu64, report->settings.seed),
         "interrupted", interrupted(),
         "violation", report->violation,
-        "repeat", report->violation ? json_string(command) : NULL,
+        "repeat", report->violation ? json_string(command) : nullptr,
         "results", results,
         "soak_resident_bytes", trend_json(&report->soak)));
     // clang-format on
@@ -174,7 +174,7 @@ static char *repeating_command(const struct report *report, char **argv)
 void report_end(const struct report *report, char **argv)
 {
     const struct result *last = &report->results[report->current];
-    char *command = report->violation ? repeating_command(report, argv) : NULL;
+    char *command = report->violation ? repeating_command(report, argv) : nullptr;
 
     if (report->settings.json)
         print_json(report, command);

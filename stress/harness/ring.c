@@ -24,7 +24,7 @@ void *ring_pop(struct ring *ring)
     void *entry;
 
     if (!ck_ring_dequeue_spmc(&ring->indices, ring->slots, &entry))
-        return NULL;
+        return nullptr;
     if (__tsan_acquire)
         __tsan_acquire(entry);
     return entry;

@@ -15,18 +15,12 @@ enum { THOROUGH_EVERY = 16, CLOCK_EVERY = 16, TICK_US = 10000, TICKS_PER_PROGRES
 enum { LEAST_LIVE_OBJECTS = 20 };
 
 const struct scenario *const scenarios[] = {
-    &request_scenario,
-    &shared_scenario,
-    &storm_scenario,
-    &fanout_scenario,
-    &churn_scenario,
-    &sessions_scenario,
-    &children_scenario,
-    &limits_scenario,
+    &request_scenario, &shared_scenario,   &storm_scenario,    &fanout_scenario,
+    &churn_scenario,   &sessions_scenario, &children_scenario, &limits_scenario,
 #if HAVE_ROLLING
     &rolling_scenario,
 #endif
-    NULL,
+    nullptr,
 };
 
 /* The counts and `stop` are relaxed, and pair with nothing: any ordering between the workers would
@@ -136,7 +130,7 @@ static void *work(void *context)
     meet(worker->run); /* or the first workers would starve the thread that starts the rest */
     worker->run->result->scenario->work(worker);
     worker->run->working--;
-    return NULL;
+    return nullptr;
 }
 
 static void start_workers(struct run *run)
@@ -148,7 +142,7 @@ static void start_workers(struct run *run)
         worker->random = random_stream(run->settings.seed, i);
         worker->untimed = random_below(&worker->random, TIME_EVERY);
         run->start = now_seconds(); /* nobody reads it until the last has started */
-        succeed(pthread_create(&worker->thread, NULL, work, worker), "start a thread");
+        succeed(pthread_create(&worker->thread, nullptr, work, worker), "start a thread");
     }
 }
 
@@ -211,15 +205,15 @@ void run_scenario(const struct settings *settings, struct result *result, const 
     run.working = threads;
     run.settings.arena.pool = open_pool(&run);
     run.workers = needed(aligned_alloc(_Alignof(struct worker), threads * sizeof *run.workers));
-    succeed(pthread_barrier_init(&run.barrier, NULL, (unsigned)threads), "make a barrier");
+    succeed(pthread_barrier_init(&run.barrier, nullptr, (unsigned)threads), "make a barrier");
 
-    run.common = scenario->has_common_arena ? shared_open(&run) : NULL;
+    run.common = scenario->has_common_arena ? shared_open(&run) : nullptr;
     if (scenario->start)
         scenario->start(&run);
     start_workers(&run);
     result->seconds += supervise(&run, label);
     for (size_t i = 0; i < threads; i++) {
-        pthread_join(run.workers[i].thread, NULL);
+        pthread_join(run.workers[i].thread, nullptr);
         tally_add(&result->tally, &run.workers[i].tally);
     }
     result->generations += run.generations;

@@ -26,7 +26,7 @@ struct witness {
 };
 
 struct worker {
-    _Alignas(128) struct run *run; /* a cache line apart from the next worker */
+    alignas(128) struct run *run; /* a cache line apart from the next worker */
     size_t index;
     pthread_t thread;
     uint64_t random;

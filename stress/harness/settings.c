@@ -18,8 +18,8 @@ enum option {
     NO_HUGE_PAGES, VERSION, HELP,
 };
 
-#define VALUE(name, letter, id, value, help) {name, letter, POPT_ARG_STRING, NULL, id, help, value}
-#define FLAG(name, letter, id, help) {name, letter, POPT_ARG_NONE, NULL, id, help, NULL}
+#define VALUE(name, letter, id, value, help) {name, letter, POPT_ARG_STRING, nullptr, id, help, value}
+#define FLAG(name, letter, id, help) {name, letter, POPT_ARG_NONE, nullptr, id, help, nullptr}
 
 /* In the order of the enum. */
 static const struct poptOption options[] = {
@@ -56,7 +56,7 @@ struct argument {
     char *text;
 };
 
-static _Noreturn void reject(struct argument argument, const char *expected)
+[[noreturn]] static void reject(struct argument argument, const char *expected)
 {
     errx(EXIT_CANNOT_RUN, "--%s: '%s' is not %s", options[argument.option - 1].longName,
          argument.text, expected);
@@ -141,8 +141,8 @@ static void print_help(poptContext context)
 
 static void apply(struct settings *settings, struct argument argument, poptContext context)
 {
-    static const char *const ways[] = {"all", "inline", "direct", "lane", NULL};
-    static const char *const growths[] = {[GSV_BOOST] = "boost", [GSV_LINEAR] = "linear", NULL};
+    static const char *const ways[] = {"all", "inline", "direct", "lane", nullptr};
+    static const char *const growths[] = {[GSV_BOOST] = "boost", [GSV_LINEAR] = "linear", nullptr};
     gsv_options *arena = &settings->arena;
 
     // clang-format off
@@ -203,7 +203,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
     static poptContext context; /* not a leak, when a bad option ends the program */
     int option;
 
-    context = poptGetContext(NULL, argc, (void *)argv, options, 0);
+    context = poptGetContext(nullptr, argc, (void *)argv, options, 0);
     *settings = (struct settings){.patience = 60, .failure_rate = -1};
     settings->seed = (now_ns() ^ (uint64_t)getpid()) % 1000000;
     choose_scenarios(settings, (char[]){"all"});

@@ -2,7 +2,6 @@
 #ifndef STRESS_SIZES_H
 #define STRESS_SIZES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

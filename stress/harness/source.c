@@ -26,9 +26,9 @@ static void *acquire(void *context, size_t size)
     struct source *source = context;
 
     if (fails(source))
-        return NULL;
-    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    needed(block == MAP_FAILED ? NULL : block);
+        return nullptr;
+    void *block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    needed(block == MAP_FAILED ? nullptr : block);
     size_t held = add(&source->held, size);
     REQUIRE(!source->limit || held <= source->limit,
             "the pool took %zu bytes, over its limit of %zu", held, source->limit);

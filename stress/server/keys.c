@@ -49,7 +49,7 @@ void keys_close(gsv_rolling *keys, gsv_shared *generation)
     /* Of all the threads that find it full, one succeeds. The old table goes when the last has
      * left it. If there is no memory for a new one, a later request tries again. */
     if (gsv_shared_used(generation) >= FULL_SIZE)
-        gsv_rolling_swap(keys, generation, NULL);
+        gsv_rolling_swap(keys, generation, nullptr);
     gsv_rolling_leave(keys);
 }
 
@@ -85,7 +85,7 @@ size_t keys_count(gsv_shared *generation, const char *key)
 {
     struct table *table = gsv_rolling_root(generation);
     struct entry *_Atomic *bucket = &table->buckets[bucket_of(table, key)];
-    struct entry *head = *bucket, *fresh = NULL;
+    struct entry *head = *bucket, *fresh = nullptr;
 
     /* A retry means that another thread added an entry, perhaps for this key; ours is then left to
      * go with the generation. Entries are never removed, so there is no ABA. */

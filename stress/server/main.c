@@ -44,7 +44,7 @@ static enum MHD_Result send_metrics(struct MHD_Connection *connection)
 {
     char *text = metrics_text();
     struct MHD_Response *response =
-        text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : NULL;
+        text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : nullptr;
 
     free(text);
     if (!response)
@@ -66,7 +66,8 @@ static enum MHD_Result on_headers(struct MHD_Connection *connection, const char 
     const char *length =
         MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
     struct request *request;
-    const struct reply *refusal = request_begin(&request, length ? strtoul(length, NULL, 10) : 0);
+    const struct reply *refusal =
+        request_begin(&request, length ? strtoul(length, nullptr, 10) : 0);
     *state = request;
     return refusal ? send_reply(connection, *refusal) : MHD_YES;
 }
@@ -95,7 +96,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     (void)context, (void)connection, (void)why;
     if (*request)
         request_end(*request);
-    *request = NULL;
+    *request = nullptr;
 }
 
 static struct settings parse_settings(int argc, char **argv)
@@ -103,17 +104,17 @@ static struct settings parse_settings(int argc, char **argv)
     struct settings settings = {.address.sin_family = AF_INET,
                                 .threads = (int)sysconf(_SC_NPROCESSORS_ONLN),
                                 .budget_mib = 256};
-    char *address = NULL;
+    char *address = nullptr;
     int port = 8080;
     const struct poptOption options[] = {
         {"address", 0, POPT_ARG_STRING, &address, 0, "to listen on (127.0.0.1)", "IPV4"},
         {"port", 0, POPT_ARG_INT, &port, 0, "or 0 for any that is free (8080)", "N"},
         {"threads", 0, POPT_ARG_INT, &settings.threads, 0, "in the pool (one for each CPU)", "N"},
         {"budget", 0, POPT_ARG_INT, &settings.budget_mib, 0, "of all requests (256)", "MIB"},
-        {"malloc", 0, POPT_ARG_NONE, &settings.on_malloc, 0, "serve requests from malloc", NULL},
+        {"malloc", 0, POPT_ARG_NONE, &settings.on_malloc, 0, "serve requests from malloc", nullptr},
         POPT_AUTOHELP POPT_TABLEEND,
     };
-    poptContext context = poptGetContext(NULL, argc, (void *)argv, options, 0);
+    poptContext context = poptGetContext(nullptr, argc, (void *)argv, options, 0);
     int error = poptGetNextOpt(context);
 
     if (error < -1)
@@ -143,9 +144,9 @@ static struct MHD_Daemon *start_daemon(const struct settings *settings, gsv_roll
     setrlimit(RLIMIT_NOFILE, &files);
     // clang-format off
     return MHD_start_daemon(
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO, 0, NULL, NULL, on_request, keys,
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO, 0, nullptr, nullptr, on_request, keys,
         MHD_OPTION_SOCK_ADDR, &settings->address,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, nullptr,
         MHD_OPTION_THREAD_POOL_SIZE, (unsigned)settings->threads,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_SIZE,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)files.rlim_cur,
@@ -166,7 +167,7 @@ int main(int argc, char **argv)
     sigemptyset(&endings);
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
     if (!settings.on_malloc && !requests_use_arenas((size_t)settings.budget_mib << 20))
         err(EXIT_FAILURE, "cannot create the requests' pool");

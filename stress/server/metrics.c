@@ -26,7 +26,7 @@ static const struct metric of_names[] = {
     {"refusals_total", OF_NAME(refusals[GSV_POOL_LIMIT]), "pool_limit"},
     {"refusals_total", OF_NAME(refusals[GSV_NO_MEMORY]), "no_memory"},
     {"refusals_total", OF_NAME(refusals[GSV_INVALID]), "invalid"},
-    {0},
+    {},
 };
 
 static const struct metric of_pools[] = {
@@ -36,7 +36,7 @@ static const struct metric of_pools[] = {
     {"pool_peak_bytes", "gauge", "The most of those three together.", OF_POOL(stats.peak)},
     {"pool_limit_bytes", "gauge", "The limit, or 0 for none.", OF_POOL(limit)},
     {"pool_os_calls_total", "counter", "Calls to the OS.", OF_POOL(stats.os_calls)},
-    {0},
+    {},
 };
 
 static void write_heading(FILE *out, const struct metric *metric)
@@ -65,18 +65,18 @@ static void write_sample(FILE *out, const struct metric *metric, const void *row
 
 char *metrics_text(void)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t length;
     FILE *out = open_memstream(&text, &length);
     gsv_name_report name;
     gsv_pool_report pool;
 
     if (!out)
-        return NULL;
+        return nullptr;
     for (const struct metric *metric = of_names; metric->name; metric++) {
         write_heading(out, metric);
         for (size_t cursor = 0; gsv_report_next_name(&cursor, &name);)
-            write_sample(out, metric, &name, name.name, NULL);
+            write_sample(out, metric, &name, name.name, nullptr);
     }
     for (const struct metric *metric = of_pools; metric->name; metric++) {
         write_heading(out, metric);
@@ -87,5 +87,5 @@ char *metrics_text(void)
     if (fclose(out) == 0 && !failed)
         return text;
     free(text);
-    return NULL;
+    return nullptr;
 }

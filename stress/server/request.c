@@ -26,7 +26,7 @@ struct request {
 };
 
 static gsv_pool *budget; /* NULL if requests are served from malloc */
-static _Thread_local jmp_buf out_of_memory;
+static thread_local jmp_buf out_of_memory;
 
 /* jansson's lexer misreads its input, or aborts, if an allocation fails. With an arena there is a
  * simple cure: jump out of it, since nothing that it was holding needs to be freed. */
@@ -52,12 +52,12 @@ static void drop_body(struct request *request)
         gsv_arena_destroy(&request->arena);
     else
         free(request->body);
-    request->body = NULL;
+    request->body = nullptr;
 }
 
 static bool make_room(struct request *request, size_t capacity)
 {
-    char *body = NULL;
+    char *body = nullptr;
 
     if (capacity <= request->capacity)
         return true;
@@ -112,14 +112,14 @@ static size_t survey(json_t *value, gsv_shared *table, json_t *seen)
     json_t *member;
 
     if (json_is_array(value)) {
-        json_array_foreach(value, index, member) values += survey(member, table, NULL);
+        json_array_foreach(value, index, member) values += survey(member, table, nullptr);
     } else if (json_is_object(value)) {
         json_object_foreach(value, key, member)
         {
             size_t count = keys_count(table, key);
             if (seen)
                 json_object_set_new(seen, key, json_integer((json_int_t)count));
-            values += survey(member, table, NULL);
+            values += survey(member, table, nullptr);
         }
     }
     return values;

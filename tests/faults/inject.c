@@ -55,9 +55,9 @@ static void *acquire(void *context, size_t size)
                                       : mmap(context, size, PROT_READ | PROT_WRITE,
                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
-        return NULL;
+        return nullptr;
     pthread_mutex_lock(&lock);
-    *find_loan(NULL) = (struct loan){block, size, false};
+    *find_loan(nullptr) = (struct loan){block, size, false};
     pthread_mutex_unlock(&lock);
     return block;
 }
@@ -65,7 +65,7 @@ static void *acquire(void *context, size_t size)
 static void settle(struct loan *loan)
 {
     REQUIRE(munmap(loan->block, loan->size) == 0);
-    *loan = (struct loan){0};
+    *loan = (struct loan){};
 }
 
 static int release(void *context, void *block, size_t size)
@@ -83,7 +83,7 @@ static int release(void *context, void *block, size_t size)
     return refused ? EIO : 0;
 }
 
-const gsv_source failing_source = {acquire, release, NULL};
+const gsv_source failing_source = {acquire, release, nullptr};
 
 size_t source_outstanding(void)
 {
@@ -109,7 +109,7 @@ void require_no_leak(void)
     void *__wrap_##name parameters;                                                                \
     void *__wrap_##name parameters                                                                 \
     {                                                                                              \
-        void *memory = fails(FAKE_MALLOC) ? NULL : __real_##name arguments;                        \
+        void *memory = fails(FAKE_MALLOC) ? nullptr : __real_##name arguments;                     \
         mallocs += memory && (is_new);                                                             \
         return memory;                                                                             \
     }
@@ -124,6 +124,6 @@ void __wrap_free(void *memory);
 
 void __wrap_free(void *memory)
 {
-    mallocs -= memory != NULL;
+    mallocs -= memory != nullptr;
     __real_free(memory);
 }

@@ -14,7 +14,7 @@ void __real_free(void *memory);
 /* Takes what malloc has in hand, so that it too has to ask the kernel. */
 static void **take_ballast(void)
 {
-    void **ballast = NULL;
+    void **ballast = nullptr;
 
     for (void **piece; (piece = __real_malloc(512)); ballast = piece)
         *piece = ballast;
@@ -60,7 +60,7 @@ static size_t sweep(void)
 static void fill_up(gsv_shared *shared, size_t index)
 {
     const size_t size = 200 + 100 * index;
-    void **newest = NULL;
+    void **newest = nullptr;
     gsv_arena lane;
 
     gsv_arena_attach(&lane, shared);
@@ -103,14 +103,14 @@ static void exhaust_repeatedly(void *shared, size_t index)
 
 static int exhaust_on_threads(void)
 {
-    gsv_shared *shared = gsv_shared_create(NULL);
+    gsv_shared *shared = gsv_shared_create(nullptr);
 
     REQUIRE(shared);
     run_threads(THREADS, exhaust_repeatedly, shared);
     limit_address_space(SIZE_MAX);
     gsv_shared_unref(shared);
-    gsv_pool_trim(NULL, 0);
-    REQUIRE(gsv_pool_stats(NULL).held == 0);
+    gsv_pool_trim(nullptr, 0);
+    REQUIRE(gsv_pool_stats(nullptr).held == 0);
     return 0;
 }
 

@@ -74,7 +74,7 @@ size_t held(void)
 void *grow(resize_fn *resize, void *owner)
 {
     static const size_t sizes[] = {100, 40 * KIB, 41 * KIB, BIG, 3 * BIG, MIB, 3 * MIB, 200};
-    void *object = NULL;
+    void *object = nullptr;
     size_t size = 0, written = 0;
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -97,17 +97,17 @@ void pay(void *data)
 
 gsv_cleanup *owe(gsv_cleanup *cleanup)
 {
-    cleanups_owed += cleanup != NULL;
+    cleanups_owed += cleanup != nullptr;
     return cleanup;
 }
 
 void cancel(gsv_cleanup *cleanup)
 {
-    REQUIRE(gsv_cleanup_cancel(cleanup) == (cleanup != NULL));
-    cleanups_owed -= cleanup != NULL;
+    REQUIRE(gsv_cleanup_cancel(cleanup) == (cleanup != nullptr));
+    cleanups_owed -= cleanup != nullptr;
 }
 
-static _Alignas(max_align_t) char buffer[KIB];
+static alignas(max_align_t) char buffer[KIB];
 
 static const struct setting {
     const char *name;
@@ -174,7 +174,7 @@ static void visit_own_pool(void)
         return;
 
     gsv_pool_options lease = {.limit = 64 * MIB, .parent = pool};
-    gsv_pool *tenant = setting->tenant ? TRY(gsv_pool_create(&lease)) : NULL;
+    gsv_pool *tenant = setting->tenant ? TRY(gsv_pool_create(&lease)) : nullptr;
     visit(tenant ? tenant : pool);
     REQUIRE(!setting->source || gsv_pool_stats(pool).held == source_outstanding());
     gsv_pool_destroy(pool);
@@ -189,12 +189,12 @@ void perform(void)
         visit(gsv_pool_default());
 
     /* A block that could not be unmapped is still counted, and goes once the OS relents. */
-    gsv_pool_trim(NULL, 0);
-    gsv_pool_statistics stats = gsv_pool_stats(NULL);
+    gsv_pool_trim(nullptr, 0);
+    gsv_pool_statistics stats = gsv_pool_stats(nullptr);
     REQUIRE(stats.held == stats.stuck && stats.stuck <= fake_os_mapped());
     inject(0, 0, 0);
-    gsv_pool_trim(NULL, 0);
-    REQUIRE(gsv_pool_stats(NULL).held == 0);
+    gsv_pool_trim(nullptr, 0);
+    REQUIRE(gsv_pool_stats(nullptr).held == 0);
     require_no_leak();
     /* Guarded blocks keep their addresses, so the settings that make them come last. */
     REQUIRE(fake_os_mapped() == 0 || setting->configuration);
@@ -226,8 +226,8 @@ int sweep_tour(const char *name, size_t (*sweep)(void))
             return 2;
         }
     }
-    sigaction(SIGABRT, &crash, NULL);
-    sigaction(SIGSEGV, &crash, NULL);
+    sigaction(SIGABRT, &crash, nullptr);
+    sigaction(SIGSEGV, &crash, nullptr);
     for (setting = settings; setting < settings + COUNT_OF(settings); setting++) {
         const gsv_options *options = &setting->arena;
 

@@ -48,7 +48,7 @@ print_list(gsv_arena *arena, gsv_shared *shared, gsv_text *builder, const char *
 
     va_start(arguments, format);
     if (builder)
-        result = gsv_text_vprintf(builder, format, arguments) ? builder : NULL;
+        result = gsv_text_vprintf(builder, format, arguments) ? builder : nullptr;
     else if (arena)
         result = gsv_vprintf(arena, format, arguments);
     else
@@ -66,7 +66,7 @@ static char *build_text(gsv_arena *arena)
     gsv_text_printf(&builder, "%.*s", 5 * (int)KIB, text);
     {
         GSV_SCOPE(arena);
-        print_list(NULL, NULL, &builder, "%.*s", 20 * (int)KIB, text);
+        print_list(nullptr, nullptr, &builder, "%.*s", 20 * (int)KIB, text);
     }
     gsv_text_append_string(&builder, text + 26 * KIB);
     return gsv_text_finish(&builder);
@@ -95,7 +95,7 @@ static void use_child(gsv_arena *child)
 /* In whichever of the two is not NULL. If that is refused, the reference must not be left over. */
 static void retain(gsv_arena *arena, gsv_shared *shared)
 {
-    gsv_shared *kept = gsv_shared_create(NULL);
+    gsv_shared *kept = gsv_shared_create(nullptr);
 
     if (kept)
         (void)TRY_STATUS(arena ? gsv_arena_retain(arena, kept) : gsv_shared_retain(shared, kept));
@@ -115,10 +115,10 @@ static void use_arena(gsv_arena *arena)
     size_t before = refusals();
     void *first = hold(TRY(gsv_alloc(arena, 100)), 100);
 
-    cancel(owe(TRY(gsv_add_cleanup(filled(arena), pay, NULL))));
-    owe(TRY(gsv_add_cleanup(filled(arena), pay, NULL)));
-    gsv_cleanup_remove(arena, TRY(gsv_add_cleanup(filled(arena), pay, NULL)));
-    retain(filled(arena), NULL);
+    cancel(owe(TRY(gsv_add_cleanup(filled(arena), pay, nullptr))));
+    owe(TRY(gsv_add_cleanup(filled(arena), pay, nullptr)));
+    gsv_cleanup_remove(arena, TRY(gsv_add_cleanup(filled(arena), pay, nullptr)));
+    retain(filled(arena), nullptr);
     hold(TRY(gsv_alloc_aligned(arena, 100, 128 * KIB)), 100);
     hold(TRY(gsv_alloc_array(arena, 2, MIB, 8)), 2 * MIB);
     hold_zeroes(TRY(gsv_alloc_zero(arena, BIG, 3)));
@@ -127,7 +127,7 @@ static void use_arena(gsv_arena *arena)
     hold_copy(TRY(gsv_strndup(arena, text, BIG)), text);
     hold_copy(TRY(gsv_wcsdup(arena, wide_text)), wide_text);
     hold_copy(TRY(gsv_printf(arena, "%s", text)), text);
-    hold_copy(TRY(print_list(arena, NULL, NULL, "%s", text)), text);
+    hold_copy(TRY(print_list(arena, nullptr, nullptr, "%s", text)), text);
 
     size_t outside = held();
     gsv_mark mark = gsv_arena_mark(arena);
@@ -136,7 +136,7 @@ static void use_arena(gsv_arena *arena)
     grow(resize_single, arena);
     if (TRY((space = gsv_reserve(arena, BIG)).data))
         REQUIRE(hold(gsv_commit(arena, space, 100), 100) == space.data);
-    gsv_arena *child = TRY(gsv_arena_child(filled(arena), NULL));
+    gsv_arena *child = TRY(gsv_arena_child(filled(arena), nullptr));
     use_child(child);
     free_some(arena);
     check_account(gsv_arena_stats(arena), gsv_arena_total_size(arena), gsv_arena_failure(arena),
@@ -205,11 +205,11 @@ void tour_shared(const gsv_options *options)
     if (!shared)
         return;
     void *first = hold(TRY(gsv_shared_alloc_direct(filled_shared(shared), 100)), 100);
-    owe(TRY(gsv_shared_add_cleanup(filled_shared(shared), pay, NULL)));
+    owe(TRY(gsv_shared_add_cleanup(filled_shared(shared), pay, nullptr)));
     for (int i = 0; i < 10; i++)
         hold(TRY(gsv_shared_alloc(shared, 15 * KIB)), 15 * KIB);
-    gsv_shared_cleanup_remove(shared, TRY(gsv_shared_add_cleanup(shared, pay, NULL)));
-    retain(NULL, shared);
+    gsv_shared_cleanup_remove(shared, TRY(gsv_shared_add_cleanup(shared, pay, nullptr)));
+    retain(nullptr, shared);
     hold(TRY(gsv_shared_alloc_aligned(shared, 100, 128 * KIB)), 100);
     hold(TRY(gsv_shared_alloc_array(shared, 2, MIB, 8)), 2 * MIB);
     hold_zeroes(TRY(gsv_shared_alloc_zero(shared, BIG, 3)));
@@ -218,7 +218,7 @@ void tour_shared(const gsv_options *options)
     hold_copy(TRY(gsv_shared_strndup(shared, text, BIG)), text);
     hold_copy(TRY(gsv_shared_wcsdup(shared, wide_text)), wide_text);
     hold_copy(TRY(gsv_shared_printf(shared, "%s", text)), text);
-    hold_copy(TRY(print_list(NULL, shared, NULL, "%s", text)), text);
+    hold_copy(TRY(print_list(nullptr, shared, nullptr, "%s", text)), text);
     grow(resize_shared, shared);
     check_account(gsv_shared_stats(shared), gsv_shared_total_size(shared),
                   gsv_shared_failure(shared), refusals() > before);
@@ -228,7 +228,7 @@ void tour_shared(const gsv_options *options)
 
     REQUIRE(gsv_shared_reset(shared) == 0 && gsv_shared_failure(shared) == GSV_OK);
     REQUIRE(gsv_shared_set_limit(shared, 64 * MIB) == 0);
-    use_child(TRY(gsv_shared_child(shared, NULL)));
+    use_child(TRY(gsv_shared_child(shared, nullptr)));
     gsv_shared_unref(gsv_shared_ref(shared));
     let_go(0);
     gsv_shared_unref(shared);
@@ -308,7 +308,7 @@ static void use_hooks(void *owner)
     hold_zeroes(objects[3] = TRY(gsv_hook_calloc_with(owner, BIG, 1)));
     hold_copy(objects[4] = TRY(gsv_hook_strdup(text)), text);
     REQUIRE(gsv_hook_size(objects[0]) == (objects[0] ? BIG : 0));
-    gsv_hook_free(grow(resize_hooked, NULL));
+    gsv_hook_free(grow(resize_hooked, nullptr));
     gsv_hook_free(grow(resize_hooked, owner));
     let_go(0);
     for (size_t i = 0; i < COUNT_OF(objects); i++)
@@ -325,12 +325,12 @@ void tour_hooks(const gsv_options *options)
     grow(gsv_hook_lua, &arena);
     gsv_arena_destroy(&arena);
 
-    gsv_shared *shared = options->buffer ? NULL : TRY(gsv_shared_create(options));
+    gsv_shared *shared = options->buffer ? nullptr : TRY(gsv_shared_create(options));
     if (shared) {
         gsv_hook_bind_shared(shared);
         use_hooks(gsv_hook_shared_context(shared));
     }
     gsv_shared_unref(shared);
-    gsv_hook_bind(NULL);
-    use_hooks(NULL);
+    gsv_hook_bind(nullptr);
+    use_hooks(nullptr);
 }

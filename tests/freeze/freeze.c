@@ -25,7 +25,7 @@ static uint64_t random_state;
 /* Shared by all the processes, which run one at a time. */
 static struct tally {
     size_t stops, counted_stops, longest_call;
-} * tally;
+} *tally;
 
 static bool succeeds(pid_t child)
 {
@@ -41,7 +41,7 @@ static void run(call_fn *call)
         run_guarded(call);
         return;
     }
-    size_t steps = run_stepped(call, NULL);
+    size_t steps = run_stepped(call, nullptr);
     tally->longest_call = steps > tally->longest_call ? steps : tally->longest_call;
 }
 
@@ -55,9 +55,9 @@ static void interfere(void)
 {
     step_set_up();
     if (with_rivals) {
-        run_threads(1, rival, NULL);
+        run_threads(1, rival, nullptr);
         counting = false;
-        run_threads(1, rival, NULL);
+        run_threads(1, rival, nullptr);
     } else {
         stage.play_handler(run);
     }
@@ -108,7 +108,7 @@ static void victim(void *context, size_t index)
     scene->prepare();
     if (scene->call) {
         run_stepped(scene->call, stop);
-        finish(NULL);
+        finish(nullptr);
     }
     /* Destructors run in the order of their keys, so the library's comes before this one. */
     REQUIRE(pthread_key_create(&last_destructor, finish) == 0);
@@ -126,7 +126,7 @@ static bool play_scene(void)
         random_state = test_seed() + before;
         step_set_up();
         stage.open(scene);
-        run_threads(1, victim, NULL);
+        run_threads(1, victim, nullptr);
         abort();
     }
     bool passed = succeeds(child);
@@ -145,7 +145,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "Usage: %s rivals|signal [SCENE-PREFIX]\n", argv[0]);
         return 2;
     }
-    tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    tally = mmap(nullptr, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(tally != MAP_FAILED);
 
     for (scene = stage.scenes; scene < stage.scenes + stage.scene_count; scene++)

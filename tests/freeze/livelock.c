@@ -24,7 +24,7 @@ static bool finished[THREADS];
 static enum order order;
 static uint64_t random_state;
 static size_t steps, last_completion, longest_gap;
-static _Thread_local size_t self;
+static thread_local size_t self;
 
 static void await_turn(void)
 {
@@ -43,7 +43,7 @@ static void pass_turn(void)
 
 static bool should_switch(const unsigned char *instruction)
 {
-    static _Thread_local bool after_atomic;
+    static thread_local bool after_atomic;
     bool near_atomic = after_atomic || is_atomic(instruction);
 
     after_atomic = is_atomic(instruction);
@@ -100,7 +100,7 @@ static void play(enum setting setting)
         REQUIRE(sem_init(&turns[i], 0, i == 0) == 0);
     step_set_up();
     open_world(setting);
-    run_threads(THREADS, rival, NULL);
+    run_threads(THREADS, rival, nullptr);
     close_world();
     printf("%zu steps, at most %zu between completed calls\n", steps, longest_gap);
 }

@@ -21,9 +21,9 @@ static gsv_rolling *rolling;
 static gsv_shared *retired[2 * RIVAL_SWAPS + 4];
 static size_t swaps, retired_count;
 
-static _Thread_local bool is_player;
-static _Thread_local gsv_shared *inside, *replaced;
-static _Thread_local int result = EALREADY;
+static thread_local bool is_player;
+static thread_local gsv_shared *inside, *replaced;
+static thread_local int result = EALREADY;
 
 /* These two replace the C library's. A yield waits for nobody, and only the helper may sleep. */
 int sched_yield(void)
@@ -60,7 +60,7 @@ static void enter(void)
 
 static void leave(void)
 {
-    inside = NULL;
+    inside = nullptr;
     gsv_rolling_leave(rolling);
 }
 
@@ -74,8 +74,8 @@ static void read_stats(void)
 /* A release from view may wait for another, so those are left to the victim and to the end. */
 static void swap(void)
 {
-    result = gsv_rolling_swap_with(rolling, inside, 1, NULL,
-                                   scene->setting == VISIBLE ? &replaced : NULL);
+    result = gsv_rolling_swap_with(rolling, inside, 1, nullptr,
+                                   scene->setting == VISIBLE ? &replaced : nullptr);
 }
 
 static void count_swap(void)
@@ -84,7 +84,7 @@ static void count_swap(void)
     swaps += result == 0;
     if (replaced)
         retired[retired_count++] = replaced;
-    replaced = NULL;
+    replaced = nullptr;
     result = EALREADY;
 }
 
@@ -92,7 +92,7 @@ static void release_oldest(void)
 {
     gsv_shared *oldest = retired[0];
 
-    retired[0] = NULL;
+    retired[0] = nullptr;
     gsv_rolling_release(rolling, oldest);
 }
 
@@ -102,7 +102,7 @@ static void start_playing(void)
     is_player = true;
     enter();
     leave();
-    gsv_shared_unref(gsv_shared_create(NULL));
+    gsv_shared_unref(gsv_shared_create(nullptr));
 }
 
 static void start_inside(void)
@@ -146,7 +146,7 @@ static void open_scene(const struct scene *opened)
     rolling = gsv_rolling_create_with(&(gsv_rolling_options){
         .arena.pool = pool, .build = build, .visible_until_released = scene->setting == VISIBLE});
     REQUIRE(pool && rolling);
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0); /* starts the helper */
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0); /* starts the helper */
     swaps++;
 }
 
@@ -172,4 +172,4 @@ static const struct scene scenes[] = {
     {"visible/release", VISIBLE, roll_and_enter, release_oldest},
 };
 
-const struct stage stage = {scenes, COUNT_OF(scenes), open_scene, close_scene, play_rival, NULL};
+const struct stage stage = {scenes, COUNT_OF(scenes), open_scene, close_scene, play_rival, nullptr};

@@ -90,7 +90,7 @@ static void *take_id_and_stay(void *ready)
     sem_post(ready);
     for (;;)
         pause();
-    return NULL;
+    return nullptr;
 }
 
 /* With the arena's creator they fill its table of ranges. */
@@ -101,7 +101,7 @@ static void fill_table(void)
 
     REQUIRE(sem_init(&ready, 0, 0) == 0);
     for (int i = 0; i < 15; i++) {
-        REQUIRE(pthread_create(&thread, NULL, take_id_and_stay, &ready) == 0);
+        REQUIRE(pthread_create(&thread, nullptr, take_id_and_stay, &ready) == 0);
         while (sem_wait(&ready) != 0)
             continue;
     }
@@ -218,7 +218,7 @@ static const struct scene scenes[] = {
     {"life/child", PLAIN, start_range, cycle_child},
     {"life/reference", PLAIN, nothing, ref_and_unref},
     {"life/statistics", PLAIN, start_range, read_arena},
-    {"life/thread-exit", PLAIN, start_range, NULL},
+    {"life/thread-exit", PLAIN, start_range, nullptr},
 
     {"pool/create", PLAIN, stock_pool, create_and_unref},
     {"pool/last-reference", TENANT, start_other, unref_other},

@@ -18,7 +18,7 @@
 
 enum pace { OUTSIDE, GUARDED, STEPPED };
 
-static _Thread_local volatile struct stepper {
+static thread_local volatile struct stepper {
     step_fn *on_step;
     const unsigned char *last;
     size_t steps;
@@ -90,7 +90,7 @@ static void mask_timer(int how)
 
     sigemptyset(&timer);
     sigaddset(&timer, SIGPROF);
-    pthread_sigmask(how, &timer, NULL);
+    pthread_sigmask(how, &timer, nullptr);
 }
 
 static void on_trap(int number, siginfo_t *info, void *context)
@@ -136,8 +136,8 @@ void step_set_up(void)
     for (size_t i = 0; i < COUNT_OF(forbidden) && !forbidden[i]; i++)
         REQUIRE((forbidden[i] = dlsym(RTLD_DEFAULT, forbidden_names[i])));
     sigaddset(&trap.sa_mask, SIGPROF);
-    REQUIRE(sigaction(SIGTRAP, &trap, NULL) == 0 && sigaction(SIGPROF, &timer, NULL) == 0);
-    REQUIRE(setitimer(ITIMER_PROF, &(struct itimerval){period, period}, NULL) == 0);
+    REQUIRE(sigaction(SIGTRAP, &trap, nullptr) == 0 && sigaction(SIGPROF, &timer, nullptr) == 0);
+    REQUIRE(setitimer(ITIMER_PROF, &(struct itimerval){period, period}, nullptr) == 0);
     mask_timer(SIG_UNBLOCK);
     alarm(1000); /* for a guarded call that sleeps, and so uses no CPU time */
 }

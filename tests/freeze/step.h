@@ -4,7 +4,6 @@
 #ifndef TEST_STEP_H
 #define TEST_STEP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Instructions for one call; also for all threads together between two completed calls. */

@@ -7,8 +7,8 @@
 
 gsv_options options;
 gsv_shared *arena;
-_Thread_local gsv_arena lane;
-_Thread_local struct object made;
+thread_local gsv_arena lane;
+thread_local struct object made;
 
 static struct object objects[512];
 static atomic_size_t object_count;
@@ -38,7 +38,7 @@ static void *acquire(void *context, size_t size)
         REQUIRE(gsv_shared_alloc_direct(arena, PIECE));
     }
     void *block = mmap(context, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return block == MAP_FAILED ? NULL : block;
+    return block == MAP_FAILED ? nullptr : block;
 }
 
 static int release(void *context, void *block, size_t size)
@@ -60,7 +60,7 @@ static gsv_pool *pool_for(enum setting setting)
             &(gsv_pool_options){.limit = 64 * MIB, .parent = gsv_pool_default()});
     case OVERTAKEN:
     case STICKY:
-        return gsv_pool_create(&(gsv_pool_options){.source = {acquire, release, NULL}});
+        return gsv_pool_create(&(gsv_pool_options){.source = {acquire, release, nullptr}});
     default:
         return gsv_pool_default();
     }
@@ -81,12 +81,12 @@ void open_world(enum setting setting)
         .secret = setting == SECRET,
     };
     REQUIRE(options.pool && (arena = gsv_shared_create(&options)));
-    REQUIRE((contested = gsv_shared_add_cleanup(arena, pay_cleanup, NULL)));
+    REQUIRE((contested = gsv_shared_add_cleanup(arena, pay_cleanup, nullptr)));
     cleanups_owed = 1;
     pool_is_limited = setting == POOL_LIMIT;
     if (pool_is_limited) {
         /* Under a limit as small as the room, no front would open. */
-        REQUIRE(gsv_pool_set_limit(NULL, 64 * GSV_BLOCK_SIZE) == 0);
+        REQUIRE(gsv_pool_set_limit(nullptr, 64 * GSV_BLOCK_SIZE) == 0);
         REQUIRE(gsv_arena_init(&ballast, &(gsv_options){.min_size = 60 * GSV_BLOCK_SIZE}) == 0);
         REQUIRE(gsv_alloc(&ballast, 1));
     }
@@ -106,7 +106,7 @@ void keep(void)
 {
     struct object object = made;
 
-    made = (struct object){0};
+    made = (struct object){};
     if (!object.start) {
         REQUIRE(!object.size || may_refuse(object.size));
         return;
@@ -141,8 +141,8 @@ void close_world(void)
     REQUIRE(cleanups_owed == 0);
     sticking = false;
     gsv_pool_trim(options.pool, 0);
-    gsv_pool_trim(NULL, 0);
-    REQUIRE(gsv_pool_stats(options.pool).held == 0 && gsv_pool_stats(NULL).held == 0);
+    gsv_pool_trim(nullptr, 0);
+    REQUIRE(gsv_pool_stats(options.pool).held == 0 && gsv_pool_stats(nullptr).held == 0);
 }
 
 #define ALLOCATION(name, function, from, size)                                                     \
@@ -171,7 +171,7 @@ void destroy_lane(void)
 
 void add_cleanup(void)
 {
-    if (gsv_shared_add_cleanup(arena, pay_cleanup, NULL))
+    if (gsv_shared_add_cleanup(arena, pay_cleanup, nullptr))
         cleanups_owed++;
     else
         REQUIRE(may_refuse(1));
@@ -185,7 +185,7 @@ void cancel_cleanup(void)
 
 void remove_cleanup(void)
 {
-    gsv_shared_cleanup_remove(arena, gsv_shared_add_cleanup(arena, pay_cleanup, NULL));
+    gsv_shared_cleanup_remove(arena, gsv_shared_add_cleanup(arena, pay_cleanup, nullptr));
 }
 
 /* Into a block of its own, and then out of that into another. */
@@ -200,7 +200,7 @@ void grow_large(void)
 
 void cycle_child(void)
 {
-    gsv_arena *child = gsv_shared_child(arena, NULL);
+    gsv_arena *child = gsv_shared_child(arena, nullptr);
 
     REQUIRE((child && gsv_alloc(child, PIECE)) || may_refuse(2 * PIECE));
     gsv_arena_destroy(child);
@@ -274,7 +274,7 @@ void play_handler(runner_fn *run)
     };
     struct object unfinished = made;
 
-    made = (struct object){0};
+    made = (struct object){};
     play(calls, COUNT_OF(calls), run);
     made = unfinished;
 }

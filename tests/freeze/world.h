@@ -23,7 +23,7 @@ enum setting {
 
 extern gsv_options options;
 extern gsv_shared *arena;
-extern _Thread_local gsv_arena lane;
+extern thread_local gsv_arena lane;
 
 void open_world(enum setting setting);
 
@@ -33,7 +33,7 @@ void close_world(void);
 
 /* The latest allocation of the calling thread, which a call sets and `keep` takes over. That way
  * the test's own bookkeeping is not stepped. */
-extern _Thread_local struct object {
+extern thread_local struct object {
     unsigned char *start;
     size_t size;
 } made;

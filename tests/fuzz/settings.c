@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     gsv_arena_init(&arena, &(gsv_options){.name = text});
     REQUIRE(gsv_strdup(&arena, "one block fits any limit"));
-    REQUIRE(gsv_report_next_pool(&(size_t){0}, &pool));
+    REQUIRE(gsv_report_next_pool(&(size_t){}, &pool));
     REQUIRE(!pool.limit || pool.stats.held <= pool.limit);
     gsv_arena_destroy(&arena);
     free(text);

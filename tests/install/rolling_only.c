@@ -3,7 +3,7 @@
 
 int main(void)
 {
-    gsv_rolling *rolling = gsv_rolling_create(NULL);
+    gsv_rolling *rolling = gsv_rolling_create(nullptr);
 
     return !rolling || gsv_rolling_reset(rolling) || gsv_rolling_destroy(rolling);
 }

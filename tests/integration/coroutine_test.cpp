@@ -95,10 +95,7 @@ void any_parameter_can_name_the_arena(void **)
 {
     gsv::arena arena;
     gsv::shared shared;
-    auto closure = [](gsv_arena *) __attribute__((noinline))->task
-    {
-        co_return 1;
-    };
+    auto closure = [](gsv_arena *) __attribute__((noinline)) -> task { co_return 1; };
 
     assert_true(owns(arena.get(), echo(1, arena).frame()));
     assert_true(owns(arena.get(), echo(1, arena.get()).frame()));

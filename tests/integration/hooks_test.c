@@ -3,9 +3,9 @@
 
 #include <gsvheap/hooks.h>
 
-static void start_unbound(void *context, UNUSED size_t index)
+static void start_unbound(void *context, [[maybe_unused]] size_t index)
 {
-    REQUIRE(gsv_hook_bind(context) == NULL);
+    REQUIRE(gsv_hook_bind(context) == nullptr);
 }
 
 TEST(binding_nests_and_belongs_to_the_thread, ON_LANE)
@@ -16,7 +16,7 @@ TEST(binding_nests_and_belongs_to_the_thread, ON_LANE)
     assert_ptr_equal(gsv_hook_bind_shared(it->shared), &it->arena);
     assert_ptr_equal(gsv_hook_bind(&it->arena), gsv_hook_shared_context(it->shared));
     run_threads(2, start_unbound, &it->arena);
-    assert_ptr_equal(gsv_hook_bind(NULL), &it->arena);
+    assert_ptr_equal(gsv_hook_bind(nullptr), &it->arena);
 }
 
 TEST(an_object_from_the_heap_stays_there, ONCE)
@@ -31,7 +31,7 @@ TEST(an_object_from_the_heap_stays_there, ONCE)
         assert_string_equal(string, "seven!");
     }
     gsv_hook_free(string);
-    gsv_hook_bind(NULL);
+    gsv_hook_bind(nullptr);
     assert_int_equal(subject_total(it), 0);
 }
 
@@ -52,7 +52,7 @@ enum { PLAIN, RECYCLING, HEAP };
 
 static gsv_arena *open_owner(int kind)
 {
-    return kind == HEAP ? NULL : &OPEN(.recycle = kind == RECYCLING)->arena;
+    return kind == HEAP ? nullptr : &OPEN(.recycle = kind == RECYCLING)->arena;
 }
 
 TEST(zero_bytes_are_an_object, ONCE)
@@ -90,7 +90,7 @@ TEST(growing_in_small_steps_stays_linear, ONCE)
 {
     const size_t final_size = 2 * MIB;
     gsv_arena *arena = &OPEN(.align = 1, .growth = GSV_LINEAR)->arena;
-    char *object = NULL;
+    char *object = nullptr;
     size_t copied = 0;
 
     for (size_t size = 512; size <= final_size; size += 512) {

@@ -11,7 +11,7 @@ test('hooks', executable('hooks_test', 'hooks_test.c', dependencies: [gsvheap_de
 
 foreach name, settings : {
   'allocator': {},
-  'coroutine': {'override_options': 'cpp_std=c++20'},
+  'coroutine': {},
   'no_exceptions': {'override_options': ['cpp_eh=none', 'cpp_rtti=false']},
   'pmr': {},
   'section': {},

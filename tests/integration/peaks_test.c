@@ -26,7 +26,7 @@ static void *counted(void *object)
 
 void *malloc(size_t size)
 {
-    return counted(glibc_realloc(NULL, size));
+    return counted(glibc_realloc(nullptr, size));
 }
 
 void *calloc(size_t nmemb, size_t size)
@@ -100,19 +100,20 @@ static void deflate_fits_in_384_kib(void **state)
 
 #define SESSION(library, rounds, file)                                                             \
     {                                                                                              \
-        .name = #library, .test_func = recycling_follows_malloc_and_stays_flat,                    \
+        .name = #library,                                                                          \
+        .test_func = recycling_follows_malloc_and_stays_flat,                                      \
         .initial_state = &(struct session){library##_job, rounds, file},                           \
     }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SESSION(nghttp2, 100000, NULL), SESSION(lua, 5000, NULL),
-        SESSION(sqlite, 2000, NULL),    SESSION(libxml2, 1, LARGE_XML),
-        SESSION(zstd, 1, LARGE_XML),    cmocka_unit_test(deflate_fits_in_384_kib),
+        SESSION(nghttp2, 100000, nullptr), SESSION(lua, 5000, nullptr),
+        SESSION(sqlite, 2000, nullptr),    SESSION(libxml2, 1, LARGE_XML),
+        SESSION(zstd, 1, LARGE_XML),       cmocka_unit_test(deflate_fits_in_384_kib),
     };
 
     if (RUNNING_ON_VALGRIND)
         return 77; /* skipped: it replaces this program's malloc, and adds red zones */
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -163,7 +163,7 @@ void copies_and_lanes_keep_a_shared_arena_alive(void **)
 
         first->make<witness>(log, 's');
         assert_true(owns(copy.get(), lane.make<witness>(log, 'l')));
-        first.reset();
+        first = nullptr;
         assert_true(throws<std::logic_error>([&] { copy.reset(); }));
         assert_string_equal(log.c_str(), "");
     }
@@ -177,7 +177,7 @@ void a_shared_arenas_resource_outlasts_handles_and_resets(void **)
     auto *resource = first->resource();
     auto *numbers = first->make<std::pmr::vector<int>>(resource);
 
-    first.reset();
+    first = nullptr;
     numbers->resize(MIB, 7);
     assert_true(numbers->back() == 7 && owns(copy.get(), numbers->data()));
     copy.reset();

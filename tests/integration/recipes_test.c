@@ -16,7 +16,7 @@ struct recipe {
     struct input small, large;
 };
 
-static _Alignas(max_align_t) char buffer[MIB];
+static alignas(max_align_t) char buffer[MIB];
 
 static struct text text_of(char *string)
 {
@@ -80,7 +80,7 @@ static void malformed_text_is_not_blamed_on_the_arena(void **state)
     uint64_t digest = 0;
 
     (void)state;
-    assert_int_equal(gsv_arena_init(&arena, NULL), 0);
+    assert_int_equal(gsv_arena_init(&arena, nullptr), 0);
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         assert_false(parsers[i](&arena, (struct work){text_of(broken), 1}, &digest));
         assert_int_equal(gsv_arena_failure(&arena), GSV_OK);
@@ -142,14 +142,15 @@ static void process_wide_hooks_keep_nothing_between_requests(void **state)
 {
     (void)state;
     restart_libraries();
-    serve_requests(NULL, 0);
-    run_threads(1, serve_requests, NULL);
+    serve_requests(nullptr, 0);
+    run_threads(1, serve_requests, nullptr);
     restart_libraries();
 }
 
 #define RECIPE(library, ...)                                                                       \
     {                                                                                              \
-        .name = #library, .test_func = test_recipe,                                                \
+        .name = #library,                                                                          \
+        .test_func = test_recipe,                                                                  \
         .initial_state = &(struct recipe){library##_job, __VA_ARGS__},                             \
     }
 
@@ -160,15 +161,15 @@ int main(void)
         RECIPE(expat, {SMALL_XML, 1}, {LARGE_XML, 1}),
         RECIPE(jansson, {SMALL_JSON, 1}, {LARGE_JSON, 1}),
         RECIPE(libxml2, {SMALL_XML, 1}, {LARGE_XML, 1}),
-        RECIPE(lua, {NULL, 50}, {NULL, 2000}),
-        RECIPE(nghttp2, {NULL, 30}, {NULL, 5000}),
+        RECIPE(lua, {nullptr, 50}, {nullptr, 2000}),
+        RECIPE(nghttp2, {nullptr, 30}, {nullptr, 5000}),
         RECIPE(pcre2, {SMALL_XML, 1}, {LARGE_XML, 1}),
-        RECIPE(sqlite, {NULL, 3}, {NULL, 500}),
+        RECIPE(sqlite, {nullptr, 3}, {nullptr, 500}),
         RECIPE(zlib, {SMALL_XML, 1}, {LARGE_XML, 1}),
         RECIPE(zstd, {SMALL_XML, 1}, {LARGE_XML, 1}),
         cmocka_unit_test(jansson_runs_out_inside_a_token),
         cmocka_unit_test(malformed_text_is_not_blamed_on_the_arena),
         cmocka_unit_test(process_wide_hooks_keep_nothing_between_requests),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

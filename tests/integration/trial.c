@@ -10,14 +10,14 @@
 struct text map_file(const char *path)
 {
     if (!path)
-        return (struct text){NULL, 0};
+        return (struct text){nullptr, 0};
 
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         fail_msg("cannot open %s: install iso-codes and shared-mime-info", path);
 
     size_t length = (size_t)lseek(file, 0, SEEK_END);
-    char *bytes = mmap(NULL, length, PROT_READ, MAP_PRIVATE, file, 0);
+    char *bytes = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, file, 0);
     assert_ptr_not_equal(bytes, MAP_FAILED);
     close(file);
     return (struct text){bytes, length};
@@ -27,7 +27,7 @@ struct trial prepare(job_fn *job, struct text text, size_t rounds)
 {
     struct trial trial = {job, {text, rounds}, 0};
 
-    assert_true(job(NULL, trial.work, &trial.expected));
+    assert_true(job(nullptr, trial.work, &trial.expected));
     assert_int_not_equal(trial.expected, 0);
     return trial;
 }
@@ -47,7 +47,7 @@ size_t attempt(const struct trial *trial, gsv_options options)
     else
         assert_int_equal(gsv_arena_failure(&arena), GSV_ARENA_LIMIT);
     assert_true(!options.limit || peak <= options.limit);
-    assert_null(gsv_hook_bind(NULL));
+    assert_null(gsv_hook_bind(nullptr));
     gsv_arena_reset(&arena);
     assert_non_null(gsv_alloc(&arena, 1));
     gsv_arena_destroy(&arena);

@@ -122,7 +122,7 @@ static void fiber_main(void)
 /* Contexts only start the fibers, because switching with them takes a system call. */
 static void create_fiber(unsigned thread)
 {
-    static _Alignas(16) char stacks[THREADS][256 * KIB];
+    static alignas(16) char stacks[THREADS][256 * KIB];
     ucontext_t context;
 
     getcontext(&context);

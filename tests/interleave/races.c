@@ -53,7 +53,7 @@ void races_start(void)
 {
     memset(cells, 0, cell_count * sizeof *cells);
     memset(threads, 0, sizeof threads);
-    fences = (struct fences){0};
+    fences = (struct fences){};
     cell_count = record_count = version_count = 0;
     for (unsigned i = 0; i < THREADS; i++)
         threads[i].known.of[i] = threads[i].known.shown[i] = 1;
@@ -98,7 +98,7 @@ static void check_and_record(struct cell *cell, const struct access *access, uns
 {
     const struct clock *known = &threads[thread].known;
     unsigned bytes = ((1U << access->size) - 1) << access->offset;
-    struct record *own = NULL;
+    struct record *own = nullptr;
 
     for (struct record *earlier = cell->records; earlier; earlier = earlier->next) {
         if (earlier->thread == thread && earlier->kind == access->kind && earlier->bytes == bytes)
@@ -114,7 +114,7 @@ static void check_and_record(struct cell *cell, const struct access *access, uns
     if (!own) {
         REQUIRE(record_count < MAX_RECORDS);
         own = &records[record_count++];
-        *own = (struct record){cell->records, NULL, access->kind, thread, bytes, 0};
+        *own = (struct record){cell->records, nullptr, access->kind, thread, bytes, 0};
         cell->records = own;
     }
     own->code = access->code;
@@ -145,7 +145,7 @@ static bool may_be_missed(const struct version *version, const struct thread *th
     for (unsigned i = 0; i < THREADS; i++)
         if (version->seen_at[i] && version->seen_at[i] <= thread->known.shown[i])
             return false;
-    return version->older != NULL;
+    return version->older != nullptr;
 }
 
 uint64_t races_access(const struct access *access, bool (*go_stale)(void))

@@ -65,7 +65,7 @@ uint64_t repeat_atomically(byte &byte, const struct access &access)
         if (access.kind == LOAD || access.kind == FAILED_UPDATE)
             return access.before; // it has had no other value
         REQUIRE(atomic_count < atomics.size());
-        byte.starts_here = &*atomics[atomic_count++];
+        byte.starts_here = &*atomics[atomic_count++]; // NOLINT(bugprone-unchecked-optional-access)
         byte.starts_here->initial = access.before;
     }
     auto &[difference, initial] = *byte.starts_here;

@@ -9,7 +9,7 @@ TEST(a_process_may_exit_inside_a_section, ONCE)
 
     stall_reader(&reader, rolling);
     gsv_rolling_enter(rolling);
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
     await_a_held_up_waiter();
     REQUIRE(history.recycled == 0);
     exit(0);

@@ -14,7 +14,7 @@ static void record_recycling(void *number)
     history.recycled++;
 }
 
-int build_numbered(gsv_shared *generation, void **root, UNUSED void *context)
+int build_numbered(gsv_shared *generation, void **root, [[maybe_unused]] void *context)
 {
     size_t *number = GSV_SHARED_NEW(generation, size_t);
 
@@ -36,8 +36,8 @@ gsv_rolling *open_rolling(gsv_rolling_options options)
 void close_rolling(void)
 {
     REQUIRE(gsv_rolling_destroy(current) == 0 && history.recycled == history.built);
-    current = NULL;
-    history = (struct history){0};
+    current = nullptr;
+    history = (struct history){};
 }
 
 size_t number_of(const gsv_shared *generation)
@@ -61,14 +61,14 @@ void fill(gsv_shared *generation)
 
 void sleep_ms(long milliseconds)
 {
-    nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, nullptr);
 }
 
 pthread_t start_thread(void *(*run)(void *), void *argument)
 {
     pthread_t thread;
 
-    REQUIRE(pthread_create(&thread, NULL, run, argument) == 0);
+    REQUIRE(pthread_create(&thread, nullptr, run, argument) == 0);
     return thread;
 }
 
@@ -84,7 +84,7 @@ void *reset_arena(void *rolling)
 {
     REQUIRE(gsv_rolling_reset(rolling) == 0);
     pthread_testcancel();
-    return NULL;
+    return nullptr;
 }
 
 static void *stall(void *argument)
@@ -97,7 +97,7 @@ static void *stall(void *argument)
     AWAIT(reader->resumed);
     REQUIRE(number_of(generation) == number);
     gsv_rolling_leave(reader->rolling);
-    return NULL;
+    return nullptr;
 }
 
 void stall_reader(stalled_reader *reader, gsv_rolling *rolling)
@@ -119,7 +119,7 @@ static atomic_size_t sleeps; /* relaxed, so as to give ThreadSanitizer no orderi
 int usleep(useconds_t useconds)
 {
     atomic_fetch_add_explicit(&sleeps, 1, memory_order_relaxed);
-    return nanosleep(&(struct timespec){.tv_nsec = 1000L * useconds}, NULL);
+    return nanosleep(&(struct timespec){.tv_nsec = 1000L * useconds}, nullptr);
 }
 
 void await_a_held_up_waiter(void)
@@ -139,7 +139,7 @@ pid_t start_process(void)
         struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
         REQUIRE(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
         struct itimerspec limit = {.it_value.tv_sec = test_long() ? 600 : 20};
-        REQUIRE(timer_settime(timer, 0, &limit, NULL) == 0);
+        REQUIRE(timer_settime(timer, 0, &limit, nullptr) == 0);
     }
     return child;
 }

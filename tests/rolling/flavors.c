@@ -13,7 +13,7 @@ static void *registered_reset(void *rolling)
     flavor->register_thread();
     reset_arena(rolling);
     flavor->unregister_thread();
-    return NULL;
+    return nullptr;
 }
 
 /* The host's own sections, which are not gsv_rolling_enter's, hold up recycling too. */
@@ -22,7 +22,7 @@ static void check_grace_periods(gsv_rolling *rolling)
     flavor->read_lock();
     pthread_t waiter = start_thread(registered_reset, rolling);
     AWAIT(current_number(rolling) == 2);
-    AWAIT(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+    AWAIT(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
     sleep_ms(50);
     REQUIRE(history.recycled == 0);
     flavor->read_unlock();
@@ -58,7 +58,7 @@ static struct destroyer {
     atomic_bool released, done;
 } destroyer;
 
-static void destroy_in_callback(UNUSED struct rcu_head *head)
+static void destroy_in_callback([[maybe_unused]] struct rcu_head *head)
 {
     AWAIT(destroyer.released);
     close_rolling();
@@ -70,7 +70,7 @@ static void check_destroy_in_a_callback(gsv_rolling *rolling)
 {
     destroyer.released = destroyer.done = false;
     flavor->update_call_rcu(&destroyer.head, destroy_in_callback);
-    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
     destroyer.released = true;
     flavor->thread_offline();
     AWAIT(destroyer.done);
@@ -84,12 +84,12 @@ static void check_flavor(const struct rcu_flavor_struct *chosen)
     gsv_rolling *rolling = OPEN_ROLLING(.flavor = flavor);
     check_grace_periods(rolling);
     check_waits(rolling);
-    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
 
     rolling = OPEN_ROLLING(.flavor = flavor);
 #ifndef __SANITIZE_THREAD__ /* which reports rcu_barrier's own memory */
     for (int round = 0; round < 3; round++)
-        assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+        assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
     flavor->barrier();
     assert_int_equal(history.recycled, history.built - 1);
 #endif

@@ -18,11 +18,11 @@ TEST(retired_generations_are_in_view_until_released, ONCE)
     gsv_shared *retired[4];
 
     for (size_t i = 1; i <= 3; i++)
-        assert_int_equal(gsv_rolling_swap(rolling, NULL, &retired[i]), 0);
+        assert_int_equal(gsv_rolling_swap(rolling, nullptr, &retired[i]), 0);
     assert_int_equal(in_view(rolling), 4321);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
     assert_int_equal(in_view(rolling), 5321);
-    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
     assert_int_equal(in_view(rolling), 6321);
     AWAIT(history.recycled == 2);
 
@@ -38,7 +38,7 @@ TEST(retired_generations_are_in_view_until_released, ONCE)
     AWAIT(history.recycled == 5);
 }
 
-static int build_on_previous(gsv_shared *generation, void **root, UNUSED void *context)
+static int build_on_previous(gsv_shared *generation, void **root, [[maybe_unused]] void *context)
 {
     const gsv_shared *previous = gsv_rolling_previous(generation);
     const char *argument = gsv_rolling_argument(generation);
@@ -54,9 +54,9 @@ TEST(the_callback_gets_the_previous_generation_and_the_argument, ONCE)
     gsv_rolling *rolling = OPEN_ROLLING(.build = build_on_previous);
     char a[] = "a", b[] = "b";
 
-    assert_int_equal(gsv_rolling_swap_with(rolling, NULL, 0, a, NULL), 0);
+    assert_int_equal(gsv_rolling_swap_with(rolling, nullptr, 0, a, nullptr), 0);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
-    assert_int_equal(gsv_rolling_swap_with(rolling, NULL, 0, b, NULL), 0);
+    assert_int_equal(gsv_rolling_swap_with(rolling, nullptr, 0, b, nullptr), 0);
     gsv_shared *generation = gsv_rolling_enter(rolling);
     assert_string_equal(gsv_rolling_root(generation), "-a-b");
     assert_null(gsv_rolling_previous(generation));
@@ -75,11 +75,12 @@ TEST(it_rolls_at_the_threshold, ONCE)
             gsv_shared *generation = gsv_rolling_enter(rolling);
             assert_non_null(gsv_shared_alloc(generation, KIB));
             allocated += KIB;
-            error = gsv_rolling_swap_with(rolling, generation, threshold, NULL, NULL);
+            error = gsv_rolling_swap_with(rolling, generation, threshold, nullptr, nullptr);
             gsv_rolling_leave(rolling);
         } while (error == EAGAIN);
         assert_int_equal(error, 0);
         assert_in_range(allocated, threshold - threshold / 32, threshold);
-        assert_int_equal(gsv_rolling_swap_with(rolling, NULL, threshold, NULL, NULL), EAGAIN);
+        assert_int_equal(gsv_rolling_swap_with(rolling, nullptr, threshold, nullptr, nullptr),
+                         EAGAIN);
     }
 }

@@ -12,7 +12,7 @@ __attribute__((noreturn)) static void use_and_exit(gsv_rolling *rolling)
         REQUIRE(gsv_rolling_reset(rolling) == 0);
     }
     size_t recycled = history.recycled;
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
     REQUIRE(gsv_rolling_destroy(rolling) == 0);
     REQUIRE(history.recycled >= recycled + 2);
     exit(0);
@@ -53,7 +53,7 @@ TEST(a_host_keeps_its_own_fork_handlers, ONCE)
     if (host == 0) {
         pthread_atfork(host_before_fork, host_after_fork_in_parent, host_after_fork_in_child);
         gsv_rolling *rolling = OPEN_ROLLING(.arena.limit = MIB, .flavor = &urcu_bp_flavor);
-        REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+        REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
         fork_and_use(rolling);
         use_and_exit(rolling);
     }
@@ -75,12 +75,12 @@ static void check_fork_inside_a_section(bool deferred)
 {
     gsv_rolling *rolling = OPEN_ROLLING(.arena.limit = MIB);
     gsv_shared *generation = gsv_rolling_enter(rolling);
-    pthread_t waiter = {0};
+    pthread_t waiter = {};
 
     gsv_rolling_enter(rolling);
     fill(generation);
     if (deferred)
-        REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+        REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
     else
         waiter = start_thread(reset_arena, rolling);
     await_a_held_up_waiter();
@@ -124,7 +124,7 @@ TEST(the_child_takes_over_from_a_builder, ONCE)
     pthread_t builder = start_thread(reset_arena, rolling);
     AWAIT(build_is_held);
     fork_and_use(rolling);
-    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), EBUSY);
+    assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), EBUSY);
     build_is_held = false;
     join_thread(builder);
 }
@@ -147,7 +147,8 @@ static void roll_or_fork(void *rolling, size_t index)
         fill(generation);
         REQUIRE(number_of(generation) != 0);
         gsv_rolling_leave(rolling);
-        int error = index ? gsv_rolling_swap(rolling, NULL, NULL) : gsv_rolling_reset(rolling);
+        int error =
+            index ? gsv_rolling_swap(rolling, nullptr, nullptr) : gsv_rolling_reset(rolling);
         if (error)
             sleep_ms(1);
     }

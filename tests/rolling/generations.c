@@ -18,7 +18,7 @@ TEST(bad_options_are_explained, ONCE)
         {{.arena.limit = MIB, .generation_limit = SIZE_MAX}, "cannot roll"},
     };
 
-    assert_null(gsv_rolling_options_error(NULL));
+    assert_null(gsv_rolling_options_error(nullptr));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *error = gsv_rolling_options_error(&cases[i].options);
         assert_non_null(error);
@@ -72,7 +72,7 @@ TEST(a_failed_build_changes_nothing, ONCE)
     gsv_rolling *rolling = OPEN_ROLLING(0);
 
     history.refusal = ENOSPC;
-    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), ENOSPC);
+    assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), ENOSPC);
     assert_int_equal(gsv_rolling_reset(rolling), ENOSPC);
     assert_int_equal(current_number(rolling), 1);
     assert_int_equal(history.recycled, 2);
@@ -132,7 +132,7 @@ TEST(a_stalled_reader_cannot_exhaust_memory, ONCE)
     do {
         gsv_shared *generation = gsv_rolling_enter(rolling);
         fill(generation);
-        error = gsv_rolling_swap(rolling, generation, NULL);
+        error = gsv_rolling_swap(rolling, generation, nullptr);
         gsv_rolling_leave(rolling);
     } while (!error && history.built < 10);
     assert_int_equal(error, ENOMEM);
@@ -152,7 +152,7 @@ TEST(a_stalled_reader_cannot_exhaust_memory, ONCE)
 
 TEST(a_reference_outlives_resets_and_the_arena, ONCE)
 {
-    gsv_pool *pool = gsv_pool_create(NULL);
+    gsv_pool *pool = gsv_pool_create(nullptr);
     gsv_rolling *rolling = gsv_rolling_create_with(
         &(gsv_rolling_options){.arena.pool = pool, .build = build_numbered});
     gsv_shared *scanned = gsv_shared_ref(gsv_rolling_enter(rolling));

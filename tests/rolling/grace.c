@@ -5,24 +5,24 @@
 
 static void *release_arena(void *rolling)
 {
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
-    return NULL;
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
+    return nullptr;
 }
 
 static void *swap_wait_and_unref(void *rolling)
 {
     gsv_shared *retired;
 
-    REQUIRE(gsv_rolling_swap(rolling, NULL, &retired) == 0);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, &retired) == 0);
     REQUIRE(gsv_rolling_wait(rolling) == 0);
     gsv_shared_unref(retired);
-    return NULL;
+    return nullptr;
 }
 
-static void *destroy_arena(UNUSED void *rolling)
+static void *destroy_arena([[maybe_unused]] void *rolling)
 {
     close_rolling();
-    return NULL;
+    return nullptr;
 }
 
 /* The reader stays until a grace period is seen to be waiting for it, so a skipped one fails this
@@ -55,7 +55,7 @@ static void require_deadlock_refused(void *rolling)
 
 TEST(waiting_inside_a_section_is_refused, ONCE)
 {
-    gsv_rolling *rolling = OPEN_ROLLING(0), *other = gsv_rolling_create(NULL);
+    gsv_rolling *rolling = OPEN_ROLLING(0), *other = gsv_rolling_create(nullptr);
 
     gsv_rolling_enter(rolling);
     require_deadlock_refused(rolling);
@@ -76,7 +76,7 @@ static int build_that_calls_back(gsv_shared *generation, void **root, void *cont
 
     if (rolling) {
         require_deadlock_refused(rolling);
-        REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == EBUSY);
+        REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == EBUSY);
         REQUIRE(gsv_rolling_enter(rolling) != generation);
         gsv_rolling_leave(rolling);
         *root = gsv_shared_add_cleanup(generation, require_deadlock_refused, rolling);
@@ -90,7 +90,7 @@ TEST(waiting_inside_a_callback_is_refused, ONCE)
 
     rolling = OPEN_ROLLING(.build = build_that_calls_back, .context = &rolling);
     assert_int_equal(gsv_rolling_reset(rolling), 0);
-    assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+    assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
     AWAIT(gsv_rolling_stats(rolling).generations == 1);
 
     assert_true(gsv_cleanup_cancel(gsv_rolling_root(gsv_rolling_enter(rolling))));
@@ -114,8 +114,9 @@ TEST(a_cancelled_waiter_finishes_first, ONCE)
     assert_int_equal(gsv_rolling_reset(rolling), 0);
 }
 
-static int build_with_cancellation_point(UNUSED gsv_shared *generation, UNUSED void **root,
-                                         UNUSED void *context)
+static int build_with_cancellation_point([[maybe_unused]] gsv_shared *generation,
+                                         [[maybe_unused]] void **root,
+                                         [[maybe_unused]] void *context)
 {
     pthread_testcancel();
     return 0;
@@ -127,7 +128,7 @@ static void *swap_and_die_inside(void *rolling)
     gsv_rolling_enter(rolling);
     release_arena(rolling);
     pthread_testcancel();
-    return NULL;
+    return nullptr;
 }
 
 TEST(a_cancelled_builder_or_reader_holds_up_nobody, ONCE)
@@ -141,11 +142,11 @@ TEST(a_cancelled_builder_or_reader_holds_up_nobody, ONCE)
 
 TEST(a_swap_recycles_only_what_no_reader_can_reach, ONCE)
 {
-    gsv_rolling *rolling = gsv_rolling_create(NULL);
+    gsv_rolling *rolling = gsv_rolling_create(nullptr);
 
     gsv_rolling_enter(rolling);
     for (size_t swaps = 1; swaps < 20; swaps++) {
-        assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+        assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
         assert_int_equal(gsv_rolling_stats(rolling).generations, swaps + 1);
     }
     gsv_rolling_leave(rolling);
@@ -153,10 +154,10 @@ TEST(a_swap_recycles_only_what_no_reader_can_reach, ONCE)
     gsv_rolling_destroy(rolling);
 }
 
-static void swap_often(void *rolling, UNUSED size_t index)
+static void swap_often(void *rolling, [[maybe_unused]] size_t index)
 {
     while (gsv_rolling_stats(rolling).swaps < 50)
-        gsv_rolling_swap(rolling, NULL, NULL);
+        gsv_rolling_swap(rolling, nullptr, nullptr);
 }
 
 /* They give way to the helper when so many releases are pending, but not for good. */
@@ -171,9 +172,9 @@ TEST(swaps_go_on_behind_a_stalled_reader, ONCE)
     resume_reader(&reader);
 }
 
-static _Thread_local bool is_swapping;
+static thread_local bool is_swapping;
 
-static void require_another_thread(UNUSED void *data)
+static void require_another_thread([[maybe_unused]] void *data)
 {
     REQUIRE(!is_swapping);
 }
@@ -181,15 +182,15 @@ static void require_another_thread(UNUSED void *data)
 /* The caller of a swap may hold a lock that a cleanup takes. */
 TEST(a_swap_runs_no_cleanup, ONCE)
 {
-    gsv_rolling *rolling = gsv_rolling_create(NULL); /* whose generations have no cleanup */
+    gsv_rolling *rolling = gsv_rolling_create(nullptr); /* whose generations have no cleanup */
 
     is_swapping = true;
     for (int round = 0; round < 200; round++) {
         gsv_shared *generation = gsv_rolling_enter(rolling);
         if (round % 3 == 0)
-            assert_non_null(gsv_shared_add_cleanup(generation, require_another_thread, NULL));
+            assert_non_null(gsv_shared_add_cleanup(generation, require_another_thread, nullptr));
         gsv_rolling_leave(rolling);
-        assert_int_equal(gsv_rolling_swap(rolling, NULL, NULL), 0);
+        assert_int_equal(gsv_rolling_swap(rolling, nullptr, nullptr), 0);
     }
     is_swapping = false;
     gsv_rolling_destroy(rolling);

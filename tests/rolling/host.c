@@ -13,7 +13,7 @@ static void run_in_process(void (*body)(void))
     pid_t child = start_process();
 
     if (child == 0) {
-        REQUIRE((rolling = gsv_rolling_create(NULL)));
+        REQUIRE((rolling = gsv_rolling_create(nullptr)));
         body();
         _exit(0);
     }
@@ -37,19 +37,19 @@ static void *visit(void *unused)
 
 CASE(pthread_exit_ends_the_process)
 {
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0 && gsv_rolling_destroy(rolling) == 0);
-    pthread_exit(NULL);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0 && gsv_rolling_destroy(rolling) == 0);
+    pthread_exit(nullptr);
 }
 
 CASE(pthread_exit_ends_it_without_a_destroy)
 {
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
-    pthread_exit(NULL);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
+    pthread_exit(nullptr);
 }
 
 CASE(a_barrier_returns_in_the_child)
 {
-    REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
     pid_t child = start_process();
     if (child == 0)
         urcu_bp_barrier();
@@ -86,7 +86,7 @@ static void *enter_first_under_the_lock(void *unused)
 {
     lock();
     sleep_ms(1);
-    visit(NULL);
+    visit(nullptr);
     unlock();
     return unused;
 }
@@ -94,8 +94,8 @@ static void *enter_first_under_the_lock(void *unused)
 static void *keep_rolling(void *unused)
 {
     while (!stop) {
-        REQUIRE(gsv_rolling_swap(rolling, NULL, NULL) == 0);
-        join_thread(start_thread(enter_first_under_the_lock, NULL));
+        REQUIRE(gsv_rolling_swap(rolling, nullptr, nullptr) == 0);
+        join_thread(start_thread(enter_first_under_the_lock, nullptr));
     }
     return unused;
 }
@@ -105,7 +105,7 @@ static void fork_among_threads_that_lock(void)
     pthread_t threads[7];
 
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        threads[i] = start_thread(i ? lock_inside_sections : keep_rolling, NULL);
+        threads[i] = start_thread(i ? lock_inside_sections : keep_rolling, nullptr);
     for (int round = 0; round < (test_long() ? 1000 : 30); round++) {
         pid_t child = start_process();
         if (child == 0)
@@ -154,7 +154,7 @@ CASE(the_hosts_fork_handlers_come_first)
     fork_among_threads_that_lock();
 }
 
-static _Thread_local int unlocks_until_delay;
+static thread_local int unlocks_until_delay;
 static atomic_bool delayed;
 
 /* Replaces the C library's, to keep a thread inside a chosen critical section for a while. */
@@ -174,7 +174,7 @@ int pthread_mutex_unlock(pthread_mutex_t *mutex)
 static void *visit_with_delay(void *which)
 {
     unlocks_until_delay = *(int *)which;
-    return visit(NULL);
+    return visit(nullptr);
 }
 
 /* Forks in each critical section of a thread's life. */
@@ -184,13 +184,13 @@ CASE(a_fork_meets_a_thread_that_enters_or_exits)
         delayed = false;
         pthread_t thread = start_thread(visit_with_delay, &which);
         while (!delayed)
-            if (pthread_tryjoin_np(thread, NULL) == 0) {
+            if (pthread_tryjoin_np(thread, nullptr) == 0) {
                 REQUIRE(which > 4); /* liburcu alone has four */
                 return;
             }
         pid_t child = start_process();
         if (child == 0) {
-            join_thread(start_thread(visit, NULL));
+            join_thread(start_thread(visit, nullptr));
             exit(gsv_rolling_reset(rolling));
         }
         require_success(child);
@@ -202,7 +202,7 @@ static pthread_key_t late_key;
 
 static void visit_again(void *again)
 {
-    visit(NULL);
+    visit(nullptr);
     pthread_setspecific(late_key, again);
 }
 
@@ -217,7 +217,7 @@ CASE(threads_may_enter_while_they_exit)
 {
     REQUIRE(pthread_key_create(&late_key, visit_again) == 0);
     for (int round = 0; round < 3; round++) {
-        join_thread(start_thread(visit_in_every_destructor_round, NULL));
+        join_thread(start_thread(visit_in_every_destructor_round, nullptr));
         pid_t child = start_process();
         REQUIRE(gsv_rolling_reset(rolling) == 0);
         if (child == 0)

@@ -14,7 +14,7 @@ struct filling {
 };
 
 /* Only what has been served before any thread is refused counts. */
-static void fill_until_refused(void *context, UNUSED size_t index)
+static void fill_until_refused(void *context, [[maybe_unused]] size_t index)
 {
     struct filling *filling = context;
     gsv_shared *generation = gsv_rolling_enter(filling->rolling);
@@ -39,12 +39,12 @@ static void check_use(size_t generations, size_t threads, size_t size, size_t pe
 {
     gsv_rolling *rolling =
         OPEN_ROLLING(.arena.limit = LIMIT, .generation_limit = LIMIT / generations);
-    gsv_shared *retired[4] = {0};
+    gsv_shared *retired[4] = {};
     size_t served = 0;
 
     for (size_t i = 0; i < generations; i++) {
         if (i)
-            assert_int_equal(gsv_rolling_swap(rolling, NULL, &retired[i]), 0);
+            assert_int_equal(gsv_rolling_swap(rolling, nullptr, &retired[i]), 0);
         served += fill_generation(rolling, threads, size);
     }
     print_message("%zu generations, %2zu threads, %7zu bytes each: %zu%%\n", generations, threads,
@@ -82,14 +82,14 @@ TEST(one_generation_may_have_nearly_all, ONCE)
     }
 }
 
-static void write_and_roll(void *rolling, UNUSED size_t index)
+static void write_and_roll(void *rolling, [[maybe_unused]] size_t index)
 {
     while (gsv_rolling_stats(rolling).swaps < (test_long() ? 40000 : 2000))
         for (int i = 0; i < 1000; i++) {
             gsv_shared *generation = gsv_rolling_enter(rolling);
             void *object = gsv_shared_alloc(generation, KIB);
             REQUIRE(object && memset(object, 1, KIB));
-            gsv_rolling_swap_with(rolling, generation, MIB, NULL, NULL);
+            gsv_rolling_swap_with(rolling, generation, MIB, nullptr, nullptr);
             gsv_rolling_leave(rolling);
         }
 }
@@ -108,7 +108,7 @@ TEST(busy_threads_need_no_limit, ONCE)
 #ifdef __SANITIZE_ADDRESS__
     skip(); /* its malloc would supply the blocks that this weighs */
 #endif
-    gsv_rolling *rolling = gsv_rolling_create(NULL);
+    gsv_rolling *rolling = gsv_rolling_create(nullptr);
 
     yields_are_ignored = true;
     run_threads(32, write_and_roll, rolling);

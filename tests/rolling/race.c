@@ -17,7 +17,7 @@ static void *read_root(void *rolling)
     REQUIRE(current_number(rolling) == 2);
     atomic_store_explicit(&stage, 2, memory_order_relaxed);
     await_stage(3);
-    return NULL;
+    return nullptr;
 }
 
 static void recycle_what_was_read(enum way way)
@@ -30,7 +30,7 @@ static void recycle_what_was_read(enum way way)
     atomic_store_explicit(&stage, 1, memory_order_relaxed);
     await_stage(2);
 
-    REQUIRE(gsv_rolling_swap(rolling, NULL, &retired) == 0);
+    REQUIRE(gsv_rolling_swap(rolling, nullptr, &retired) == 0);
     if (way == WAIT)
         REQUIRE(gsv_rolling_wait(rolling) == 0);
     if (way == RELEASE)

@@ -16,7 +16,7 @@ static void *library;
 static gsv_rolling *rolling;
 static pthread_barrier_t step;
 
-#define LOADED(name) (__extension__(__typeof__(name) *) dlsym(library, #name))
+#define LOADED(name) (__extension__(typeof(name) *) dlsym(library, #name))
 
 static void post(void *semaphore)
 {
@@ -31,7 +31,7 @@ static void *read_until_closed(void *recycled)
     REQUIRE(LOADED(gsv_shared_add_cleanup)(generation, post, recycled));
     pthread_barrier_wait(&step);
     pthread_barrier_wait(&step);
-    return NULL;
+    return nullptr;
 }
 
 int main(int argc, char **argv)
@@ -41,16 +41,16 @@ int main(int argc, char **argv)
     int status;
 
     REQUIRE(argc == 2 && (library = dlopen(argv[1], RTLD_NOW)));
-    rolling = LOADED(gsv_rolling_create)(NULL);
+    rolling = LOADED(gsv_rolling_create)(nullptr);
     sem_init(&recycled, 0, 0);
-    pthread_barrier_init(&step, NULL, 2);
-    REQUIRE(pthread_create(&reader, NULL, read_until_closed, &recycled) == 0);
+    pthread_barrier_init(&step, nullptr, 2);
+    REQUIRE(pthread_create(&reader, nullptr, read_until_closed, &recycled) == 0);
     pthread_barrier_wait(&step);
-    REQUIRE(LOADED(gsv_rolling_swap)(rolling, NULL, NULL) == 0);
+    REQUIRE(LOADED(gsv_rolling_swap)(rolling, nullptr, nullptr) == 0);
     REQUIRE(dlclose(library) == 0);
 
     pthread_barrier_wait(&step);
-    pthread_join(reader, NULL);
+    pthread_join(reader, nullptr);
     REQUIRE(sem_wait(&recycled) == 0);
 
     if (fork() == 0)

@@ -75,7 +75,7 @@ void fake_os_observe(fake_os_observer *observer)
 void fake_os_restore(void)
 {
     fake_os_heal();
-    fake_os_observe(NULL);
+    fake_os_observe(nullptr);
 }
 
 static size_t whole_pages(size_t size)
@@ -110,7 +110,7 @@ static bool admit(unsigned kind, void *memory, size_t size)
 
 void *gsv_os_map(size_t size, bool for_huge_pages)
 {
-    void *memory = admit(FAKE_MAP, NULL, size) ? real_os_map(size, for_huge_pages) : NULL;
+    void *memory = admit(FAKE_MAP, nullptr, size) ? real_os_map(size, for_huge_pages) : nullptr;
     if (memory)
         ADD(mapped, whole_pages(size));
     return memory;
@@ -119,7 +119,7 @@ void *gsv_os_map(size_t size, bool for_huge_pages)
 void *gsv_os_remap(void *memory, size_t old_size, size_t new_size)
 {
     void *moved =
-        admit(FAKE_REMAP, memory, old_size) ? real_os_remap(memory, old_size, new_size) : NULL;
+        admit(FAKE_REMAP, memory, old_size) ? real_os_remap(memory, old_size, new_size) : nullptr;
     if (moved)
         ADD(mapped, whole_pages(new_size) - whole_pages(old_size));
     return moved;
@@ -148,14 +148,14 @@ uint64_t gsv_os_milliseconds(void)
     return LOAD(now);
 }
 
-static void *acquire(UNUSED void *context, size_t size)
+static void *acquire([[maybe_unused]] void *context, size_t size)
 {
     return gsv_os_map(size, false);
 }
 
-static int release(UNUSED void *context, void *block, size_t size)
+static int release([[maybe_unused]] void *context, void *block, size_t size)
 {
     return !gsv_os_unmap(block, size);
 }
 
-const gsv_source fake_os_source = {acquire, release, NULL};
+const gsv_source fake_os_source = {acquire, release, nullptr};

@@ -28,7 +28,7 @@ for_musl() {
     use_index deb-src
     private_apt source cmocka liburcu
 
-    export CC=musl-gcc CFLAGS="-O2 -isystem $prefix/include"
+    export REALGCC=gcc CC=musl-gcc CFLAGS="-O2 -isystem $prefix/include"
     cmake -S cmocka-*/ -B cmocka -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib \
         -DWITH_EXAMPLES=OFF
     make -C cmocka install
@@ -45,10 +45,11 @@ for_aarch64() {
     for package in ./*.deb; do dpkg --extract "$package" "$prefix"; done
     sed -i "s|/usr|$prefix/usr|" "$prefix"/usr/lib/*/pkgconfig/*.pc
 
+    # Debian's cross gcc is too old for the sources. It brings the linker and the libraries.
     cat >"$prefix/cross.ini" <<END
 [binaries]
-c = 'aarch64-linux-gnu-gcc'
-cpp = 'aarch64-linux-gnu-g++'
+c = ['clang-22', '--target=aarch64-linux-gnu']
+cpp = ['clang++-22', '--target=aarch64-linux-gnu']
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 pkgconfig = 'pkg-config'

@@ -69,7 +69,7 @@ size_t resident_bytes(void)
         REQUIRE(fgets(line, sizeof line, file));
     while (strncmp(line, label, strlen(label)) != 0);
     fclose(file);
-    return strtoul(line + strlen(label), NULL, 10) * KIB;
+    return strtoul(line + strlen(label), nullptr, 10) * KIB;
 }
 
 size_t address_space(void)
@@ -79,7 +79,7 @@ size_t address_space(void)
 
     REQUIRE(file && fgets(line, sizeof line, file));
     fclose(file);
-    return strtoul(line, NULL, 10) * (size_t)getpagesize();
+    return strtoul(line, nullptr, 10) * (size_t)getpagesize();
 }
 
 void limit_address_space(size_t bytes)
@@ -112,7 +112,7 @@ struct worker {
     size_t index;
 };
 
-static _Thread_local pthread_barrier_t *barrier;
+static thread_local pthread_barrier_t *barrier;
 
 void wait_for_others(void)
 {
@@ -125,7 +125,7 @@ static void *run_worker(void *argument)
     barrier = worker->start;
     wait_for_others();
     worker->work(worker->context, worker->index);
-    return NULL;
+    return nullptr;
 }
 
 void run_threads(size_t count, void (*work)(void *context, size_t index), void *context)
@@ -134,13 +134,13 @@ void run_threads(size_t count, void (*work)(void *context, size_t index), void *
     pthread_barrier_t start;
 
     REQUIRE(workers);
-    REQUIRE(pthread_barrier_init(&start, NULL, (unsigned)count) == 0);
+    REQUIRE(pthread_barrier_init(&start, nullptr, (unsigned)count) == 0);
     for (size_t i = 0; i < count; i++) {
         workers[i] = (struct worker){.start = &start, .work = work, .context = context, .index = i};
-        REQUIRE(pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]) == 0);
+        REQUIRE(pthread_create(&workers[i].thread, nullptr, run_worker, &workers[i]) == 0);
     }
     for (size_t i = 0; i < count; i++)
-        REQUIRE(pthread_join(workers[i].thread, NULL) == 0);
+        REQUIRE(pthread_join(workers[i].thread, nullptr) == 0);
     pthread_barrier_destroy(&start);
     free(workers);
 }

@@ -2,7 +2,6 @@
 #ifndef TEST_SUPPORT_H
 #define TEST_SUPPORT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,7 +12,6 @@ extern "C" {
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define UNUSED __attribute__((unused))
 
 /* For threads, signal handlers and child processes, where cmocka's assertions cannot be used. */
 #define REQUIRE(condition) ((condition) ? (void)0 : test_abort(__FILE__, __LINE__, #condition))

@@ -1,8 +1,6 @@
 /* The allocating functions, on every kind of arena. */
 #include "unit.h"
 
-#include <stdalign.h>
-
 TEST(any_power_of_two_can_be_an_arenas_or_a_requests_alignment, ON_ALL)
 {
     for (size_t align = 1; align <= 8 * MIB; align *= 2) {
@@ -85,7 +83,7 @@ TEST(copies_equal_their_source, ON_ALL)
     const char unterminated[] = {'a', 'b', 'c'};
 
     assert_memory_equal(CALL(arena, alloc_copy, "a\0b", 3), "a\0b", 3);
-    assert_non_null(CALL(arena, alloc_copy, NULL, 0));
+    assert_non_null(CALL(arena, alloc_copy, nullptr, 0));
     assert_non_null(CALL(arena, alloc_zero, 0, SIZE_MAX));
     assert_string_equal(CALL(arena, strdup, ""), "");
     assert_string_equal(CALL(arena, strndup, "arena", 3), "are");
@@ -131,11 +129,11 @@ TEST(an_arena_owns_only_its_own_objects, ON_ALL)
     subject other;
     char *large = filled(arena, MIB, 0);
 
-    assert_true(subject_open(&other, arena->kind, NULL));
+    assert_true(subject_open(&other, arena->kind, nullptr));
     assert_true(subject_owns(arena, large) && subject_owns(arena, large + MIB - 1));
     assert_false(subject_owns(arena, filled(&other, 10, 0)));
     assert_false(subject_owns(arena, &other));
-    assert_false(subject_owns(arena, NULL));
+    assert_false(subject_owns(arena, nullptr));
     subject_reset(arena);
     assert_false(subject_owns(arena, large + MIB - 1));
     subject_close(&other);
@@ -158,7 +156,7 @@ TEST(memory_that_the_os_took_back_is_zero_to_its_edges, ON_ARENAS | ON_SHARED)
 
     filled(arena, 1, 0);
     for (size_t size = 130 * KIB; size < MIB; size += 33 * KIB) {
-        gsv_arena *dirty = subject_child(arena, NULL);
+        gsv_arena *dirty = subject_child(arena, nullptr);
         memset(gsv_alloc(dirty, size), 7, size);
         filled(arena, 100 * KIB, 7);
         gsv_arena_destroy(dirty);

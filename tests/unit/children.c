@@ -13,9 +13,9 @@ TEST(a_child_is_tied_or_refused_however_little_room_is_left, ON_SINGLE | ON_SHAR
         subject *parent = OPEN(.limit = 64 * KIB, .align = 8);
         for (size_t i = 0; i < fit - spare; i++)
             filled(parent, 8, 0);
-        assert_true(subject_child(parent, NULL) || errno == ENOMEM);
+        assert_true(subject_child(parent, nullptr) || errno == ENOMEM);
         close_arena();
-        assert_int_equal(gsv_pool_stats(NULL).used, 0);
+        assert_int_equal(gsv_pool_stats(nullptr).used, 0);
     }
 }
 
@@ -23,7 +23,7 @@ TEST(an_option_left_at_zero_is_inherited, ON_PARENTS)
 {
     gsv_pool *pool = OPEN_POOL(.limit = MIB);
     subject *parent = OPEN(.align = 256, .pool = pool, .secret = true, .recycle = true);
-    gsv_arena *plain = subject_child(parent, NULL);
+    gsv_arena *plain = subject_child(parent, nullptr);
     gsv_arena *child = subject_child(parent, &(gsv_options){.align = 512});
 
     assert_aligned(gsv_alloc(plain, 1), 256);
@@ -43,13 +43,13 @@ TEST(an_option_left_at_zero_is_inherited, ON_PARENTS)
 TEST(a_million_children_take_the_memory_of_those_alive, ON_PARENTS)
 {
     for (size_t most = 1; most <= 100; most *= 10) {
-        gsv_arena *alive[100] = {0};
+        gsv_arena *alive[100] = {};
         uint64_t random = test_seed();
         subject *parent = OPEN(0);
         for (size_t i = 0; i < (watched() ? 20000 : 1000000); i++) {
             gsv_arena **slot = &alive[random_below(&random, most)];
             gsv_arena_destroy(*slot);
-            assert_non_null(*slot = subject_child(parent, NULL));
+            assert_non_null(*slot = subject_child(parent, nullptr));
             assert_non_null(gsv_alloc(*slot, 100));
         }
         assert_at_most(own_stats(parent).used, most * (watched() ? 3 : 2) * KIB + 2 * KIB);
@@ -77,13 +77,13 @@ TEST(a_limit_covers_the_whole_tree_and_is_85_percent_usable, ON_PARENTS)
         size_t count = round % 2 ? 500 : 20, size = round / 2 % 3 ? 96 : 1008;
         subject *parent = OPEN(.limit = MIB);
         for (size_t i = 0; i < count; i++)
-            assert_non_null(children[i] = subject_child(parent, NULL));
+            assert_non_null(children[i] = subject_child(parent, nullptr));
         size_t served = fill_children(count, size, round < 6 ? 1 : 1000);
         gsv_stats stats = subject_stats(parent);
 
         assert_true(adds_up(stats));
         assert_in_range(stats.held, served, MIB);
-        assert_int_equal(gsv_pool_stats(NULL).used, stats.held);
+        assert_int_equal(gsv_pool_stats(nullptr).used, stats.held);
         assert_int_equal(subject_failure(parent), GSV_ARENA_LIMIT);
         assert_at_least(stats.used, MIB / 100 * 85);
         print_message("%zu children, objects of %zu: %.0f%%\n", count, size,
@@ -108,7 +108,7 @@ static void on_a_small_stack(void *(*work)(void *), void *context)
     size = size > least ? size : least;
     assert_int_equal(pthread_attr_setstacksize(&attributes, size), 0);
     assert_int_equal(pthread_create(&thread, &attributes, work, context), 0);
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     pthread_attr_destroy(&attributes);
 }
 
@@ -120,15 +120,15 @@ static void *close_it(void *unused)
 
 TEST(children_nest_to_any_depth, ON_PARENTS)
 {
-    gsv_arena *deepest = subject_child(OPEN(.limit = 512 * MIB), NULL);
+    gsv_arena *deepest = subject_child(OPEN(.limit = 512 * MIB), nullptr);
     size_t ended = 0;
 
     for (int i = 0; i < 100000; i++) {
         assert_non_null(gsv_add_cleanup(deepest, count_call, &ended));
-        assert_non_null(deepest = gsv_arena_child(deepest, NULL));
+        assert_non_null(deepest = gsv_arena_child(deepest, nullptr));
     }
     assert_refused(gsv_alloc(deepest, 512 * MIB), ENOMEM);
-    on_a_small_stack(close_it, NULL);
+    on_a_small_stack(close_it, nullptr);
     assert_int_equal(ended, 100000);
 }
 
@@ -156,13 +156,13 @@ static void release_next(void *data)
 static void *release_first(void *link)
 {
     release_next(link);
-    return NULL;
+    return nullptr;
 }
 
 TEST(arenas_may_release_one_another_to_any_depth, ONCE)
 {
     const gsv_options options = {.small_start = true};
-    struct link first = {0}, *last = &first;
+    struct link first = {}, *last = &first;
 
     for (size_t i = 1; i <= 150000; i++) {
         struct link *link;
@@ -188,7 +188,7 @@ TEST(a_destroyed_child_leaves_the_report, ON_ARENAS)
     gsv_name_report row;
 
     for (int i = 0; i < 10; i++) {
-        gsv_arena *child = subject_child(parent, NULL);
+        gsv_arena *child = subject_child(parent, nullptr);
         char *one = gsv_alloc(child, 64), *other = gsv_alloc(child, 64);
         assert_non_null(one = gsv_resize(child, one, 64, 80));
         assert_non_null(gsv_resize(child, other, 64, 80));

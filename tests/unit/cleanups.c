@@ -48,13 +48,13 @@ static void register_another(void *name)
 TEST(fault_a_cleanup_disturbs_its_list, ON_ARENAS | ON_SHARED)
 {
     enum { RESET, CLOSE, REWIND };
-    start((gsv_options){0});
+    start((gsv_options){});
     int last = has_arena(arena) ? REWIND : CLOSE;
 
     for (int way = RESET; way <= last; way++) {
         for (int target = 0; target < 3; target++) {
             static const char *const expected[] = {"cnb+", "cnb-a", "cnb-a"};
-            start((gsv_options){0});
+            start((gsv_options){});
             gsv_mark mark = gsv_arena_mark(&arena->arena);
             gsv_cleanup *cleanups[3];
             cleanups[0] = add(note, "a");
@@ -79,11 +79,11 @@ static void remove_cleanup(gsv_cleanup *cleanup)
 
 TEST(a_million_cleanups_take_the_memory_of_those_alive, ON_ARENAS | ON_SHARED)
 {
-    gsv_cleanup *alive[1000] = {0};
+    gsv_cleanup *alive[1000] = {};
     uint64_t random = test_seed();
     static size_t runs;
 
-    start((gsv_options){0});
+    start((gsv_options){});
     runs = 0;
     for (size_t i = 0; i < 1000000; i++) {
         gsv_cleanup **slot = &alive[i < 1000 ? i : random_below(&random, 1000)];
@@ -91,7 +91,7 @@ TEST(a_million_cleanups_take_the_memory_of_those_alive, ON_ARENAS | ON_SHARED)
         assert_non_null(*slot = CALL(arena, add_cleanup, count_call, &runs));
         if (has_arena(arena) && i % 100 == 0) {
             gsv_mark mark = gsv_arena_mark(&arena->arena);
-            assert_non_null(gsv_add_cleanup(&arena->arena, count_call, &(size_t){0}));
+            assert_non_null(gsv_add_cleanup(&arena->arena, count_call, &(size_t){}));
             gsv_arena_rewind(&arena->arena, mark);
         }
     }
@@ -104,7 +104,7 @@ TEST(a_destroyed_arena_has_no_cleanup_to_use_again, ON_ARENAS)
 {
     static char name[] = "x";
 
-    start((gsv_options){0});
+    start((gsv_options){});
     gsv_cleanup *first = add(note, "a"), *second = add(note, "b");
     add(note, "c");
     remove_cleanup(first);

@@ -28,7 +28,7 @@ int main(void)
 
     gsv_arena_init(&request, &(gsv_options){.name = "request", .limit = 16 * MIB});
     in_request = gsv_alloc(&request, 1000);
-    bare = gsv_arena_child(&request, NULL);
+    bare = gsv_arena_child(&request, nullptr);
     in_bare = gsv_alloc(bare, 10);
     child = gsv_arena_child(&request, &(gsv_options){.name = "two\nlines"});
     in_child = gsv_alloc(child, 10);
@@ -44,7 +44,7 @@ int main(void)
     created = gsv_arena_create(&(gsv_options){.small_start = true});
     in_created = gsv_alloc(created, 100);
     on_heap = malloc(100);
-    gsv_arena_init(&gone, NULL);
+    gsv_arena_init(&gone, nullptr);
     stale = gsv_alloc(&gone, 100);
     gsv_arena_destroy(&gone);
     stop_here();

@@ -15,7 +15,7 @@ static void allocate_around_a_hop(void)
     swapcontext(&fiber, host);
 }
 
-static void resume(UNUSED void *context, UNUSED size_t index)
+static void resume([[maybe_unused]] void *context, [[maybe_unused]] size_t index)
 {
     ucontext_t thread;
 
@@ -34,9 +34,9 @@ TEST(a_fiber_uses_the_range_of_the_thread_that_it_is_on, ON_SHARED)
     getcontext(&fiber);
     fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     makecontext(&fiber, allocate_around_a_hop, 0);
-    resume(NULL, 0);
+    resume(nullptr, 0);
     assert_ptr_equal(before_hop, hosts_own + 8);
-    run_threads(1, resume, NULL);
+    run_threads(1, resume, nullptr);
     assert_ptr_equal(after_hop, hosts_own + 8);
     assert_ptr_equal(gsv_shared_alloc(shared, 8), before_hop + 8);
 }
@@ -46,7 +46,7 @@ TEST(a_fiber_uses_the_range_of_the_thread_that_it_is_on, ON_SHARED)
 static ucontext_t scheduler, yielders[YIELDERS];
 static size_t running_yielder, cleanups_run;
 
-static void yield_and_count(UNUSED void *data)
+static void yield_and_count([[maybe_unused]] void *data)
 {
     swapcontext(&yielders[running_yielder], &scheduler);
     cleanups_run++;
@@ -55,8 +55,8 @@ static void yield_and_count(UNUSED void *data)
 static void end_arenas(void)
 {
     for (int i = 0; i < 30; i++) {
-        gsv_shared *arena = gsv_shared_create(NULL);
-        REQUIRE(gsv_shared_add_cleanup(arena, yield_and_count, NULL));
+        gsv_shared *arena = gsv_shared_create(nullptr);
+        REQUIRE(gsv_shared_add_cleanup(arena, yield_and_count, nullptr));
         gsv_shared_unref(arena);
     }
 }

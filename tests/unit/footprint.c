@@ -14,7 +14,7 @@ static void start_measuring(void)
     skip_if_watched();
     close_arena();
     memset(many, 0, sizeof many);
-    gsv_pool_trim(NULL, 0);
+    gsv_pool_trim(nullptr, 0);
     at_start = resident_bytes();
 }
 
@@ -50,7 +50,7 @@ TEST(a_small_arena_does_not_pin_the_last_requests_pages, ON_ALL)
     for (size_t i = 0; i < 5000; i++) {
         serve(OPEN(0), 60000);
         close_arena();
-        serve(open_one(i, state, (gsv_options){0}), 300);
+        serve(open_one(i, state, (gsv_options){}), 300);
     }
     assert_each_costs(5000, 8 * KIB);
     close_all(5000);
@@ -60,7 +60,7 @@ TEST(an_idle_keep_alive_arena_holds_next_to_nothing, ON_ALL)
 {
     start_measuring();
     for (size_t i = 0; i < 10000; i++) {
-        serve(open_one(i, state, (gsv_options){0}), 50000);
+        serve(open_one(i, state, (gsv_options){}), 50000);
         subject_reset(&many[i]);
     }
     assert_each_costs(10000, 2 * KIB);
@@ -97,7 +97,7 @@ TEST(a_buffer_that_grows_costs_little_more_than_its_size, ON_ARENAS | ON_SHARED)
 {
     start_measuring();
     subject *arena = OPEN(0);
-    char *buffer = NULL;
+    char *buffer = nullptr;
     for (size_t size = 0; size < 130 * MIB; size += 4 * KIB) {
         assert_non_null(buffer = CALL(arena, resize, buffer, size, size + 4 * KIB));
         memset(buffer + size, 1, 4 * KIB);
@@ -165,7 +165,7 @@ TEST(destroying_every_other_arena_splits_no_mappings, ON_SINGLE | ON_SHARED)
     size_t before = count_mappings();
 
     for (size_t i = 0; i < 56000; i++)
-        assert_non_null(subject_alloc(open_one(i, state, (gsv_options){0}), 100));
+        assert_non_null(subject_alloc(open_one(i, state, (gsv_options){}), 100));
     for (size_t i = 0; i < 56000; i += 2)
         subject_close(&many[i]);
     print_message("%zu mappings\n", count_mappings() - before);
@@ -217,7 +217,7 @@ TEST(a_small_child_costs_under_2_kib, ON_ARENAS | ON_SHARED)
     start_measuring();
     subject *parent = OPEN(0);
     for (size_t i = 0; i < 50000; i++)
-        memset(gsv_alloc(subject_child(parent, NULL), 530), 1, 530);
+        memset(gsv_alloc(subject_child(parent, nullptr), 530), 1, 530);
     assert_each_costs(50000, 2 * KIB);
 }
 

@@ -8,7 +8,7 @@ TEST(the_newest_objects_can_be_freed_in_turn, ON_ARENAS)
 {
     gsv_arena *arena = &OPEN(0)->arena;
 
-    gsv_free(arena, NULL, 8);
+    gsv_free(arena, nullptr, 8);
     assert_non_null(gsv_alloc(arena, 8));
     size_t used = gsv_arena_used(arena);
     char *older = gsv_alloc(arena, 100), *newer = gsv_alloc(arena, 1);
@@ -40,7 +40,7 @@ TEST(freeing_never_moves_the_free_pointer_back_past_a_mark, ON_ARENAS)
 TEST(a_large_object_is_given_back_wherever_it_is, ON_ARENAS)
 {
     subject *it = OPEN(0);
-    char *alive[4] = {0};
+    char *alive[4] = {};
 
     for (size_t i = 0; i < 2000; i++) {
         gsv_free(&it->arena, alive[i % 4], (i % 4 + 1) * 40 * KIB);
@@ -83,7 +83,7 @@ TEST(a_recycling_arena_levels_off_near_what_is_alive, ON_ARENAS)
 {
     skip_if_watched();
     for (size_t sizes = 4; sizes <= 14; sizes += 5) {
-        struct object objects[1000] = {0};
+        struct object objects[1000] = {};
         subject *it = OPEN(.recycle = true);
         size_t most = churn(it, objects, COUNT_OF(objects), 100000, sizes);
 
@@ -111,10 +111,10 @@ TEST(memory_that_one_size_has_left_serves_another, ON_ARENAS)
 TEST(scopes_and_marks_lose_nothing_of_a_recycling_arena, ON_ARENAS)
 {
     for (int scoped = 0; scoped < 2; scoped++) {
-        struct object outer[50] = {0};
+        struct object outer[50] = {};
         subject *it = OPEN(.recycle = true);
         for (size_t request = 0; request < 5000; request++) {
-            struct object inner[20] = {0};
+            struct object inner[20] = {};
             if (scoped) {
                 GSV_SCOPE(&it->arena);
                 churn(it, inner, COUNT_OF(inner), 40, 6);
@@ -125,7 +125,7 @@ TEST(scopes_and_marks_lose_nothing_of_a_recycling_arena, ON_ARENAS)
                 gsv_free(&it->arena, outer[0].start, outer[0].size);
                 gsv_arena_rewind(&it->arena, mark);
             }
-            outer[0] = (struct object){0};
+            outer[0] = (struct object){};
             churn(it, outer, COUNT_OF(outer), 10 + request % 50, 6);
         }
         assert_at_most(gsv_arena_stats(&it->arena).peak, 128 * KIB);
@@ -158,7 +158,7 @@ TEST(a_large_object_that_has_shrunk_still_takes_its_block_with_it, ON_ARENAS)
 
 TEST(lists_that_grow_in_turn_stay_within_twice_their_data, ON_ARENAS)
 {
-    enum { LISTS = 20000 };
+    constexpr int LISTS = 20000;
     static uint64_t *lists[LISTS];
 
     skip_if_watched();

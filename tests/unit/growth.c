@@ -19,7 +19,7 @@ TEST(blocks_grow_by_the_chosen_rule, ON_ALL)
         gsv_options options;
         size_t kib[10]; /* of each block in turn */
     } cases[] = {
-        {{0}, {64, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384}},
+        {{}, {64, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384}},
         {{.max_size = 300 * KIB}, {64, 64, 128, 256, 256, 256}},
         {{.growth = GSV_LINEAR, .min_size = 1}, {64, 64, 64, 64}},
         {{.growth = GSV_LINEAR, .min_size = 64 * KIB + 1}, {128, 128, 128, 128}},
@@ -83,7 +83,7 @@ TEST(a_reset_keeps_nothing_and_the_next_cycle_starts_small, ON_ALL)
         subject_reset(arena);
         assert_int_equal(subject_total(arena), 0);
         assert_int_equal(subject_stats(arena).used, 0);
-        assert_int_equal(gsv_pool_stats(NULL).used, 0);
+        assert_int_equal(gsv_pool_stats(nullptr).used, 0);
     }
 }
 
@@ -143,7 +143,7 @@ TEST(a_warm_cycle_does_not_call_the_os, ON_ALL)
     for (size_t bytes = KIB; bytes <= 16 * MIB; bytes *= 4) {
         size_t calls = 0;
         close_arena();
-        gsv_pool_trim(NULL, 0); /* or a sweep would give back what only the last size needed */
+        gsv_pool_trim(nullptr, 0); /* or a sweep would give back what only the last size needed */
         for (int cycle = 0; cycle < 8; cycle++) {
             if (cycle == 3)
                 calls = fake_os_calls(FAKE_ANY);
@@ -157,7 +157,7 @@ TEST(a_warm_cycle_does_not_call_the_os, ON_ALL)
     }
 }
 
-static void refuse_above_64_kib(unsigned kind, UNUSED void *memory, size_t size)
+static void refuse_above_64_kib(unsigned kind, [[maybe_unused]] void *memory, size_t size)
 {
     fake_os_fail(FAKE_MAP, 0, kind == FAKE_MAP && size > 64 * KIB);
 }

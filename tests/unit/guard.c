@@ -22,7 +22,7 @@ static void set_guard(const char *setting)
 }
 
 static const gsv_options starts[] = {
-    {0}, {.small_start = true}, {.min_size = MIB}, {.secret = true}, {.recycle = true}};
+    {}, {.small_start = true}, {.min_size = MIB}, {.secret = true}, {.recycle = true}};
 
 TEST(a_guarded_cycle_leaves_all_its_memory_inaccessible, ON_OWNERS)
 {
@@ -47,7 +47,7 @@ TEST(guarding_reaches_a_pool_that_was_in_use_before, ON_OWNERS)
 {
     gsv_pool *pool = OPEN_POOL(0);
     subject *arena = OPEN(.pool = pool);
-    char *object = NULL;
+    char *object = nullptr;
 
     assert_int_equal(gsv_pool_prefault(pool, MIB, 1), 0);
     for (int cycle = 0; cycle < 5; cycle++) {
@@ -64,7 +64,7 @@ TEST(a_created_arena_and_a_child_are_guarded_too, ONCE)
 {
     set_guard("guard=1");
     gsv_arena *arena = gsv_arena_create(&(gsv_options){.small_start = true});
-    char *object = gsv_alloc(arena, 10), *childs = gsv_alloc(gsv_arena_child(arena, NULL), 10);
+    char *object = gsv_alloc(arena, 10), *childs = gsv_alloc(gsv_arena_child(arena, nullptr), 10);
 
     gsv_arena_destroy(arena);
     assert_false(is_readable(object));

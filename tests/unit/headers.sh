@@ -27,12 +27,12 @@ fi
 
 if [[ $language == c ]]; then
     headers=("$include"/gsvheap/*.h) source=$uses/use.c alone=c99
-    builds=('c99 -O2' 'c99 -O0' 'c11 -O3 -D_FORTIFY_SOURCE=2' 'gnu17 -Os' 'c2x -O2')
+    builds=('c99 -O2' 'c99 -O0' 'c11 -O3 -D_FORTIFY_SOURCE=2' 'gnu17 -Os' 'c23 -O2')
 else
     headers=("$include"/gsvheap/*) source=$uses/use.cpp alone=c++17
     # clang files one of its warnings about older standards under extensions.
     builds=('c++11 -O2' 'c++17 -O3 -fno-exceptions -fno-rtti'
-        'c++20 -Wno-c++20-extensions '{'-O0 -fno-exceptions',-O2})
+        'c++20 -Wno-c++20-extensions -O0 -fno-exceptions' 'c++23 -Wno-c++20-extensions -O2')
 fi
 
 for header in "${headers[@]}"; do
@@ -51,6 +51,15 @@ for build in "${builds[@]}"; do
     read -ra flags <<<"-std=$build"
     "${compiler[@]}" "${flags[@]}" -S -o - "$source" >/dev/null
 done
+
+if [[ $language == c++ ]]; then
+    echo 'A container without an arena is refused, with the reason:'
+    output=$("${compiler[@]}" -S -o /dev/null - 2>&1 <<<'#include <gsvheap/allocator.hpp>
+        #include <vector>
+        int main() { std::vector<int, gsv::allocator<int>> numbers; numbers.push_back(1); }') &&
+        exit 1
+    grep 'needs an arena' <<<"$output"
+fi
 
 echo 'Inline functions and macros that use.c leaves out:'
 ! grep -hoP '^(GSV_INLINE [^(]*\b\Kgsv_|#define \KGSV_)(?!(?i)detail)\w+(?=\()' "$include"/gsvheap/*.h |

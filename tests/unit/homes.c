@@ -12,11 +12,11 @@ static void create(gsv_pool *pool, size_t count)
         REQUIRE((arenas[i] = gsv_shared_create(&(gsv_options){.pool = pool})));
 }
 
-static void end_all(UNUSED void *context, UNUSED size_t index)
+static void end_all([[maybe_unused]] void *context, [[maybe_unused]] size_t index)
 {
     for (size_t i = 0; i < MANY; i++) {
         gsv_shared_unref(arenas[i]);
-        arenas[i] = NULL;
+        arenas[i] = nullptr;
     }
 }
 
@@ -35,33 +35,34 @@ TEST(arenas_that_end_on_another_thread_come_home, ONCE)
 
     skip_if_watched();
     for (int round = 0; round < 2; round++) {
-        create(NULL, FEW);
-        assert_int_equal(gsv_pool_stats(NULL).used, FEW * GSV_BLOCK_SIZE);
+        create(nullptr, FEW);
+        assert_int_equal(gsv_pool_stats(nullptr).used, FEW * GSV_BLOCK_SIZE);
         for (size_t i = 0; i < FEW; i++) {
             records[round][i] = arenas[i];
             objects[round][i] = gsv_shared_alloc(arenas[i], 1);
         }
-        run_threads(1, end_all, NULL);
-        assert_int_equal(gsv_pool_prefault(NULL, GSV_BLOCK_SIZE, FEW), 0); /* others to pass over */
+        run_threads(1, end_all, nullptr);
+        assert_int_equal(gsv_pool_prefault(nullptr, GSV_BLOCK_SIZE, FEW),
+                         0); /* others to pass over */
     }
     assert_int_equal(places_in_common(objects[0], objects[1]), FEW);
     /* A record comes with one arena's block, and serves the next arena. */
     assert_int_equal(places_in_common(records[0], records[1]), FEW - 1);
 }
 
-static void create_and_end(void *count, UNUSED size_t index)
+static void create_and_end(void *count, [[maybe_unused]] size_t index)
 {
-    create(NULL, *(size_t *)count);
-    end_all(NULL, 0);
+    create(nullptr, *(size_t *)count);
+    end_all(nullptr, 0);
 }
 
 TEST(any_thread_takes_them_rather_than_map_more, ONCE)
 {
     skip_if_watched();
-    create(NULL, MANY);
-    run_threads(1, end_all, NULL);
+    create(nullptr, MANY);
+    run_threads(1, end_all, nullptr);
     run_threads(1, create_and_end, &(size_t){MANY - 1}); /* one is in the first thread's slot */
-    assert_int_equal(gsv_pool_stats(NULL).blocks, MANY);
+    assert_int_equal(gsv_pool_stats(nullptr).blocks, MANY);
 }
 
 TEST(handing_over_all_that_a_pool_keeps_maps_nothing, ONCE)
@@ -71,7 +72,7 @@ TEST(handing_over_all_that_a_pool_keeps_maps_nothing, ONCE)
     skip_if_watched();
     for (int round = 0; round < 10; round++) {
         create(pool, FEW);
-        run_threads(1, end_all, NULL);
+        run_threads(1, end_all, nullptr);
     }
     assert_int_equal(gsv_pool_stats(pool).maps, FEW);
 }

@@ -72,7 +72,7 @@ TEST(a_spare_block_gives_way_to_a_request_within_the_limit, ON_SINGLE)
 
 TEST(a_buffer_that_holds_nothing_does_not_lift_the_limit, ONCE)
 {
-    static _Alignas(4096) char buffer[1024];
+    static alignas(4096) char buffer[1024];
 
     filled(OPEN(0), 1, 0); /* leaves a block in this thread's slot */
     subject *arena =
@@ -83,7 +83,7 @@ TEST(a_buffer_that_holds_nothing_does_not_lift_the_limit, ONCE)
 
 TEST(a_child_can_be_limited_to_one_block, ON_ARENAS)
 {
-    gsv_arena *child = gsv_arena_child(&OPEN(0)->arena, NULL);
+    gsv_arena *child = gsv_arena_child(&OPEN(0)->arena, nullptr);
 
     assert_int_equal(gsv_arena_set_limit(child, 1), EINVAL);
     assert_int_equal(gsv_arena_set_limit(child, 64 * KIB), 0);
@@ -150,7 +150,7 @@ TEST(a_growing_object_fills_85_percent_of_a_limit, ON_ARENAS | ON_SHARED)
         for (size_t limit = MIB; limit <= 64 * MIB; limit *= 4) {
             subject *arena = open_limited(limit, round);
             size_t size = 0;
-            for (char *body = NULL; (body = CALL(arena, resize, body, size, size + 1500));)
+            for (char *body = nullptr; (body = CALL(arena, resize, body, size, size + 1500));)
                 size += 1500;
             assert_at_least(size, limit / 100 * 85);
         }
@@ -175,14 +175,14 @@ static size_t maps_for_requests_with_a_buffer(size_t limit)
     uint64_t random = test_seed();
 
     close_arena();
-    gsv_pool_trim(NULL, 0);
-    size_t maps = gsv_pool_stats(NULL).maps;
+    gsv_pool_trim(nullptr, 0);
+    size_t maps = gsv_pool_stats(nullptr).maps;
     for (int request = 0; request < 3000; request++) {
         subject *arena = OPEN(.limit = limit);
         filled(arena, 100, 0);
         assert_non_null(subject_alloc(arena, 64 * KIB + random_below(&random, 4 * MIB - 64 * KIB)));
     }
-    return gsv_pool_stats(NULL).maps - maps;
+    return gsv_pool_stats(nullptr).maps - maps;
 }
 
 TEST(a_kept_block_is_not_taken_beyond_a_limit, ON_OWNERS)

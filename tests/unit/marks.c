@@ -34,7 +34,7 @@ TEST(rewinding_gives_back_all_but_one_spare_block, ON_SINGLE)
     filled(it, MIB, 0);
     gsv_arena_rewind(&it->arena, mark);
     assert_int_equal(subject_total(it), 128 * KIB);
-    assert_int_equal(gsv_pool_stats(NULL).used, 128 * KIB);
+    assert_int_equal(gsv_pool_stats(nullptr).used, 128 * KIB);
 }
 
 TEST(fault_rewinding_across_a_blocks_edge_grows_the_arena, ON_ARENAS)

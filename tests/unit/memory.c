@@ -37,7 +37,7 @@ TEST(ten_thousand_small_arenas_cost_a_page_each_or_1_kib_with_a_small_start, ONC
     size_t before = resident_bytes() + sizeof arenas;
 
     assert_at_most(cost_of_small_arenas(MANY, 9, false), (size_t)getpagesize() + 512);
-    gsv_pool_trim(NULL, 0);
+    gsv_pool_trim(nullptr, 0);
     assert_at_most(resident_bytes(), before + 256 * KIB);
     assert_at_most(cost_of_small_arenas(MANY, 9, true), KIB);
 }
@@ -116,7 +116,7 @@ TEST(prefaulting_makes_blocks_resident, ON_OWNERS)
 
     assert_non_null(subject_alloc(OPEN(.pool = pool, .min_size = MIB), 1));
     assert_at_least(resident_bytes(), before + MIB);
-    assert_int_equal(gsv_pool_prefault(NULL, 4 * MIB, 2), 0);
+    assert_int_equal(gsv_pool_prefault(nullptr, 4 * MIB, 2), 0);
     assert_at_least(resident_bytes(), before + 9 * MIB);
 }
 
@@ -149,7 +149,8 @@ static bool has_flag(const void *pointer, const char *flag)
         assert_non_null(fgets(line, sizeof line, file));
         uintptr_t start = strtoul(line, &end, 16);
         if (*end == '-')
-            inside = start <= (uintptr_t)pointer && (uintptr_t)pointer < strtoul(end + 1, NULL, 16);
+            inside =
+                start <= (uintptr_t)pointer && (uintptr_t)pointer < strtoul(end + 1, nullptr, 16);
     } while (!inside || strncmp(line, "VmFlags:", 8) != 0);
     fclose(file);
     return strstr(line, flag);
@@ -217,5 +218,5 @@ TEST(a_warm_cycle_makes_no_system_call, ON_ALL)
 {
     skip_if_watched();
     assert_int_equal(run_in_child(run_cycles, &(int){1}), 0);
-    assert_int_not_equal(run_in_child(run_cycles, &(int){0}), 0);
+    assert_int_not_equal(run_in_child(run_cycles, &(int){}), 0);
 }

@@ -40,8 +40,8 @@ TEST(bad_arena_options_are_refused_by_name, ONCE)
         {"reserved", {.reserved[3] = 1}},
     };
 
-    assert_null(gsv_arena_options_error(NULL));
-    assert_null(gsv_shared_options_error(NULL));
+    assert_null(gsv_arena_options_error(nullptr));
+    assert_null(gsv_shared_options_error(nullptr));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         gsv_arena arena;
         assert_mentions(gsv_arena_options_error(&cases[i].options), cases[i].name);
@@ -72,18 +72,18 @@ TEST(bad_arguments_are_invalid, ON_ALL)
     static const size_t aligns[] = {0, 3, 12, 4097, SIZE_MAX, SIZE_MAX / 2 + 2};
     subject *it = OPEN(0);
 
-    assert_refused(CALL(it, alloc_copy, NULL, 1), EINVAL);
+    assert_refused(CALL(it, alloc_copy, nullptr, 1), EINVAL);
     assert_int_equal(subject_failure(it), GSV_INVALID);
-    assert_refused(CALL(it, strdup, NULL), EINVAL);
-    assert_refused(CALL(it, strndup, NULL, 4), EINVAL);
-    assert_refused(CALL(it, wcsdup, NULL), EINVAL);
-    assert_refused(CALL(it, add_cleanup, NULL, it), EINVAL);
+    assert_refused(CALL(it, strdup, nullptr), EINVAL);
+    assert_refused(CALL(it, strndup, nullptr, 4), EINVAL);
+    assert_refused(CALL(it, wcsdup, nullptr), EINVAL);
+    assert_refused(CALL(it, add_cleanup, nullptr, it), EINVAL);
     for (size_t i = 0; i < COUNT_OF(aligns); i++)
         assert_refused(CALL(it, alloc_aligned, 8, aligns[i]), EINVAL);
     if (has_arena(it)) {
-        assert_int_equal(gsv_arena_retain(&it->arena, NULL), EINVAL);
+        assert_int_equal(gsv_arena_retain(&it->arena, nullptr), EINVAL);
     } else {
-        assert_int_equal(gsv_shared_retain(it->shared, NULL), EINVAL);
+        assert_int_equal(gsv_shared_retain(it->shared, nullptr), EINVAL);
         assert_int_equal(gsv_shared_retain(it->shared, it->shared), EINVAL);
     }
 }
@@ -92,10 +92,10 @@ static void assert_refuses_everything(gsv_arena *arena)
 {
     assert_refused(gsv_alloc(arena, 1), EINVAL);
     assert_refused(gsv_reserve(arena, 1).data, EINVAL);
-    assert_refused(gsv_resize(arena, NULL, 0, 1), EINVAL);
+    assert_refused(gsv_resize(arena, nullptr, 0, 1), EINVAL);
     assert_refused(gsv_printf(arena, "%d", 1), EINVAL);
-    assert_refused(gsv_add_cleanup(arena, free, NULL), EINVAL);
-    assert_refused(gsv_arena_child(arena, NULL), EINVAL);
+    assert_refused(gsv_add_cleanup(arena, free, nullptr), EINVAL);
+    assert_refused(gsv_arena_child(arena, nullptr), EINVAL);
     assert_int_equal(gsv_arena_set_limit(arena, MIB), EINVAL);
     gsv_arena_rewind(arena, gsv_arena_mark(arena));
     gsv_arena_reset(arena);
@@ -114,7 +114,7 @@ TEST(a_zeroed_or_destroyed_arena_refuses_everything, ON_ARENAS)
     gsv_arena_rewind(&it->arena, mark); /* as a scope does that outlasts its arena */
     assert_false(subject_owns(it, object));
     assert_refuses_everything(&it->arena);
-    assert_refuses_everything(&(gsv_arena){0});
+    assert_refuses_everything(&(gsv_arena){});
 }
 
 TEST(bad_pool_options_are_refused_by_name, ONCE)
@@ -134,7 +134,7 @@ TEST(bad_pool_options_are_refused_by_name, ONCE)
         {"reserved", {.reserved[3] = 1}},
     };
 
-    assert_null(gsv_pool_options_error(NULL));
+    assert_null(gsv_pool_options_error(nullptr));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_mentions(gsv_pool_options_error(&cases[i].options), cases[i].name);
         assert_refused(gsv_pool_create(&cases[i].options), EINVAL);

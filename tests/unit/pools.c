@@ -20,10 +20,10 @@ static size_t kept(const gsv_pool *pool)
 
 TEST(a_pool_keeps_what_it_is_told_to, ON_OWNERS)
 {
-    use_blocks(NULL, 1200);
+    use_blocks(nullptr, 1200);
     gsv_pool_destroy(gsv_pool_default()); /* which must do nothing */
-    assert_in_range(kept(NULL), 48 * MIB, 64 * MIB);
-    assert_int_equal(kept(gsv_pool_default()), kept(NULL));
+    assert_in_range(kept(nullptr), 48 * MIB, 64 * MIB);
+    assert_int_equal(kept(gsv_pool_default()), kept(nullptr));
 
     gsv_pool *pool = OPEN_POOL(.keep = MIB);
     use_blocks(pool, 40);
@@ -79,14 +79,14 @@ TEST(unused_blocks_go_back_after_the_idle_time, ON_OWNERS)
 
 TEST(resets_alone_give_back_unused_blocks, ON_OWNERS)
 {
-    use_blocks(NULL, 32);
+    use_blocks(nullptr, 32);
     subject *arena = OPEN(0);
     for (int i = 0; i < 3000; i++) {
         fake_os_advance(1);
         filled(arena, 100, 0);
         subject_reset(arena);
     }
-    assert_at_most(kept(NULL), 64 * KIB);
+    assert_at_most(kept(nullptr), 64 * KIB);
 }
 
 TEST(a_pool_can_keep_idle_blocks, ONCE)
@@ -115,15 +115,15 @@ TEST(prefaulting_reports_what_it_cannot_do, ONCE)
     assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 0), 0);
     assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 17), EINVAL);
     assert_int_equal(gsv_pool_prefault(pool, SIZE_MAX, 1), EINVAL);
-    assert_int_equal(gsv_pool_prefault(NULL, 64 * KIB, SIZE_MAX / (64 * KIB) + 2), EINVAL);
+    assert_int_equal(gsv_pool_prefault(nullptr, 64 * KIB, SIZE_MAX / (64 * KIB) + 2), EINVAL);
     assert_int_equal(kept(pool), 0);
     assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 2), 0);
     assert_int_equal(gsv_pool_prefault(pool, 64 * KIB, 7), ENOMEM);
     assert_int_equal(kept(pool), 512 * KIB);
 
     fake_os_fail(FAKE_MAP, 2, FAKE_FOR_GOOD);
-    assert_int_equal(gsv_pool_prefault(NULL, 4 * MIB, 4), ENOMEM);
-    assert_int_equal(kept(NULL), 8 * MIB);
+    assert_int_equal(gsv_pool_prefault(nullptr, 4 * MIB, 4), ENOMEM);
+    assert_int_equal(kept(nullptr), 8 * MIB);
 }
 
 TEST(fault_munmap_fails, ON_OWNERS)
@@ -141,7 +141,7 @@ TEST(fault_munmap_fails, ON_OWNERS)
 
     fake_os_heal();
     assert_int_equal(gsv_pool_trim(pool, 0), stats.stuck);
-    gsv_pool_trim(NULL, 0);
+    gsv_pool_trim(nullptr, 0);
     assert_int_equal(fake_os_mapped(), 0);
 }
 
@@ -231,12 +231,12 @@ TEST(pools_can_be_created_without_end, ONCE)
 TEST(a_refused_remap_costs_the_pool_nothing, ON_SINGLE | ON_SHARED)
 {
     skip_if_watched();
-    use_blocks(NULL, 32);
+    use_blocks(nullptr, 32);
     subject *arena = OPEN(0);
     char *object = CALL(arena, resize, filled(arena, 3 * MIB, 7), 3 * MIB, 4 * MIB);
-    size_t before = kept(NULL);
+    size_t before = kept(nullptr);
 
     fake_os_fail(FAKE_REMAP, 0, FAKE_FOR_GOOD);
     assert_filled(CALL(arena, resize, object, 4 * MIB, 16 * MIB), 3 * MIB, 7);
-    assert_at_least(kept(NULL), before);
+    assert_at_least(kept(nullptr), before);
 }

@@ -135,10 +135,10 @@ CASE(use_in_next_cycle_of_created)
 
 CASE(use_in_next_child)
 {
-    gsv_arena *child = subject_child(&arena, NULL);
+    gsv_arena *child = subject_child(&arena, nullptr);
     volatile char *object = gsv_strdup(child, "first");
     gsv_arena_destroy(child);
-    gsv_strdup(subject_child(&arena, NULL), "second");
+    gsv_strdup(subject_child(&arena, nullptr), "second");
     printf("%d\n", object[0]);
 }
 
@@ -196,7 +196,8 @@ CASE(double_hook_free)
 
 static subject many[1000];
 
-__attribute__((noinline)) static void open_many(UNUSED void *context, UNUSED size_t index)
+__attribute__((noinline)) static void open_many([[maybe_unused]] void *context,
+                                                [[maybe_unused]] size_t index)
 {
     for (size_t i = 0; i < COUNT_OF(many); i++)
         REQUIRE(subject_open(&many[i], kind, &chosen) && subject_alloc(&many[i], 100));
@@ -204,23 +205,23 @@ __attribute__((noinline)) static void open_many(UNUSED void *context, UNUSED siz
 
 CASE(leak_arenas)
 {
-    run_threads(1, open_many, NULL);
+    run_threads(1, open_many, nullptr);
     explicit_bzero(many, sizeof many);
 }
 
-static void fill_every_kind_of_block(UNUSED void *context, size_t index)
+static void fill_every_kind_of_block([[maybe_unused]] void *context, size_t index)
 {
-    open_many(NULL, index);
+    open_many(nullptr, index);
     for (size_t size = 1; size < 4 * MIB; size *= 4) {
         void *pointer = malloc(100);
         memcpy(subject_alloc(&arena, sizeof pointer + size), &pointer, sizeof pointer);
-        REQUIRE(gsv_alloc(subject_child(&arena, NULL), size));
+        REQUIRE(gsv_alloc(subject_child(&arena, nullptr), size));
     }
 }
 
 CASE(keep_arenas)
 {
-    run_threads(1, fill_every_kind_of_block, NULL);
+    run_threads(1, fill_every_kind_of_block, nullptr);
 }
 
 CASE(print_padding)
@@ -243,7 +244,7 @@ CASE(use_uninitialised)
     puts(*(char *)subject_alloc(&arena, 32) ? "set" : "clear");
 }
 
-static void store_heap_pointer(UNUSED void *context, UNUSED size_t index)
+static void store_heap_pointer([[maybe_unused]] void *context, [[maybe_unused]] size_t index)
 {
     void *pointer = malloc(100);
     REQUIRE(CALL(&arena, alloc_copy, &pointer, sizeof pointer));
@@ -252,7 +253,7 @@ static void store_heap_pointer(UNUSED void *context, UNUSED size_t index)
 /* On a thread, so that no copy of the pointer is left in a register or on the stack. */
 CASE(reachable_from_arena)
 {
-    run_threads(1, store_heap_pointer, NULL);
+    run_threads(1, store_heap_pointer, nullptr);
 }
 
 CASE(leak_after_reset)
@@ -263,7 +264,7 @@ CASE(leak_after_reset)
 
 static void use_correctly(subject *it)
 {
-    char *grown = NULL;
+    char *grown = nullptr;
 
     for (size_t size = 1, old_size = 0; size < 300 * KIB; old_size = size, size += 1 + size / 2) {
         grown = CALL(it, resize, grown, old_size, size);
@@ -274,7 +275,7 @@ static void use_correctly(subject *it)
         REQUIRE(strlen(CALL(it, printf, "%*d", (int)size, 1)) == size);
     }
     REQUIRE(CALL(it, add_cleanup, free, malloc(10)));
-    REQUIRE(gsv_strdup(subject_child(it, NULL), "child"));
+    REQUIRE(gsv_strdup(subject_child(it, nullptr), "child"));
     void *context = hook_context(it);
     gsv_hook_free(memset(gsv_hook_realloc(gsv_hook_malloc_with(context, 13), 50), 4, 50));
     gsv_hook_free(gsv_hook_malloc_with(context, 0));
@@ -290,7 +291,7 @@ static void use_correctly(subject *it)
 }
 
 /* Blocks pass between threads through the pool, and through unmapping and mapping again. */
-static void use_own_and_common_arenas(UNUSED void *context, size_t index)
+static void use_own_and_common_arenas([[maybe_unused]] void *context, size_t index)
 {
     for (size_t round = 0; round < 6; round++) {
         char buffer[500];
@@ -306,7 +307,7 @@ static void use_own_and_common_arenas(UNUSED void *context, size_t index)
         memset(buffer, 0, sizeof buffer);
         __asm__ volatile("" : : "r"(buffer) : "memory");
         if (round % 2)
-            gsv_pool_trim(NULL, 0);
+            gsv_pool_trim(nullptr, 0);
     }
     if (arena.shared) {
         subject way_in;
@@ -316,11 +317,11 @@ static void use_own_and_common_arenas(UNUSED void *context, size_t index)
     }
 }
 
-static void write_then_unref(void *shared, UNUSED size_t index)
+static void write_then_unref(void *shared, [[maybe_unused]] size_t index)
 {
     REQUIRE(gsv_shared_alloc_zero(shared, 1, 100));
     gsv_shared_unref(shared);
-    shared = gsv_shared_create(NULL);
+    shared = gsv_shared_create(nullptr);
     REQUIRE(gsv_shared_alloc_zero(shared, 1, 30 * KIB));
     gsv_shared_unref(shared);
 }
@@ -328,9 +329,9 @@ static void write_then_unref(void *shared, UNUSED size_t index)
 CASE(correct)
 {
     hooked(8)[47] = hooked(48)[47] = hooked(200)[47] = 0;
-    run_threads(3, use_own_and_common_arenas, NULL);
+    run_threads(3, use_own_and_common_arenas, nullptr);
     for (int round = 0; round < 10; round++)
-        run_threads(2, write_then_unref, gsv_shared_ref(gsv_shared_create(NULL)));
+        run_threads(2, write_then_unref, gsv_shared_ref(gsv_shared_create(nullptr)));
     subject_close(&arena);
 }
 
@@ -374,26 +375,26 @@ CASE(mark_after_outer_rewind)
 CASE(mark_of_another_arena)
 {
     subject other;
-    REQUIRE(subject_open(&other, kind, NULL) && subject_alloc(&other, 32));
+    REQUIRE(subject_open(&other, kind, nullptr) && subject_alloc(&other, 32));
     take(100);
     gsv_arena_mark(&arena.arena);
     gsv_arena_rewind(&arena.arena, gsv_arena_mark(&other.arena));
 }
 
-static void allocate(UNUSED void *context, UNUSED size_t index)
+static void allocate([[maybe_unused]] void *context, [[maybe_unused]] size_t index)
 {
     subject_alloc(&arena, 1);
 }
 
 /* A block source, which has another thread use the arena while this one is inside it. */
-static void *acquire_and_intrude(UNUSED void *context, size_t size)
+static void *acquire_and_intrude([[maybe_unused]] void *context, size_t size)
 {
     if (size > MIB)
-        run_threads(1, allocate, NULL);
+        run_threads(1, allocate, nullptr);
     return malloc(size);
 }
 
-static int release(UNUSED void *context, void *block, UNUSED size_t size)
+static int release([[maybe_unused]] void *context, void *block, [[maybe_unused]] size_t size)
 {
     free(block);
     return 0;
@@ -402,7 +403,7 @@ static int release(UNUSED void *context, void *block, UNUSED size_t size)
 CASE(two_threads_at_once)
 {
     gsv_pool *pool =
-        gsv_pool_create(&(gsv_pool_options){.source = {acquire_and_intrude, release, NULL}});
+        gsv_pool_create(&(gsv_pool_options){.source = {acquire_and_intrude, release, nullptr}});
     REQUIRE(subject_open(&arena, kind, &(gsv_options){.pool = pool}));
     take(2 * MIB);
 }
@@ -420,7 +421,7 @@ int main(int argc, char **argv)
                            .min_size = strstr(argv[2], "+min_size") ? GSV_BLOCK_SIZE : 0,
                            .secret = strstr(argv[2], "+secret"),
                            .recycle = strstr(argv[2], "+recycle"),
-                           .pool = strstr(argv[2], "+pool") ? gsv_pool_create(NULL) : NULL};
+                           .pool = strstr(argv[2], "+pool") ? gsv_pool_create(nullptr) : nullptr};
     REQUIRE(subject_open(&arena, kind, &chosen));
     run();
     return 0;

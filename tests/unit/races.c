@@ -7,7 +7,7 @@
 
 #define RACERS 16
 
-static _Thread_local bool is_racing;
+static thread_local bool is_racing;
 
 /* No racer gets its block before all have found the arena full. */
 static void *acquire_together(void *context, size_t size)
@@ -30,7 +30,7 @@ static void install(void *shared, size_t index)
 
 TEST(fault_losers_of_the_install_race_keep_blocks, ON_DIRECT)
 {
-    gsv_pool *pool = OPEN_POOL(.source = {acquire_together, fake_os_source.release, NULL});
+    gsv_pool *pool = OPEN_POOL(.source = {acquire_together, fake_os_source.release, nullptr});
     subject *arena = OPEN(.pool = pool);
 
     while (subject_total(arena) < 512 * KIB)
@@ -71,8 +71,9 @@ TEST(threads_are_served_90_percent_of_a_tenants_limit_before_any_refusal, ON_WAY
 {
     skip_if_watched();
     for (size_t round = 0; round < 6; round++) {
-        gsv_source source = round % 2 ? (gsv_source){acquire_slowly, fake_os_source.release, NULL}
-                                      : (gsv_source){0};
+        gsv_source source = round % 2
+                                ? (gsv_source){acquire_slowly, fake_os_source.release, nullptr}
+                                : (gsv_source){};
         gsv_pool_options options = {.parent = OPEN_POOL(.source = source), .limit = 64 * MIB};
         gsv_pool *tenant = gsv_pool_create(&options);
         size_t threads = (size_t[]){2, 8, 64}[round / 2];
@@ -87,11 +88,11 @@ TEST(threads_are_served_90_percent_of_a_tenants_limit_before_any_refusal, ON_WAY
 }
 
 /* The race, if there were one, is for ThreadSanitizer to find. */
-static void take_zero_bytes(UNUSED void *context, UNUSED size_t index)
+static void take_zero_bytes([[maybe_unused]] void *context, [[maybe_unused]] size_t index)
 {
     for (arena_kind kind = SINGLE; kind <= DIRECT; kind++) {
         subject arena;
-        REQUIRE(subject_open(&arena, kind, NULL));
+        REQUIRE(subject_open(&arena, kind, nullptr));
         wait_for_others();
         REQUIRE(is_aligned(subject_alloc(&arena, 0), 16));
         REQUIRE(subject_owns(&arena, filled(&arena, 1, 0)));
@@ -101,5 +102,5 @@ static void take_zero_bytes(UNUSED void *context, UNUSED size_t index)
 
 TEST(fault_zero_bytes_writes_to_a_shared_sentinel, ONCE)
 {
-    run_threads(2, take_zero_bytes, NULL);
+    run_threads(2, take_zero_bytes, nullptr);
 }

@@ -17,7 +17,7 @@ static gsv_name_report row_of(const char *name)
     for (size_t cursor = 0; gsv_report_next_name(&cursor, &row);)
         if (strcmp(row.name, name) == 0)
             return row;
-    return (gsv_name_report){0};
+    return (gsv_name_report){};
 }
 
 static gsv_pool_report pool_row(const char *name)
@@ -27,7 +27,7 @@ static gsv_pool_report pool_row(const char *name)
     for (size_t cursor = 0; gsv_report_next_pool(&cursor, &row);)
         if (strcmp(row.name, name) == 0)
             return row;
-    return (gsv_pool_report){0};
+    return (gsv_pool_report){};
 }
 
 static const char *report_text(void)
@@ -88,7 +88,7 @@ TEST(names_go_by_their_text_and_add_up, ONCE)
 TEST(a_child_has_its_parents_name_or_its_own, ON_ARENAS | ON_SHARED)
 {
     subject *arena = OPEN(.name = "parent");
-    gsv_arena *heir = subject_child(arena, NULL);
+    gsv_arena *heir = subject_child(arena, nullptr);
     gsv_arena *other = subject_child(arena, &(gsv_options){.name = "child"});
     size_t before = row_of("parent").held;
 
@@ -121,7 +121,7 @@ TEST(small_starts_count, ONCE)
 
 TEST(refusals_are_counted_by_cause, ON_ALL)
 {
-    for (const char *name = "refused"; name; name = *name ? "" : NULL) {
+    for (const char *name = "refused"; name; name = *name ? "" : nullptr) {
         gsv_name_report before = row_of(name);
         gsv_pool *pool = OPEN_POOL(.limit = MIB);
         subject *arena = OPEN(.name = name, .limit = 4 * MIB, .pool = pool);
@@ -146,7 +146,7 @@ typedef struct player {
     gsv_mark mark;
     size_t borrowed, size;
     char *object;
-    _Alignas(16) char buffer[1024];
+    alignas(16) char buffer[1024];
 } player;
 
 static void open_at_random(player *one, gsv_pool *const pools[3], uint64_t *random)
@@ -158,9 +158,10 @@ static void open_at_random(player *one, gsv_pool *const pools[3], uint64_t *rand
     *one = (player){.is_open = true,
                     .is_named = !random_below(random, 3),
                     .borrowed = has_buffer ? sizeof one->buffer : 0};
-    gsv_options options = {.name = one->is_named ? "random" : NULL,
-                           .pool = random_below(random, 2) ? NULL : pools[random_below(random, 3)],
-                           .buffer = has_buffer ? one->buffer : NULL,
+    gsv_options options = {.name = one->is_named ? "random" : nullptr,
+                           .pool =
+                               random_below(random, 2) ? nullptr : pools[random_below(random, 3)],
+                           .buffer = has_buffer ? one->buffer : nullptr,
                            .buffer_size = one->borrowed,
                            .small_start = start == 1,
                            .min_size = start == 2 ? 128 * KIB : 0,
@@ -185,17 +186,17 @@ static void play(player *one, uint64_t *random)
     } else if (move == 6) {
         subject_reset(&one->it);
         one->has_mark = false;
-        one->object = NULL;
+        one->object = nullptr;
     } else if (has_arena(&one->it) && move < 9) {
         gsv_free(&one->it.arena, one->object, one->size);
-        one->object = NULL;
+        one->object = nullptr;
     } else if (has_arena(&one->it)) {
         if (one->has_mark)
             gsv_arena_rewind(&one->it.arena, one->mark);
         else
             one->mark = gsv_arena_mark(&one->it.arena);
         one->has_mark = !one->has_mark;
-        one->object = NULL;
+        one->object = nullptr;
     }
 }
 
@@ -203,14 +204,14 @@ TEST(the_rows_follow_any_calls, ONCE)
 {
     static const char *const settings[] = {"guard=0", "guard=3", "guard=0,malloc=1", "malloc=0"};
     static player players[5];
-    gsv_pool *pools[] = {gsv_pool_create(NULL),
+    gsv_pool *pools[] = {gsv_pool_create(nullptr),
                          gsv_pool_create(&(gsv_pool_options){.parent = gsv_pool_default()}),
                          gsv_pool_create(&(gsv_pool_options){.keep = GSV_KEEP_NOTHING})};
     uint64_t random = test_seed();
 
     for (size_t step = 0; step < 20000; step++) {
         player *one = &players[random_below(&random, COUNT_OF(players))];
-        size_t held[2] = {0}, arenas[2] = {0};
+        size_t held[2] = {}, arenas[2] = {};
 
         if (step % 2500 == 0)
             assert_int_equal(gsv_configure(settings[step / 2500 % COUNT_OF(settings)]), 0);
@@ -334,22 +335,23 @@ static int sink;
 static gsv_shared *in_handler;
 static atomic_size_t signals, workers;
 
-static void report_in_handler(UNUSED int signal)
+static void report_in_handler([[maybe_unused]] int signal)
 {
     REQUIRE(gsv_report(sink) == 0 && gsv_shared_alloc_direct(in_handler, 20 * KIB));
     signals++;
 }
 
-static void work_or_report(UNUSED void *context, size_t index)
+static void work_or_report([[maybe_unused]] void *context, size_t index)
 {
     for (size_t round = 0; index && (round < 2000 || signals < 50); round++) {
-        gsv_pool *pool = round % 2 ? gsv_pool_create(&(gsv_pool_options){.name = "brief"}) : NULL;
+        gsv_pool *pool =
+            round % 2 ? gsv_pool_create(&(gsv_pool_options){.name = "brief"}) : nullptr;
         char name[16];
         subject it;
 
         snprintf(name, sizeof name, "load %zu", round % 40);
         REQUIRE(subject_open(&it, (arena_kind)(round / 2 % 4),
-                             &(gsv_options){.name = round % 3 ? NULL : name, .pool = pool}));
+                             &(gsv_options){.name = round % 3 ? nullptr : name, .pool = pool}));
         gsv_pool_destroy(pool);
         REQUIRE(subject_alloc(&it, 100) && subject_alloc(&it, round % 7 * 40 * KIB));
         subject_close(&it);
@@ -366,12 +368,12 @@ TEST(reports_overlap_with_anything, ONCE)
     struct sigaction action = {.sa_handler = report_in_handler, .sa_flags = SA_RESTART};
 
     sink = memfd_create("sink", 0);
-    in_handler = gsv_shared_create(NULL);
+    in_handler = gsv_shared_create(nullptr);
     workers = 3;
-    sigaction(SIGPROF, &action, NULL);
-    setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
-    run_threads(1 + workers, work_or_report, NULL);
-    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
+    sigaction(SIGPROF, &action, nullptr);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, nullptr);
+    run_threads(1 + workers, work_or_report, nullptr);
+    setitimer(ITIMER_PROF, &(struct itimerval){}, nullptr);
     signal(SIGPROF, SIG_IGN);
     close(sink);
 

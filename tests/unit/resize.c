@@ -31,22 +31,22 @@ TEST(the_newest_object_moves_when_its_block_is_full, ON_ARENAS | ON_SHARED)
 }
 
 /* Blocks that end at a page that cannot be read. */
-static void *acquire_guarded(UNUSED void *context, size_t size)
+static void *acquire_guarded([[maybe_unused]] void *context, size_t size)
 {
     size_t page = (size_t)getpagesize();
-    char *block = mmap(NULL, size + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *block = mmap(nullptr, size + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(block != MAP_FAILED && mprotect(block, size, PROT_READ | PROT_WRITE) == 0);
     return block;
 }
 
-static int release_guarded(UNUSED void *context, void *block, size_t size)
+static int release_guarded([[maybe_unused]] void *context, void *block, size_t size)
 {
     return munmap(block, size + (size_t)getpagesize());
 }
 
 TEST(fault_growing_copies_the_new_length, ON_ALL)
 {
-    gsv_pool *pool = OPEN_POOL(.source = {acquire_guarded, release_guarded, NULL});
+    gsv_pool *pool = OPEN_POOL(.source = {acquire_guarded, release_guarded, nullptr});
     subject *arena = OPEN(.pool = pool);
     char *last = filled(arena, 16, 7);
 
@@ -59,7 +59,7 @@ TEST(fault_growing_copies_the_new_length, ON_ALL)
 static void assert_appending_is_linear(subject *arena, size_t count, bool disturbed)
 {
     const size_t step = 512, end = 8 * MIB / count;
-    char *objects[2] = {NULL, NULL};
+    char *objects[2] = {nullptr, nullptr};
     size_t copied = 0;
 
     for (size_t size = 0; size < end; size += step) {

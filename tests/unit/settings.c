@@ -33,7 +33,7 @@ static size_t limit(void)
 {
     gsv_pool_report row;
 
-    assert_true(gsv_report_next_pool(&(size_t){0}, &row));
+    assert_true(gsv_report_next_pool(&(size_t){}, &row));
     return row.limit;
 }
 
@@ -69,7 +69,7 @@ TEST(sizes_are_read_as_people_type_them, ONCE)
     assert_int_equal(limit(), GIB);
     configure("limit=1.5T");
     assert_int_equal(limit(), 1536 * GIB);
-    assert_string_equal(configure(NULL), "");
+    assert_string_equal(configure(nullptr), "");
     assert_string_equal(configure(""), "");
 }
 
@@ -146,7 +146,7 @@ static size_t kept_after(size_t blocks)
     while (subject_total(arena) < blocks * GSV_BLOCK_SIZE)
         assert_non_null(subject_alloc(arena, 4000));
     close_arena();
-    return gsv_pool_stats(NULL).kept;
+    return gsv_pool_stats(nullptr).kept;
 }
 
 TEST(keep_bounds_the_free_blocks, ONCE)
@@ -154,9 +154,9 @@ TEST(keep_bounds_the_free_blocks, ONCE)
     configure("");
     assert_int_equal(kept_after(4), 4 * GSV_BLOCK_SIZE);
     assert_int_equal(gsv_configure("keep=0"), 0);
-    assert_int_equal(gsv_pool_stats(NULL).held, 0);
+    assert_int_equal(gsv_pool_stats(nullptr).held, 0);
     assert_int_equal(kept_after(4), 0);
-    assert_int_equal(gsv_pool_stats(NULL).held, 0);
+    assert_int_equal(gsv_pool_stats(nullptr).held, 0);
     configure("keep=1M");
     assert_int_equal(kept_after(100), MIB);
     configure("keep=1G");
@@ -175,7 +175,7 @@ TEST(limit_refuses, ON_OWNERS)
 static bool is_kept_for(const char *settings, uint64_t milliseconds)
 {
     configure(settings);
-    gsv_pool_trim(NULL, 0);
+    gsv_pool_trim(nullptr, 0);
     kept_after(10);
     fake_os_advance(milliseconds);
     return kept_after(1) > 5 * GSV_BLOCK_SIZE;
@@ -213,8 +213,8 @@ TEST(malloc_takes_the_place_of_the_os, ON_ARENAS | ON_SHARED)
 
     for (size_t size = 1; size < 8 * MIB; size *= 2)
         filled(arena, size, 1);
-    assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
+    assert_int_equal(gsv_pool_stats(nullptr).used, subject_total(arena));
     close_arena();
-    assert_int_equal(gsv_pool_stats(NULL).held, 0);
+    assert_int_equal(gsv_pool_stats(nullptr).held, 0);
     assert_int_equal(fake_os_calls(FAKE_ANY), before);
 }

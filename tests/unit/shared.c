@@ -41,7 +41,7 @@ TEST(fault_a_threads_range_outlives_its_arena, ON_SHARED)
 }
 
 /* The threads are all alive at once, so that none inherits another's range. */
-static void take_16_bytes(void *shared, UNUSED size_t index)
+static void take_16_bytes(void *shared, [[maybe_unused]] size_t index)
 {
     REQUIRE(gsv_shared_alloc(shared, 16));
     wait_for_others();
@@ -153,7 +153,7 @@ TEST(waste_is_bounded_when_many_threads_visit_a_busy_arena, ON_SHARED)
     }
 }
 
-static void take_a_share(void *shared, UNUSED size_t index)
+static void take_a_share(void *shared, [[maybe_unused]] size_t index)
 {
     for (int i = 0; i < 200; i++)
         REQUIRE(gsv_shared_alloc(shared, 64));

@@ -2,8 +2,6 @@
 #include "fake_os.h"
 #include "unit.h"
 
-#include <stdalign.h>
-
 static alignas(64) char buffer[2048];
 
 static bool in_buffer(const char *object, size_t size)
@@ -99,7 +97,7 @@ TEST(a_small_block_that_the_pool_refuses_is_never_in_a_total, ONCE)
 {
     gsv_arena parent;
 
-    gsv_arena_init(&parent, NULL);
+    gsv_arena_init(&parent, nullptr);
     gsv_pool *pool = OPEN_POOL(.parent = gsv_pool_default(), .limit = 16 * KIB);
     gsv_arena *child = gsv_arena_child(&parent, &(gsv_options){.pool = pool, .small_start = true});
     size_t peak = gsv_arena_stats(&parent).peak, own_peak = gsv_arena_stats(child).peak;
@@ -119,37 +117,37 @@ TEST(each_pool_counts_small_blocks_until_they_are_freed, ONCE)
     for (int limited = 0; limited < 2; limited++) {
         subject *arena = OPEN(.pool = tenant, .small_start = true);
 
-        assert_int_equal(gsv_pool_set_limit(NULL, limited ? MIB : 0), 0);
+        assert_int_equal(gsv_pool_set_limit(nullptr, limited ? MIB : 0), 0);
         grow(arena);
         grow(arena);
         /* They leave the default pool's figures as they came, whatever its limit is by then. */
-        assert_int_equal(gsv_pool_set_limit(NULL, limited ? 0 : MIB), 0);
+        assert_int_equal(gsv_pool_set_limit(nullptr, limited ? 0 : MIB), 0);
         assert_int_equal(gsv_pool_stats(tenant).used, subject_total(arena));
-        assert_int_equal(gsv_pool_stats(NULL).used, subject_total(arena));
+        assert_int_equal(gsv_pool_stats(nullptr).used, subject_total(arena));
         close_arena();
         assert_int_equal(gsv_pool_stats(tenant).used, 0);
-        assert_int_equal(gsv_pool_stats(NULL).used, 0);
+        assert_int_equal(gsv_pool_stats(nullptr).used, 0);
     }
-    assert_int_equal(gsv_pool_set_limit(NULL, 0), 0);
+    assert_int_equal(gsv_pool_set_limit(nullptr, 0), 0);
 }
 
 TEST(small_blocks_stay_off_the_default_pools_counters_near_an_arenas_limit, ONCE)
 {
     skip_if_watched();
-    size_t maps = gsv_pool_stats(NULL).maps;
+    size_t maps = gsv_pool_stats(nullptr).maps;
 
     for (size_t limit = 512; limit < 64 * KIB; limit *= 3)
         assert_at_least(exhaust(OPEN(.small_start = true, .limit = limit), 16), limit / 32);
-    assert_int_equal(gsv_pool_stats(NULL).maps, maps);
+    assert_int_equal(gsv_pool_stats(nullptr).maps, maps);
 }
 
 TEST(the_default_pools_limit_covers_small_blocks, ONCE)
 {
     subject *arena = OPEN(.small_start = true);
 
-    assert_int_equal(gsv_pool_set_limit(NULL, 16 * KIB), 0);
+    assert_int_equal(gsv_pool_set_limit(nullptr, 16 * KIB), 0);
     assert_at_least(exhaust(arena, 128), 90);
-    assert_int_equal(gsv_pool_set_limit(NULL, 0), 0);
+    assert_int_equal(gsv_pool_set_limit(nullptr, 0), 0);
     assert_at_most(subject_total(arena), 16 * KIB);
     assert_int_equal(subject_failure(arena), GSV_POOL_LIMIT);
 }

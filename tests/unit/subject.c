@@ -81,7 +81,7 @@ gsv_stats subject_stats(const subject *it)
 bool watched(void)
 {
     gsv_arena arena;
-    gsv_arena_init(&arena, NULL);
+    gsv_arena_init(&arena, nullptr);
     bool result = arena.head.slow_depth == GSV_DETAIL_ALWAYS;
     gsv_arena_destroy(&arena);
     return result;

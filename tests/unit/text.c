@@ -51,7 +51,7 @@ TEST(an_empty_text_takes_no_memory_until_it_is_finished, ON_ARENAS)
     gsv_text text = gsv_text_start(arena);
 
     assert_int_equal(gsv_arena_total_size(arena), 0);
-    assert_true(gsv_text_append(&text, NULL, 0));
+    assert_true(gsv_text_append(&text, nullptr, 0));
     assert_string_equal(gsv_text_finish(&text), "");
     assert_int_equal(text.length, 0);
 }
@@ -107,7 +107,7 @@ TEST(one_failed_append_fails_the_text, ON_ARENAS)
     assert_stays_failed(&texts[1], ENOMEM);
     assert_false(gsv_text_printf(&texts[2], "%ls", unprintable));
     assert_stays_failed(&texts[2], EINVAL);
-    assert_false(gsv_text_append_string(&texts[3], NULL));
+    assert_false(gsv_text_append_string(&texts[3], nullptr));
     assert_stays_failed(&texts[3], EINVAL);
 }
 

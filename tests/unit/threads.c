@@ -31,7 +31,7 @@ static size_t verified_length(const struct link *list, size_t stamp)
 static void allocate_together(void *context, size_t index)
 {
     const subject *arena = context;
-    struct link *list = NULL;
+    struct link *list = nullptr;
     subject own;
 
     subject_join(&own, arena->kind, arena->shared);
@@ -61,7 +61,7 @@ TEST(hundreds_of_threads_allocate_together, ON_WAYS_IN)
     }
 }
 
-static void be_refused_together(void *shared, UNUSED size_t index)
+static void be_refused_together(void *shared, [[maybe_unused]] size_t index)
 {
     REQUIRE(!gsv_shared_alloc(shared, 16) && errno == ENOMEM);
     wait_for_others();
@@ -89,7 +89,7 @@ static void allocate_while_exiting(void *argument)
     size_t stamp = (size_t)(leaver - leavers);
     gsv_arena arena;
 
-    gsv_arena_init(&arena, NULL);
+    gsv_arena_init(&arena, nullptr);
     REQUIRE(gsv_alloc(&arena, 100));
     gsv_arena_destroy(&arena);
     for (int i = 0; i < 500; i++)
@@ -98,9 +98,9 @@ static void allocate_while_exiting(void *argument)
         pthread_setspecific(exit_key, leaver);
 }
 
-static void leave(UNUSED void *context, size_t index)
+static void leave([[maybe_unused]] void *context, size_t index)
 {
-    leavers[index] = (struct leaver){0};
+    leavers[index] = (struct leaver){};
     if (index % 2)
         REQUIRE(gsv_shared_alloc(exit_arena, 32));
     pthread_setspecific(exit_key, &leavers[index]);
@@ -111,7 +111,7 @@ TEST(thread_exit_destructors_may_allocate, ON_SHARED)
     exit_arena = OPEN(0)->shared;
     assert_int_equal(pthread_key_create(&exit_key, allocate_while_exiting), 0);
     for (int round = 0; round < 40; round++) {
-        run_threads(COUNT_OF(leavers), leave, NULL);
+        run_threads(COUNT_OF(leavers), leave, nullptr);
         for (size_t i = 0; i < COUNT_OF(leavers); i++)
             assert_int_equal(verified_length(leavers[i].list, i), 1500);
     }
@@ -123,16 +123,16 @@ static atomic_bool forking;
 static void use_every_kind(gsv_shared *inherited, size_t stamp)
 {
     for (arena_kind kind = SINGLE; kind <= DIRECT; kind++) {
-        struct link *list = NULL;
+        struct link *list = nullptr;
         subject arena;
-        REQUIRE(subject_open(&arena, kind, NULL));
+        REQUIRE(subject_open(&arena, kind, nullptr));
         for (int i = 0; i < 100; i++)
             list = extend(list, subject_alloc(&arena, 3000), stamp);
         list = extend(list, gsv_shared_alloc(inherited, sizeof *list), stamp);
         REQUIRE(verified_length(list, stamp) == 101);
         subject_close(&arena);
     }
-    gsv_pool_trim(NULL, 256 * KIB);
+    gsv_pool_trim(nullptr, 256 * KIB);
 }
 
 static void fork_or_work(void *shared, size_t index)

@@ -23,7 +23,7 @@ static int set_up(void **state)
     return 0;
 }
 
-static int tear_down(UNUSED void **state)
+static int tear_down([[maybe_unused]] void **state)
 {
     if (fake_os_restore)
         fake_os_restore();
@@ -31,10 +31,10 @@ static int tear_down(UNUSED void **state)
         close_rolling();
     close_arena();
     gsv_pool_destroy(current_pool);
-    current_pool = NULL;
-    gsv_pool_trim(NULL, 0);
+    current_pool = nullptr;
+    gsv_pool_trim(nullptr, 0);
 
-    gsv_pool_statistics stats = gsv_pool_stats(NULL);
+    gsv_pool_statistics stats = gsv_pool_stats(nullptr);
     assert_int_equal(stats.held, 0);
     assert_int_equal(stats.maps, stats.unmaps);
     return 0;
@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    return _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL) != 0;
+    return _cmocka_run_group_tests(argv[0], tests, test_count, nullptr, nullptr) != 0;
 }
 
 subject *open_arena(gsv_options options)

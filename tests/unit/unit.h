@@ -33,7 +33,7 @@ enum {
     {                                                                                              \
         add_test(#name, name, kinds);                                                              \
     }                                                                                              \
-    static void name(UNUSED void **state)
+    static void name([[maybe_unused]] void **state)
 
 void add_test(const char *name, CMUnitTestFunction function, unsigned kinds);
 

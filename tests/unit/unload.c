@@ -8,14 +8,14 @@
 
 static void *library;
 
-#define LOADED(name) (__extension__(__typeof__(name) *) dlsym(library, #name))
+#define LOADED(name) (__extension__(typeof(name) *) dlsym(library, #name))
 
 static void use_the_library(void)
 {
-    gsv_shared *shared = LOADED(gsv_shared_create)(NULL);
+    gsv_shared *shared = LOADED(gsv_shared_create)(nullptr);
     gsv_arena arena;
 
-    REQUIRE(shared && LOADED(gsv_arena_init)(&arena, NULL) == 0);
+    REQUIRE(shared && LOADED(gsv_arena_init)(&arena, nullptr) == 0);
     REQUIRE(strcmp(LOADED(gsv_shared_strdup)(shared, "shared"), "shared") == 0);
     REQUIRE(strcmp(LOADED(gsv_strdup)(&arena, "single"), "single") == 0);
     LOADED(gsv_arena_destroy)(&arena);

@@ -9,7 +9,8 @@
 static void on_usr1(int signal)
 {
     (void)signal;
-    gsv_report(STDERR_FILENO); // NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): it is safe
+    gsv_report(STDERR_FILENO);
 }
 
 static void search(void)
@@ -32,7 +33,7 @@ static void upload(size_t length)
 
 static void mix_up_users(void)
 {
-    gsv_arena *arena = gsv_arena_create(NULL);
+    gsv_arena *arena = gsv_arena_create(nullptr);
     const char *user = gsv_strdup(arena, "alice");
 
     gsv_arena_reset(arena);

@@ -40,7 +40,7 @@ static void *write_records(void *counter)
         puts_done[writer]++;
         check(writer, number);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Reads recent records, which are the ones on their way to a file. */
@@ -79,12 +79,12 @@ int main(void)
 
     store_open(&database, THRESHOLD);
     for (size_t i = 0; i < WRITERS + READERS; i++)
-        if (pthread_create(&threads[i], NULL, i < WRITERS ? write_records : read_records,
+        if (pthread_create(&threads[i], nullptr, i < WRITERS ? write_records : read_records,
                            &puts_done[i % WRITERS]) != 0)
             errx(EXIT_FAILURE, "cannot start a thread");
     for (size_t i = 0; i < WRITERS + READERS; i++) {
         finished = i >= WRITERS;
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     }
     store_finish(&database);
     check_runs();

@@ -55,11 +55,11 @@ static inline node *advance(node_link **links, size_t level, uint64_t key)
 static inline const record *skiplist_find(skiplist *list, uint64_t key)
 {
     node_link *links = list->first;
-    node *next = NULL;
+    node *next = nullptr;
 
     for (size_t level = MAX_HEIGHT; level--;)
         next = advance(&links, level, key);
-    return next && next->record.key == key ? &next->record : NULL;
+    return next && next->record.key == key ? &next->record : nullptr;
 }
 
 /* `fresh` has node_size bytes, and its record is filled in. */

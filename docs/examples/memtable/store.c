@@ -26,16 +26,16 @@ static bool try_put(store *self, const record *given)
         fresh->record = *given;
         skiplist_insert(gsv_rolling_root(generation), fresh);
     }
-    if (gsv_rolling_swap_with(self->memtables, generation, self->threshold, NULL, &retired) == 0)
+    if (gsv_rolling_swap_with(self->memtables, generation, self->threshold, nullptr, &retired) == 0)
         sem_post(&self->to_flush); /* the flusher finds `retired`, and takes over the reference */
     gsv_rolling_leave(self->memtables);
-    return fresh != NULL;
+    return fresh != nullptr;
 }
 
 void store_put(store *self, const record *given)
 {
     while (!try_put(self, given))
-        poll(NULL, 0, 1); /* outside the section, so that the flusher can catch up */
+        poll(nullptr, 0, 1); /* outside the section, so that the flusher can catch up */
 }
 
 static int compare(const void *key, const void *element)
@@ -48,7 +48,7 @@ static int compare(const void *key, const void *element)
 /* From the newest to the oldest, which is the way that records move. */
 bool store_get(store *self, uint64_t key, record *found)
 {
-    const record *match = NULL;
+    const record *match = nullptr;
 
     for (gsv_shared *generation = gsv_rolling_enter(self->memtables); generation && !match;
          generation = gsv_rolling_previous(generation))
@@ -58,7 +58,7 @@ bool store_get(store *self, uint64_t key, record *found)
     if (match)
         *found = *match;
     gsv_rolling_leave(self->memtables);
-    return match != NULL;
+    return match != nullptr;
 }
 
 static void write_run(store *self, skiplist *memtable)
@@ -69,13 +69,13 @@ static void write_run(store *self, skiplist *memtable)
     if (!written || !file)
         err(EXIT_FAILURE, "cannot start a run");
     *written = (run){.older = atomic_load(&self->runs)};
-    for (node *each = memtable->first[0], *last = NULL; each; last = each, each = each->next[0])
+    for (node *each = memtable->first[0], *last = nullptr; each; last = each, each = each->next[0])
         if (!last || last->record.key != each->record.key)
             written->count += fwrite(&each->record, sizeof(record), 1, file);
     if (fflush(file) != 0 || ferror(file))
         err(EXIT_FAILURE, "cannot write a run");
     written->records =
-        mmap(NULL, written->count * sizeof(record), PROT_READ, MAP_SHARED, fileno(file), 0);
+        mmap(nullptr, written->count * sizeof(record), PROT_READ, MAP_SHARED, fileno(file), 0);
     if (written->records == MAP_FAILED)
         err(EXIT_FAILURE, "cannot map a run");
     fclose(file);
@@ -85,7 +85,7 @@ static void write_run(store *self, skiplist *memtable)
 /* Flushing in order of age keeps an old value from hiding a newer one. */
 static gsv_shared *oldest_retired(gsv_rolling *memtables)
 {
-    gsv_shared *oldest = NULL;
+    gsv_shared *oldest = nullptr;
 
     for (gsv_shared *each = gsv_rolling_enter(memtables); (each = gsv_rolling_previous(each));)
         oldest = each;
@@ -112,7 +112,7 @@ static void *run_flusher(void *argument)
             continue; /* a signal */
         gsv_shared *retired = oldest_retired(self->memtables);
         if (!retired)
-            return NULL;
+            return nullptr;
         flush(self, retired);
     }
 }
@@ -126,7 +126,7 @@ void store_open(store *self, size_t threshold)
         .visible_until_released = true,
     });
     if (!self->memtables || sem_init(&self->to_flush, 0, 0) != 0 ||
-        (errno = pthread_create(&self->flusher, NULL, run_flusher, self)) != 0)
+        (errno = pthread_create(&self->flusher, nullptr, run_flusher, self)) != 0)
         err(EXIT_FAILURE, "cannot open the store");
 }
 
@@ -135,9 +135,9 @@ void store_finish(store *self)
     gsv_shared *retired;
 
     sem_post(&self->to_flush); /* once more than there are memtables to flush */
-    pthread_join(self->flusher, NULL);
-    while (gsv_rolling_swap(self->memtables, NULL, &retired) != 0)
-        poll(NULL, 0, 1);
+    pthread_join(self->flusher, nullptr);
+    while (gsv_rolling_swap(self->memtables, nullptr, &retired) != 0)
+        poll(nullptr, 0, 1);
     flush(self, retired);
 }
 

@@ -8,7 +8,7 @@ bool parse_with_expat(gsv_arena *arena, const char *text, int length, element_fn
     static const XML_Memory_Handling_Suite hooks = {gsv_hook_malloc, gsv_hook_realloc,
                                                     gsv_hook_free};
     gsv_arena *previous = gsv_hook_bind(arena);
-    XML_Parser parser = XML_ParserCreate_MM(NULL, &hooks, NULL);
+    XML_Parser parser = XML_ParserCreate_MM(nullptr, &hooks, nullptr);
     bool parsed = false;
 
     if (parser) {

@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <setjmp.h>
 
-static _Thread_local jmp_buf *way_out;
+static thread_local jmp_buf *way_out;
 
 void install_jansson_hooks(void)
 {
@@ -21,13 +21,13 @@ void leave_jansson(gsv_failure why, void *context)
 json_t *parse_with_jansson(gsv_arena *arena, const char *text, size_t length, json_error_t *error)
 {
     gsv_arena *previous = gsv_hook_bind(arena);
-    json_t *volatile document = NULL;
+    json_t *volatile document = nullptr;
     jmp_buf out_of_memory;
 
     way_out = &out_of_memory;
     if (setjmp(out_of_memory) == 0)
         document = json_loadb(text, length, 0, error);
-    way_out = NULL;
+    way_out = nullptr;
     gsv_hook_bind(previous);
     return document;
 }

@@ -16,7 +16,7 @@ bool read_with_libxml2(gsv_arena *arena, input_fn *input, node_fn *on_node, void
 {
     const int options = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING;
     gsv_arena *previous = gsv_hook_bind(arena);
-    xmlTextReader *reader = xmlReaderForIO(input, NULL, data, NULL, NULL, options);
+    xmlTextReader *reader = xmlReaderForIO(input, nullptr, data, nullptr, nullptr, options);
     int status = -1;
 
     while (reader && (status = xmlTextReaderRead(reader)) == 1)

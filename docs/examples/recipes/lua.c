@@ -14,11 +14,11 @@ lua_State *start_lua(gsv_arena *arena)
     lua_State *lua = lua_newstate(gsv_hook_lua, arena);
 
     if (!lua)
-        return NULL;
+        return nullptr;
     /* Outside a protected call, Lua aborts when it runs out of memory. */
     lua_pushcfunction(lua, open_libraries);
     if (lua_pcall(lua, 0, 0, 0) == LUA_OK)
         return lua;
     lua_close(lua);
-    return NULL;
+    return nullptr;
 }

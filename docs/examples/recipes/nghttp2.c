@@ -29,5 +29,6 @@ nghttp2_session *serve_with_nghttp2(gsv_arena *arena, const nghttp2_session_call
     nghttp2_mem hooks = {arena, allocate, release, allocate_zero, reallocate};
     nghttp2_session *session;
 
-    return nghttp2_session_server_new3(&session, callbacks, data, NULL, &hooks) ? NULL : session;
+    int status = nghttp2_session_server_new3(&session, callbacks, data, nullptr, &hooks);
+    return status ? nullptr : session;
 }

@@ -32,7 +32,7 @@ static int start(void *data)
 bool install_sqlite_hooks(void)
 {
     sqlite3_mem_methods hooks = {allocate, gsv_hook_free, reallocate, size_of,
-                                 round_up, start,         NULL,       NULL};
+                                 round_up, start,         nullptr,    nullptr};
 
     /* Initialising now puts SQLite's own lasting state on the heap. */
     return sqlite3_config(SQLITE_CONFIG_MALLOC, &hooks) == SQLITE_OK &&
@@ -49,7 +49,7 @@ sqlite3 *open_with_sqlite(gsv_arena *arena)
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
     } else {
         sqlite3_close(database);
-        database = NULL;
+        database = nullptr;
     }
     gsv_hook_bind(previous);
     return database;
@@ -59,7 +59,7 @@ int execute_with_sqlite(gsv_arena *arena, sqlite3 *database, const char *sql, ro
                         void *data)
 {
     gsv_arena *previous = gsv_hook_bind(arena);
-    int status = sqlite3_exec(database, sql, on_row, data, NULL);
+    int status = sqlite3_exec(database, sql, on_row, data, nullptr);
 
     gsv_hook_bind(previous);
     return status;

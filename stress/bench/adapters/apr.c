@@ -26,7 +26,7 @@ static apr_allocator_t *new_allocator(void)
 
     apr_allocator_create(&allocator);
     if (setting_is("mutex")) {
-        apr_pool_create(&for_good, NULL);
+        apr_pool_create(&for_good, nullptr);
         apr_thread_mutex_create(&mutex, APR_THREAD_MUTEX_DEFAULT, for_good);
         apr_allocator_mutex_set(allocator, mutex);
     }
@@ -35,11 +35,11 @@ static apr_allocator_t *new_allocator(void)
 
 INLINE void create(arena *self)
 {
-    static _Thread_local apr_allocator_t *allocator;
+    static thread_local apr_allocator_t *allocator;
 
     if (!allocator)
         allocator = new_allocator();
-    apr_pool_create_unmanaged_ex(self, NULL, allocator);
+    apr_pool_create_unmanaged_ex(self, nullptr, allocator);
 }
 
 INLINE void reset(arena *self)
@@ -52,12 +52,12 @@ INLINE void destroy(arena *self)
     apr_pool_destroy(*self);
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return *self;
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return apr_palloc(from, size);

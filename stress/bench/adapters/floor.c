@@ -25,8 +25,8 @@ static void prepare(void)
     madvise(region, size, MADV_HUGEPAGE); /* a kernel without them has none for gsvheap either */
 }
 
-INLINE void destroy(UNUSED arena *self) {}
-INLINE void leave(UNUSED way from) {}
+INLINE void destroy([[maybe_unused]] arena *self) {}
+INLINE void leave([[maybe_unused]] way from) {}
 
 #ifdef FETCH_ADD
 INLINE void reset(arena *self)
@@ -34,7 +34,7 @@ INLINE void reset(arena *self)
     self->next = region;
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return self;
 }
@@ -45,9 +45,9 @@ INLINE void *allocate(way from, size_t size)
     return __atomic_fetch_add(&from->next, (ptrdiff_t)aligned_size(size), __ATOMIC_RELAXED);
 }
 #else
-INLINE void reset(UNUSED arena *self) {}
+INLINE void reset([[maybe_unused]] arena *self) {}
 
-INLINE way join(UNUSED arena *self, size_t seat)
+INLINE way join([[maybe_unused]] arena *self, size_t seat)
 {
     static arena seats[MOST_SEATS];
 

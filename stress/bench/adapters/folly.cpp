@@ -27,12 +27,12 @@ INLINE void reset(arena *self)
     create(self);
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return self->get();
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return from->allocate(size);

@@ -24,12 +24,12 @@ INLINE void leave(way from)
 
 typedef gsv_arena *way;
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return ARENA_OF(self);
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 #endif
 
 INLINE void *allocate(way from, size_t size)
@@ -53,7 +53,7 @@ INLINE void *allocate(way from, size_t size)
 #define MARK(from, mark) gsv_mark mark = gsv_arena_mark(from)
 #define REWIND gsv_arena_rewind
 #define CLEANUP(from, object) gsv_add_cleanup(from, clean_up, object)
-#define CHILD(from) gsv_arena_child(from, NULL)
+#define CHILD(from) gsv_arena_child(from, nullptr)
 #define IN_CHILD gsv_alloc
 #define END_CHILD gsv_arena_destroy
 #define USED gsv_arena_used

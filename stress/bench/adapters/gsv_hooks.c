@@ -6,7 +6,7 @@
 typedef gsv_arena *way;
 
 /* The way is the arena that was bound before. */
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return gsv_hook_bind(self);
 }
@@ -16,7 +16,7 @@ INLINE void leave(way before)
     gsv_hook_bind(before);
 }
 
-INLINE void *allocate(UNUSED way from, size_t size)
+INLINE void *allocate([[maybe_unused]] way from, size_t size)
 {
     return gsv_hook_malloc(size);
 }

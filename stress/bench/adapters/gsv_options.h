@@ -16,7 +16,7 @@ static void prepare(void)
 {
     static char buffer[BUFFER_SIZE] OWN_LINES;
 
-    options = strcmp(job.setting, "defaults") == 0 ? NULL : &chosen;
+    options = strcmp(job.setting, "defaults") == 0 ? nullptr : &chosen;
     chosen.align = setting_is("defaults") ? 0 : ALIGNMENT;
     chosen.limit = setting_is("limit") ? (size_t)1 << 30 : 0;
     chosen.small_start = setting_is("small");

@@ -23,19 +23,19 @@ INLINE void destroy(arena *self)
 
 INLINE void reset(arena *self)
 {
-    int error =
-        setting_is("deferred") ? gsv_rolling_swap(*self, NULL, NULL) : gsv_rolling_reset(*self);
+    int error = setting_is("deferred") ? gsv_rolling_swap(*self, nullptr, nullptr)
+                                       : gsv_rolling_reset(*self);
 
     if (error && error != EBUSY)
         fail("cannot roll: %s", strerror(error));
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return gsv_rolling_enter(*self);
 }
 
-INLINE void leave(UNUSED way from)
+INLINE void leave([[maybe_unused]] way from)
 {
     gsv_rolling_leave(rolling);
 }

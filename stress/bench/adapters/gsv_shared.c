@@ -3,12 +3,12 @@
 
 typedef gsv_shared *way;
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return *self;
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 
 #ifdef DIRECT
 INLINE void *allocate(way from, size_t size)
@@ -29,7 +29,7 @@ INLINE void *allocate(way from, size_t size)
 #define PRINTF gsv_shared_printf
 #define RESIZE gsv_shared_resize
 #define CLEANUP(from, object) gsv_shared_add_cleanup(from, clean_up, object)
-#define CHILD(from) gsv_shared_child(from, NULL)
+#define CHILD(from) gsv_shared_child(from, nullptr)
 #define IN_CHILD gsv_alloc
 #define END_CHILD gsv_arena_destroy
 #define USED gsv_shared_used

@@ -29,15 +29,15 @@ static void prepare(void)
         lists[seat].objects = objects + seat * each;
 }
 
-INLINE void create(UNUSED arena *self) {}
-INLINE void reset(UNUSED arena *self) {}
-INLINE void destroy(UNUSED arena *self) {}
-INLINE way join(UNUSED arena *self, size_t seat)
+INLINE void create([[maybe_unused]] arena *self) {}
+INLINE void reset([[maybe_unused]] arena *self) {}
+INLINE void destroy([[maybe_unused]] arena *self) {}
+INLINE way join([[maybe_unused]] arena *self, size_t seat)
 {
     return &lists[seat];
 }
 
-INLINE void *allocate(UNUSED way from, size_t size)
+INLINE void *allocate([[maybe_unused]] way from, size_t size)
 {
     return malloc(size);
 }
@@ -56,7 +56,7 @@ INLINE void leave(way from)
 INLINE void *allocate_aligned(size_t size, size_t align)
 {
     void *object;
-    return posix_memalign(&object, align, size) == 0 ? object : NULL;
+    return posix_memalign(&object, align, size) == 0 ? object : nullptr;
 }
 
 __attribute__((format(printf, 1, 2))) static char *format_string(const char *format, ...)
@@ -67,7 +67,7 @@ __attribute__((format(printf, 1, 2))) static char *format_string(const char *for
     va_start(arguments, format);
     int length = vasprintf(&string, format, arguments);
     va_end(arguments);
-    return length < 0 ? NULL : string;
+    return length < 0 ? nullptr : string;
 }
 
 #define REMEMBER(from, object) ((from)->objects[(from)->count++] = (object))

@@ -27,7 +27,7 @@ INLINE void insert(skiplist *table, node *fresh, const record *given)
 
 static gsv_rolling *rolling;
 
-static int build(gsv_shared *generation, void **root, UNUSED void *context)
+static int build(gsv_shared *generation, void **root, [[maybe_unused]] void *context)
 {
     *root = gsv_shared_alloc_zero(generation, 1, sizeof(skiplist));
     return !*root;
@@ -47,7 +47,7 @@ INLINE void put(const record *given)
 
     insert(gsv_rolling_root(generation), gsv_shared_alloc(generation, node_size(given->key)),
            given);
-    gsv_rolling_swap_with(rolling, generation, FULL, NULL, NULL);
+    gsv_rolling_swap_with(rolling, generation, FULL, nullptr, nullptr);
     gsv_rolling_leave(rolling);
 }
 
@@ -117,13 +117,13 @@ static void await_frees(void)
 
 INLINE void put(const record *given)
 {
-    static _Thread_local size_t uncounted; /* so that the threads seldom meet on the size */
+    static thread_local size_t uncounted; /* so that the threads seldom meet on the size */
     size_t size = node_size(given->key);
 
     urcu_bp_read_lock();
     struct table *table = current;
     char *memory = malloc(head_size + size);
-    insert(&table->list, memory ? (node *)(void *)(memory + head_size) : NULL, given);
+    insert(&table->list, memory ? (node *)(void *)(memory + head_size) : nullptr, given);
     if ((uncounted += size) >= FULL / 256) {
         size_t before = atomic_fetch_add(&table->size, uncounted);
         if (before < FULL && before + uncounted >= FULL)
@@ -142,7 +142,7 @@ static void print_peak(void)
 
     while (file && fgets(line, sizeof line, file))
         if (strncmp(line, label, strlen(label)) == 0)
-            printf("peak %.0f\n", 1024 * strtod(line + strlen(label), NULL));
+            printf("peak %.0f\n", 1024 * strtod(line + strlen(label), nullptr));
     if (file)
         fclose(file);
 }
@@ -156,8 +156,8 @@ static void begin(void)
 /* Each thread's keys ascend, in a range of its own, until `factor` scatters them. */
 INLINE void put_keys(uint64_t factor, size_t thread, size_t cycles)
 {
-    static _Thread_local uint64_t number;
-    record made = {0};
+    static thread_local uint64_t number;
+    record made = {};
 
     for (size_t left = cycles * job.count; left; left--) {
         made.key = ((uint64_t)thread << 48 | number++) * factor;
@@ -181,5 +181,5 @@ static void ascending_keys(size_t thread, size_t cycles)
 const struct workload workloads[] = {
     {"random-keys", begin, random_keys, false},
     {"ascending-keys", begin, ascending_keys, false},
-    {NULL, NULL, NULL, false},
+    {nullptr, nullptr, nullptr, false},
 };

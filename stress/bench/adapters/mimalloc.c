@@ -24,12 +24,12 @@ INLINE void reset(arena *self)
     create(self);
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return mi_heap_theap(*self);
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return mi_theap_malloc(from, size);

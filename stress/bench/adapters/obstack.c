@@ -31,15 +31,15 @@ INLINE void reset(arena *self)
 
 INLINE void destroy(arena *self)
 {
-    obstack_free(&self->stack, NULL);
+    obstack_free(&self->stack, nullptr);
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return &self->stack;
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return obstack_alloc(from, (int)size);

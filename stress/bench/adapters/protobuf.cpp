@@ -39,12 +39,12 @@ INLINE void destroy(arena *self)
     self->destroy();
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return self->get();
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return from->AllocateAligned(size, ALIGNMENT);

@@ -4,14 +4,14 @@
 
 using way = std::pmr::memory_resource *;
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     way from = self->resource.get();
     __asm__("" : "+r"(from)); // hides the type
     return from;
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return from->allocate(size, ALIGNMENT);

@@ -19,13 +19,13 @@ INLINE void reset(arena *self)
     pthread_rwlock_unlock(&guard.lock);
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     pthread_rwlock_rdlock(&guard.lock);
     return *self;
 }
 
-INLINE void leave(UNUSED way from)
+INLINE void leave([[maybe_unused]] way from)
 {
     pthread_rwlock_unlock(&guard.lock);
 }

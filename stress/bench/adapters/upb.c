@@ -34,7 +34,7 @@ INLINE void start(arena *self)
 
 INLINE void create(arena *self)
 {
-    self->first = kept ? malloc(job.block) : NULL;
+    self->first = kept ? malloc(job.block) : nullptr;
     start(self);
 }
 
@@ -51,12 +51,12 @@ INLINE void destroy(arena *self)
         free(self->first);
 }
 
-INLINE way join(arena *self, UNUSED size_t seat)
+INLINE way join(arena *self, [[maybe_unused]] size_t seat)
 {
     return self->upb;
 }
 
-INLINE void leave(UNUSED way from) {}
+INLINE void leave([[maybe_unused]] way from) {}
 INLINE void *allocate(way from, size_t size)
 {
     return upb_Arena_Malloc(from, size);

@@ -48,7 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
     steps("--build-only", action="store_true", help="build what the rows need and stop")
     steps("--no-build", action="store_true", help="run the programs as they were last built")
     add("--no-callgrind", action="store_true", help="do not count the headline's instructions")
-    add("--compiler", choices=build.CXX, default="gcc", help="of everything (default: gcc)")
+    add("--compiler", choices=build.COMPILERS, default="gcc", help="of everything (default: gcc)")
     add("--allocators", type=patterns, metavar="A,B",
         help="only these peers, such as 'APR,pmr*', or 'none'; gsvheap and the floor always run")
     add("--rounds", type=positive(int), default=7, metavar="N",
@@ -149,7 +149,7 @@ def main() -> int:
         print("\n".join(f"{row.name:32}{row.title}" for row in rows))
         return 0
 
-    conditions = report.describe_machine(options.compiler)
+    conditions = report.describe_machine(build.COMPILERS[options.compiler]["CC"])
     conditions.update(rounds=str(options.rounds), seed=str(options.seed))
     programs = get_programs(rows, options)
     if options.build_only:

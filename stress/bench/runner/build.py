@@ -12,7 +12,7 @@ from typing import Optional, Union
 
 BENCH = Path(__file__).resolve().parents[1]
 ROOT = BENCH.parents[1]
-CXX = {"gcc": "g++", "clang": "clang++"}
+COMPILERS = {"gcc": {"CC": "gcc", "CXX": "g++"}, "clang": {"CC": "clang-22", "CXX": "clang++-22"}}
 
 
 def run(*command: Union[str, Path], env: Optional[dict[str, str]] = None) -> str:
@@ -59,7 +59,7 @@ def build(directory: Path, compiler: str, prefix: Optional[Path], wanted: set[st
     if not (configured.exists() and configured.read_text() == peers):
         shutil.rmtree(directory, ignore_errors=True)
         run("meson", "setup", directory, ROOT, "-Dbench=true", "-Dstress=disabled", peers,
-            env={**os.environ, "CC": compiler, "CXX": CXX[compiler]})
+            env={**os.environ, **COMPILERS[compiler]})
         configured.write_text(peers)
 
     print(f"Building with {compiler}", file=sys.stderr)

@@ -73,7 +73,7 @@ static struct document *begin_document(struct worker *worker)
     audit_refusal(worker, gsv_shared_failure(document->arena));
     gsv_shared_unref(document->arena);
     end_document(document);
-    return NULL;
+    return nullptr;
 }
 
 static void begin_stream(struct worker *worker, struct connection *own, struct document *document)
@@ -88,7 +88,7 @@ static void begin_stream(struct worker *worker, struct connection *own, struct d
     }
     if (document && gsv_arena_retain(child, document->arena) != 0) {
         audit_refusal(worker, gsv_arena_failure(child));
-        document = NULL;
+        document = nullptr;
     }
     if (document)
         atomic_fetch_add_explicit(&document->readers, 1, memory_order_relaxed);
@@ -108,7 +108,7 @@ static void use_stream(struct worker *worker, const struct stream *stream)
     batch_resize(worker, stream->batch, stream->arena, objects / 4);
     batch_fill(worker, stream->batch, stream->arena, objects);
 
-    gsv_arena *grandchild = gsv_arena_child(stream->arena, NULL);
+    gsv_arena *grandchild = gsv_arena_child(stream->arena, nullptr);
     if (grandchild)
         batch_fill(worker, stream->batch, grandchild, objects);
     else
@@ -148,12 +148,12 @@ static void change_limit(struct worker *worker, struct connection *own)
 /* Returns whether the run goes on. */
 static bool serve(struct worker *worker, struct connection *own)
 {
-    struct document *document = NULL;
+    struct document *document = nullptr;
     bool going = true;
 
     for (size_t i = 0; i < STREAMS_PER_CONNECTION && (going = next_cycle(worker)); i++) {
         if (i % STREAMS_PER_DOCUMENT == 0) {
-            gsv_shared_unref(document ? document->arena : NULL);
+            gsv_shared_unref(document ? document->arena : nullptr);
             document = begin_document(worker);
             change_limit(worker, own);
         }
@@ -164,7 +164,7 @@ static bool serve(struct worker *worker, struct connection *own)
         if (one_in(worker, 2))
             end_stream(worker, another_worker(worker));
     }
-    gsv_shared_unref(document ? document->arena : NULL);
+    gsv_shared_unref(document ? document->arena : nullptr);
     /* Ending a parent must not overlap with a call on its child. */
     while (own->open)
         if (!end_stream(worker, worker))
@@ -177,7 +177,7 @@ static void work(struct worker *worker)
     const struct run *run = worker->run;
 
     for (bool going = true; going;) {
-        struct connection own = {.shared = one_in(worker, 2) ? shared_open(run) : NULL};
+        struct connection own = {.shared = one_in(worker, 2) ? shared_open(run) : nullptr};
 
         arena_open(run, &own.arena);
         going = serve(worker, &own);

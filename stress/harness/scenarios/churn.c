@@ -32,20 +32,21 @@ static void *live_briefly(void *context)
         gsv_shared_unref(shared);
     }
     batch_fill_shared(worker, family->inheritance, family->legacy, run->objects);
-    return NULL;
+    return nullptr;
 }
 
 static void work(struct worker *worker)
 {
     size_t count = worker->run->objects;
-    struct family family = {worker, batch_new(count), NULL, batch_new(count * THREADS_PER_LEGACY)};
+    struct family family = {worker, batch_new(count), nullptr,
+                            batch_new(count * THREADS_PER_LEGACY)};
 
     for (bool going = true; going;) {
         family.legacy = shared_open(worker->run);
         for (size_t i = 0; i < THREADS_PER_LEGACY && (going = next_cycle(worker)); i++) {
             pthread_t thread;
-            succeed(pthread_create(&thread, NULL, live_briefly, &family), "start a thread");
-            pthread_join(thread, NULL);
+            succeed(pthread_create(&thread, nullptr, live_briefly, &family), "start a thread");
+            pthread_join(thread, nullptr);
         }
         batch_retire(worker, family.inheritance);
         gsv_shared_unref(family.legacy);

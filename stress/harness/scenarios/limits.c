@@ -76,7 +76,7 @@ static void *monitor(void *context)
             gsv_pool_trim(run->settings.arena.pool, 0);
         sleep_us(MONITOR_PAUSE_US);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void start(struct run *run)
@@ -85,7 +85,7 @@ static void start(struct run *run)
 
     common.tenant = needed(gsv_pool_create(&tenant));
     common.current = shared_open(run);
-    succeed(pthread_create(&common.monitor, NULL, monitor, run), "start a thread");
+    succeed(pthread_create(&common.monitor, nullptr, monitor, run), "start a thread");
 }
 
 static void settle(void *data)
@@ -99,7 +99,7 @@ static void fill_common(struct worker *worker, struct batch *batch)
     gsv_shared *shared = hold_current();
 
     batch_fill_shared(worker, batch, shared, worker->run->objects);
-    if (gsv_shared_add_cleanup(shared, settle, NULL))
+    if (gsv_shared_add_cleanup(shared, settle, nullptr))
         atomic_fetch_add_explicit(&common.cleanups_due, 1, memory_order_relaxed);
     else
         audit_refusal(worker, gsv_shared_failure(shared));
@@ -141,7 +141,7 @@ static void work(struct worker *worker)
 static void finish(struct run *run)
 {
     (void)run;
-    pthread_join(common.monitor, NULL);
+    pthread_join(common.monitor, nullptr);
     gsv_shared_unref(common.current);
     gsv_pool_destroy(common.tenant);
     REQUIRE(common.cleanups_due == 0, "a shared arena's cleanups did not each run once");

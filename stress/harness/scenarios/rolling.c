@@ -110,11 +110,11 @@ static void read_visits(const struct root *root, size_t number)
 /* Called inside a section, which it leaves. Returns 0, or why the generation was not replaced. */
 static int roll(struct worker *worker, gsv_shared *generation)
 {
-    enum { BY_RESET, BY_STEPS, CHOICES = 256 }; /* the rest do not block */
+    enum { BY_RESET = 0, BY_STEPS = 1, CHOICES = 256 }; /* the rest do not block */
     size_t how = random_below(&worker->random, CHOICES);
     const struct root *root = gsv_rolling_root(generation);
     size_t number = root->number;
-    gsv_shared *retired = NULL;
+    gsv_shared *retired = nullptr;
     int error = how == BY_RESET ? 0 : gsv_rolling_swap(rolling, generation, &retired);
 
     gsv_rolling_leave(rolling);

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
+#define WRAP(name) typeof(name) __real_##name, __wrap_##name
 WRAP(gsv_arena_init);
 WRAP(gsv_arena_retain);
 WRAP(gsv_arena_stats);
@@ -31,8 +31,9 @@ static bool broken(const char *how)
 /* Memory that no statistic knows of. */
 static void lose(size_t size)
 {
-    (void)mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
-               0);
+    if (mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+             0) == MAP_FAILED)
+        abort();
 }
 
 void *__wrap_gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
@@ -42,20 +43,20 @@ void *__wrap_gsv_detail_alloc(gsv_arena *arena, size_t size, size_t align)
     while (broken("hang"))
         pause();
     if (broken("refusal"))
-        return NULL;
+        return nullptr;
     char *object = __real_gsv_detail_alloc(arena, size + 1, align);
     return object + broken("alignment");
 }
 
 void *__wrap_gsv_shared_alloc_direct(gsv_shared *shared, size_t size)
 {
-    static _Thread_local char *previous;
+    static thread_local char *previous;
     char *object = __real_gsv_shared_alloc_direct(shared, 2 * size);
 
     if (broken("contents") && previous)
         previous[3] = 0; /* neither its first byte nor its last */
     char *result = broken("overlap") && previous ? previous + size / 2 : object;
-    previous = previous ? NULL : object;
+    previous = previous ? nullptr : object;
     return result;
 }
 

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 4.4)
 project(user C)
 
 foreach(unmet 0.0.1...<0.1 0.999 999)

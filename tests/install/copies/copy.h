@@ -15,7 +15,7 @@
     X(gsv_pool_create) X(gsv_pool_destroy) X(gsv_pool_trim) X(gsv_pool_stats)
 /* clang-format on */
 
-#define FIELD(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+#define FIELD(name) typeof(name) *name; // NOLINT(bugprone-macro-parentheses)
 
 struct copy {
     void *(*inline_alloc)(gsv_shared *shared, size_t size);

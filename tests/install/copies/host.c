@@ -55,7 +55,7 @@ static void keep_to_each_copy(void *unused, size_t thread)
 
     (void)unused;
     if (thread < COPIES)
-        REQUIRE(copies[first].gsv_shared_resize(arenas[first], NULL, 0, 8));
+        REQUIRE(copies[first].gsv_shared_resize(arenas[first], nullptr, 0, 8));
     for (size_t i = 0; i < OBJECTS; i++) {
         size_t which = (first + i) % COPIES;
 
@@ -96,10 +96,11 @@ static void *allocate_any_way(uint64_t *seed, gsv_arena *single, size_t size)
 static void pass_between_copies(void *round, size_t thread)
 {
     uint64_t seed = test_seed() + *(size_t *)round * THREADS + thread;
-    gsv_arena own, lane, *child = any_copy(&seed)->gsv_shared_child(arenas[thread % COPIES], NULL);
+    gsv_arena own, lane,
+        *child = any_copy(&seed)->gsv_shared_child(arenas[thread % COPIES], nullptr);
     gsv_arena *singles[] = {&own, &lane, child};
 
-    REQUIRE(child && any_copy(&seed)->gsv_arena_init(&own, NULL) == 0);
+    REQUIRE(child && any_copy(&seed)->gsv_arena_init(&own, nullptr) == 0);
     REQUIRE(any_copy(&seed)->gsv_alloc(&own, 1));
     any_copy(&seed)->gsv_arena_reset(&own);
     any_copy(&seed)->gsv_arena_attach(&lane, arenas[thread % COPIES]);
@@ -140,21 +141,21 @@ int main(int argc, char **argv)
     copies[0].thread_id = thread_id;
     copies[0].gsv_shared_create = gsv_shared_create;
     copies[0].gsv_shared_unref = gsv_shared_unref;
-    pthread_barrier_init(&barrier, NULL, THREADS);
+    pthread_barrier_init(&barrier, nullptr, THREADS);
 
     for (size_t i = 0; i < COPIES; i++)
-        REQUIRE(arenas[i] = copies[i].gsv_shared_create(NULL));
-    run_threads(THREADS, keep_to_each_copy, NULL);
+        REQUIRE(arenas[i] = copies[i].gsv_shared_create(nullptr));
+    run_threads(THREADS, keep_to_each_copy, nullptr);
 
     /* Each round's threads inherit the ids of the last round's, and its blocks. */
-    gsv_pool *pool = copies[1].gsv_pool_create(NULL);
+    gsv_pool *pool = copies[1].gsv_pool_create(nullptr);
     for (size_t round = 0; round < 2; round++) {
         run_threads(THREADS, pass_between_copies, &round);
         REQUIRE(copies[1 + round].gsv_shared_reset(arenas[2]) == 0);
         for (size_t i = 0; i < 2; i++) {
             copies[i + 1].gsv_shared_unref(arenas[i]);
             REQUIRE(arenas[i] =
-                        copies[i].gsv_shared_create(&(gsv_options){.pool = i ? NULL : pool}));
+                        copies[i].gsv_shared_create(&(gsv_options){.pool = i ? nullptr : pool}));
         }
     }
     for (size_t i = 0; i < COPIES; i++)
@@ -164,8 +165,8 @@ int main(int argc, char **argv)
     REQUIRE(copies[2].gsv_pool_stats(pool).used == 0);
     copies[2].gsv_pool_destroy(pool);
     for (size_t i = 1; i < COPIES; i++) {
-        copies[i].gsv_pool_trim(NULL, 0);
-        REQUIRE(copies[i].gsv_pool_stats(NULL).held == 0);
+        copies[i].gsv_pool_trim(nullptr, 0);
+        REQUIRE(copies[i].gsv_pool_stats(nullptr).held == 0);
     }
     return 0;
 }

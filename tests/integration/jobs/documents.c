@@ -23,10 +23,10 @@ bool jansson_job(gsv_arena *arena, struct work work, uint64_t *digest)
 
     if (arena) {
         install_jansson_hooks();
-        document = parse_with_jansson(arena, text.bytes, text.length, NULL);
+        document = parse_with_jansson(arena, text.bytes, text.length, nullptr);
     } else {
         json_set_alloc_funcs(malloc, free);
-        document = json_loadb(text.bytes, text.length, 0, NULL);
+        document = json_loadb(text.bytes, text.length, 0, nullptr);
     }
     if (!document)
         return false;
@@ -45,7 +45,7 @@ bool cjson_job(gsv_arena *arena, struct work work, uint64_t *digest)
         install_cjson_hooks();
         document = parse_with_cjson(arena, text.bytes, text.length);
     } else {
-        cJSON_InitHooks(NULL);
+        cJSON_InitHooks(nullptr);
         document = cJSON_ParseWithLength(text.bytes, text.length);
     }
     if (!document)
@@ -73,7 +73,7 @@ bool expat_job(gsv_arena *arena, struct work work, uint64_t *digest)
     if (arena)
         return parse_with_expat(arena, text.bytes, (int)text.length, absorb_element, digest);
 
-    XML_Parser parser = XML_ParserCreate(NULL);
+    XML_Parser parser = XML_ParserCreate(nullptr);
     XML_SetUserData(parser, digest);
     XML_SetStartElementHandler(parser, absorb_element);
     bool parsed = XML_Parse(parser, text.bytes, (int)text.length, XML_TRUE) == XML_STATUS_OK;
@@ -87,7 +87,8 @@ static bool absorb_matches(const pcre2_code *code, pcre2_match_data *match, stru
     const size_t *offsets = pcre2_get_ovector_pointer(match);
 
     for (size_t start = 0;; start = offsets[1]) {
-        int pairs = pcre2_match(code, (PCRE2_SPTR)text.bytes, text.length, start, 0, match, NULL);
+        int pairs =
+            pcre2_match(code, (PCRE2_SPTR)text.bytes, text.length, start, 0, match, nullptr);
         if (pairs < 0)
             return pairs == PCRE2_ERROR_NOMATCH;
         absorb(digest, offsets, 2 * (size_t)pairs * sizeof *offsets);
@@ -99,8 +100,8 @@ bool pcre2_job(gsv_arena *arena, struct work work, uint64_t *digest)
     const struct text text = work.text;
     /* The repeated group takes a frame for each character, so the matcher has to grow them. */
     static const char pattern[] = "<!--((?:(?!-->)(?s:.)){1,400})|\"([^\"]*)\"";
-    pcre2_general_context *general = arena ? arena_context_for_pcre2(arena) : NULL;
-    pcre2_compile_context *compiler = general ? pcre2_compile_context_create(general) : NULL;
+    pcre2_general_context *general = arena ? arena_context_for_pcre2(arena) : nullptr;
+    pcre2_compile_context *compiler = general ? pcre2_compile_context_create(general) : nullptr;
     size_t error_offset;
     int error;
 
@@ -109,7 +110,7 @@ bool pcre2_job(gsv_arena *arena, struct work work, uint64_t *digest)
 
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)pattern, strlen(pattern), 0, &error, &error_offset, compiler);
-    pcre2_match_data *match = code ? pcre2_match_data_create_from_pattern(code, general) : NULL;
+    pcre2_match_data *match = code ? pcre2_match_data_create_from_pattern(code, general) : nullptr;
     bool finished = match && absorb_matches(code, match, text, digest);
 
     pcre2_match_data_free(match);
@@ -141,7 +142,7 @@ bool zlib_job(gsv_arena *arena, struct work work, uint64_t *digest)
     const struct text text = work.text;
     size_t room = compressBound(text.length);
     struct text packed = {malloc(room), room}, unpacked = {malloc(room), room};
-    z_stream packer = {0}, unpacker = {0};
+    z_stream packer = {}, unpacker = {};
 
     REQUIRE(packed.bytes && unpacked.bytes);
     if (arena) {

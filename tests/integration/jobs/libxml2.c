@@ -52,7 +52,8 @@ static void absorb_node(void *data, xmlTextReader *reader)
 
 static bool read_on_malloc(struct pass *pass)
 {
-    xmlTextReader *reader = xmlReaderForIO(give_input, NULL, pass, NULL, NULL, XML_PARSE_NONET);
+    xmlTextReader *reader =
+        xmlReaderForIO(give_input, nullptr, pass, nullptr, nullptr, XML_PARSE_NONET);
     int status;
 
     while ((status = xmlTextReaderRead(reader)) == 1)
@@ -65,9 +66,9 @@ bool libxml2_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
     bool finished = true;
 
-    choose_allocator(arena != NULL);
+    choose_allocator(arena != nullptr);
     /* No parser option keeps it from printing that it ran out of memory. */
-    xmlSetGenericErrorFunc(NULL, ignore_error);
+    xmlSetGenericErrorFunc(nullptr, ignore_error);
     for (size_t round = 0; round < work.rounds && finished; round++) {
         struct pass pass = {.rest = work.text};
 

@@ -21,7 +21,7 @@ static int respond(nghttp2_session *session, const nghttp2_frame *frame, void *d
     snprintf(tag, sizeof tag, "\"%x\"", (unsigned)frame->hd.stream_id);
 
     nghttp2_nv headers[] = {header(status, no_content), header(etag, tag)};
-    return nghttp2_submit_response(session, frame->hd.stream_id, headers, 2, NULL);
+    return nghttp2_submit_response(session, frame->hd.stream_id, headers, 2, nullptr);
 }
 
 /* Returns the frame's size. Each request has a new path, which enters the header table. */
@@ -80,15 +80,15 @@ static bool serve(nghttp2_session *session, size_t streams, uint64_t *digest)
 bool nghttp2_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
     nghttp2_session_callbacks *callbacks;
-    nghttp2_session *session = NULL;
+    nghttp2_session *session = nullptr;
 
     if (nghttp2_session_callbacks_new(&callbacks) != 0)
         return false;
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, respond);
     if (arena)
-        session = serve_with_nghttp2(arena, callbacks, NULL);
+        session = serve_with_nghttp2(arena, callbacks, nullptr);
     else
-        nghttp2_session_server_new(&session, callbacks, NULL);
+        nghttp2_session_server_new(&session, callbacks, nullptr);
     nghttp2_session_callbacks_del(callbacks);
 
     bool finished = session && serve(session, work.rounds, digest);

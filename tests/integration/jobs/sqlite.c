@@ -17,7 +17,7 @@ static bool choose_allocator(bool hooks)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     if (hooks)
         return install_sqlite_hooks();
-    return sqlite3_config(SQLITE_CONFIG_MALLOC, &(sqlite3_mem_methods){0}) == SQLITE_OK;
+    return sqlite3_config(SQLITE_CONFIG_MALLOC, &(sqlite3_mem_methods){}) == SQLITE_OK;
 }
 
 static int absorb_row(void *digest, int count, char **values, char **names)
@@ -42,10 +42,10 @@ static void write_statement(char *sql, size_t size, size_t number)
 
 bool sqlite_job(gsv_arena *arena, struct work work, uint64_t *digest)
 {
-    sqlite3 *database = NULL;
+    sqlite3 *database = nullptr;
     char sql[128];
 
-    if (!choose_allocator(arena != NULL))
+    if (!choose_allocator(arena != nullptr))
         return false;
     if (arena)
         database = open_with_sqlite(arena);
@@ -56,7 +56,7 @@ bool sqlite_job(gsv_arena *arena, struct work work, uint64_t *digest)
     for (size_t number = 0; number < work.rounds && status == SQLITE_OK; number++) {
         write_statement(sql, sizeof sql, number);
         status = arena ? execute_with_sqlite(arena, database, sql, absorb_row, digest)
-                       : sqlite3_exec(database, sql, absorb_row, digest, NULL);
+                       : sqlite3_exec(database, sql, absorb_row, digest, nullptr);
     }
     sqlite3_close(database);
     return status == SQLITE_OK;

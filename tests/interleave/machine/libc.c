@@ -25,12 +25,16 @@ void *__wrap_memmove(void *to, const void *from, size_t size)
     return memmove(to, from, size);
 }
 
-void *__wrap_memcpy(void *to, const void *from, size_t size)
-    __attribute__((alias("__wrap_memmove")));
+[[gnu::alias("__wrap_memmove")]] void *__wrap_memcpy(void *, const void *, size_t);
+
+/* Clang calls these where it copies or clears a struct. */
+[[gnu::alias("__wrap_memset")]] void *__tsan_memset(void *, int, size_t);
+[[gnu::alias("__wrap_memmove")]] void *__tsan_memcpy(void *, const void *, size_t);
+[[gnu::alias("__wrap_memmove")]] void *__tsan_memmove(void *, const void *, size_t);
 
 /* Each allocation is a mapping, so that a use after free fails too. */
 struct allocation {
-    _Alignas(max_align_t) size_t mapped_size;
+    alignas(max_align_t) size_t mapped_size;
 };
 
 void *__wrap_malloc(size_t size)

@@ -54,11 +54,11 @@ void print_access(unsigned thread, enum access_kind kind, const void *code)
     snprintf(address, sizeof address, "%tx", (const char *)code - (char *)object.dli_fbase - 1);
     pid_t child = fork();
     if (child == 0) {
-        execlp("addr2line", "addr2line", "-fps", "-e", object.dli_fname, address, (char *)NULL);
+        execlp("addr2line", "addr2line", "-fps", "-e", object.dli_fname, address, (char *)nullptr);
         puts(address);
         _exit(1);
     }
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
 }
 
 void trace_access(const struct access *access, uint64_t seen)
@@ -102,7 +102,7 @@ static uint64_t run(const struct scenario *scenario)
 
     running = scenario->name;
     for (size_t i = 0; i < COUNT_OF(signals); i++)
-        sigaction(signals[i], &action, NULL);
+        sigaction(signals[i], &action, nullptr);
     alarm(STUCK_SECONDS);
     memory_start(scenario);
     scenario->prepare();
@@ -116,14 +116,14 @@ int main(int argc, char **argv)
 {
     const char *pattern = argc > 1 ? argv[1] : "*";
     uint64_t *schedules =
-        mmap(NULL, sizeof *schedules, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof *schedules, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct scenario scenario;
     unsigned matched = 0;
 
     REQUIRE(schedules != MAP_FAILED);
     program = argv[0];
-    replay = argc > 2 ? argv[2] : NULL;
-    setvbuf(stdout, NULL, _IONBF, 0);
+    replay = argc > 2 ? argv[2] : nullptr;
+    setvbuf(stdout, nullptr, _IONBF, 0);
     for (size_t i = 0; select_scenario(i, &scenario); i++) {
         int status;
         if (fnmatch(pattern, scenario.name, 0) != 0)

@@ -83,7 +83,7 @@ void thread_exit(void)
 {
     for (unsigned key = 0; key < keys.count; key++) {
         void *value = threads[current].key_values[key];
-        threads[current].key_values[key] = NULL;
+        threads[current].key_values[key] = nullptr;
         if (value)
             keys.destructors[key](value);
     }

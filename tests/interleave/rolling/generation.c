@@ -10,7 +10,7 @@ struct generation {
 
 atomic_size_t generations_alive;
 bool generations_have_cleanups;
-_Thread_local size_t cleanups_run_here;
+thread_local size_t cleanups_run_here;
 
 int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previous, void *argument,
                          gsv_shared **built)
@@ -21,7 +21,7 @@ int gsv_generation_build(const gsv_rolling_options *options, gsv_shared *previou
     made->head.generation = &made->record;
     made->record.shared = shared;
     made->record.argument = argument;
-    atomic_init(&made->record.previous, options->visible_until_released ? previous : NULL);
+    atomic_init(&made->record.previous, options->visible_until_released ? previous : nullptr);
     int error = options->build(shared, &made->record.root, options->context);
     if (error) {
         free(made);
@@ -47,12 +47,12 @@ void gsv_shared_unref(gsv_shared *shared)
 /* One byte, if it is still mapped. */
 size_t gsv_shared_used(const gsv_shared *shared)
 {
-    return gsv_generation_of(shared) != NULL;
+    return gsv_generation_of(shared) != nullptr;
 }
 
 const char *gsv_rolling_options_error(const gsv_rolling_options *options)
 {
-    return options ? NULL : "the model needs options";
+    return options ? nullptr : "the model needs options";
 }
 
 gsv_rolling_statistics gsv_generation_stats(const gsv_generation *current)

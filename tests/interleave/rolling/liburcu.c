@@ -12,7 +12,7 @@ int urcu_bp_has_sys_membarrier;
 static pthread_mutex_t init_lock, registry_lock, grace_lock;
 static pthread_key_t exit_key;
 static struct urcu_bp_reader records[THREADS + 1];
-static _Thread_local unsigned depth;
+static thread_local unsigned depth;
 static atomic_uint edges[THREADS + 1]; /* how often each thread has entered or left */
 
 static void pass_through(pthread_mutex_t *mutex)
@@ -39,7 +39,7 @@ void urcu_bp_register_thread(void)
 static void unregister_thread(void *unused)
 {
     (void)unused;
-    set_record(NULL);
+    set_record(nullptr);
     pass_through(&init_lock);
 }
 
@@ -115,7 +115,7 @@ static void queue_callback(struct rcu_head *head, void (*callback)(struct rcu_he
 bool run_a_callback(void)
 {
     struct rcu_head *head =
-        atomic_exchange_explicit(&callbacks[callbacks_run], NULL, memory_order_acquire);
+        atomic_exchange_explicit(&callbacks[callbacks_run], nullptr, memory_order_acquire);
 
     if (head) {
         callbacks_run++;

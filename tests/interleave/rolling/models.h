@@ -9,7 +9,7 @@
 
 extern atomic_size_t generations_alive;
 extern bool generations_have_cleanups;
-extern _Thread_local size_t cleanups_run_here;
+extern thread_local size_t cleanups_run_here;
 
 /* liburcu.c */
 

@@ -1,7 +1,7 @@
 /* Sections against each way to roll, the queue of releases, flushing, and fork. */
 #include "models.h"
 
-const char *const concurrency_kit_start = NULL, *const concurrency_kit_end = NULL;
+const char *const concurrency_kit_start = nullptr, *const concurrency_kit_end = nullptr;
 
 static gsv_rolling *rolling, *other;
 static gsv_shared *retired[2];
@@ -31,7 +31,7 @@ static void create(gsv_rolling_options options)
 
 static void prepare(void)
 {
-    create((gsv_rolling_options){0});
+    create((gsv_rolling_options){});
 }
 
 static void prepare_cleanups(void)
@@ -54,7 +54,7 @@ static void verify_destroy(void)
 
 static void verify_all_recycled(void)
 {
-    REQUIRE(generations_alive == (size_t) !!rolling + !!other);
+    REQUIRE(generations_alive == (size_t)!!rolling + !!other);
     verify_destroy();
 }
 
@@ -109,7 +109,7 @@ static void prepare_refusal(void)
 static void swap_if_full(void)
 {
     gsv_shared *seen = gsv_rolling_enter(rolling), *old;
-    int error = gsv_rolling_swap_with(rolling, seen, 1, NULL, &old);
+    int error = gsv_rolling_swap_with(rolling, seen, 1, nullptr, &old);
 
     REQUIRE(error ? !old && (error == EALREADY || error == EBUSY) : old == seen);
     gsv_rolling_leave(rolling);
@@ -153,7 +153,7 @@ static void read_and_finish(void)
 static void swap_twice_in(gsv_rolling *arena)
 {
     for (int round = 0; round < 2; round++)
-        REQUIRE(gsv_rolling_swap(arena, NULL, NULL) == 0 && !cleanups_run_here);
+        REQUIRE(gsv_rolling_swap(arena, nullptr, nullptr) == 0 && !cleanups_run_here);
 }
 
 static void swap_twice(void)
@@ -171,7 +171,7 @@ static void swap_other_twice(void)
 static void destroy(void)
 {
     REQUIRE(gsv_rolling_destroy(rolling) == 0);
-    rolling = NULL;
+    rolling = nullptr;
 }
 
 static void swap_and_destroy(void)
@@ -205,7 +205,7 @@ static void prepare_two_retired(void)
 {
     create((gsv_rolling_options){.visible_until_released = true});
     for (size_t i = 0; i < 2; i++)
-        REQUIRE(gsv_rolling_swap(rolling, NULL, &retired[i]) == 0);
+        REQUIRE(gsv_rolling_swap(rolling, nullptr, &retired[i]) == 0);
 }
 
 /* The swap recycles whatever it can. */
@@ -213,7 +213,7 @@ static void flush(void)
 {
     flushed[thread_number()] = true;
     gsv_rolling_release(rolling, retired[thread_number()]);
-    int error = gsv_rolling_swap(rolling, NULL, NULL);
+    int error = gsv_rolling_swap(rolling, nullptr, nullptr);
     REQUIRE(error == 0 || error == EBUSY);
 }
 

@@ -52,10 +52,10 @@ int __wrap_pthread_detach(void)
 
 bool run_a_created_thread(void)
 {
-    thread_fn *run = atomic_exchange_explicit(&created, NULL, memory_order_acquire);
+    thread_fn *run = atomic_exchange_explicit(&created, nullptr, memory_order_acquire);
 
     if (run)
-        run(NULL);
+        run(nullptr);
     return run;
 }
 

@@ -109,7 +109,7 @@ static void prepare_first_blocks(void)
 static void prepare_guarded(void)
 {
     REQUIRE(gsv_configure("guard=1") == 0);
-    REQUIRE((shared = gsv_shared_create(NULL)));
+    REQUIRE((shared = gsv_shared_create(nullptr)));
     leave_room(0);
 }
 
@@ -122,8 +122,8 @@ static void prepare_used_record(void)
         REQUIRE(gsv_shared_alloc(shared, 1000) && gsv_shared_alloc_direct(shared, 8));
     take_id(1);
     gsv_shared_unref(shared);
-    REQUIRE(gsv_shared_create(NULL) == shared);
-    gsv_pool_trim(NULL, 0);
+    REQUIRE(gsv_shared_create(nullptr) == shared);
+    gsv_pool_trim(nullptr, 0);
 }
 
 static void monitor_slack(void)
@@ -187,5 +187,5 @@ const struct row claim_rows[] = {
      .prepare = prepare_used_record},
     {"table/growth", {collide_in_tables, collide_in_tables}, .arena = ARENA(0)},
     {"table/stats", {collide_near, collide_near, monitor_arena}, .arena = ARENA(0)},
-    {0},
+    {},
 };

@@ -81,7 +81,7 @@ void *open_arena(gsv_arena *arena, size_t size)
     REQUIRE(gsv_arena_init(arena, &(gsv_options){.min_size = size, .pool = pool}) == 0);
     void *object = gsv_alloc(arena, most);
     REQUIRE(gsv_arena_total_size(arena) == (object ? size : 0));
-    return object ? object_add(object, most) : NULL;
+    return object ? object_add(object, most) : nullptr;
 }
 
 void close_arena(gsv_arena *arena, void *object)
@@ -135,7 +135,7 @@ static int unmap_block(void *context, void *block, size_t size)
 static void create_pool(gsv_pool_options options)
 {
     if (row->maps_each_block)
-        options.source = (gsv_source){map_block, unmap_block, NULL};
+        options.source = (gsv_source){map_block, unmap_block, nullptr};
     if (row->is_tenant)
         options.parent = gsv_pool_default();
     REQUIRE((pool = gsv_pool_create(&options)));
@@ -197,7 +197,7 @@ size_t count_served(void)
     size_t count = 0;
 
     for (size_t i = 0; i < THREADS; i++)
-        count += kept[i].object != NULL;
+        count += kept[i].object != nullptr;
     return count;
 }
 
@@ -214,7 +214,7 @@ static void verify(void)
         gsv_arena_destroy(&kept[i].arena);
     verify_pool();
     gsv_pool_destroy(pool);
-    gsv_pool_trim(NULL, 0);
+    gsv_pool_trim(nullptr, 0);
     REQUIRE(row->keeps_addresses || os_mapped_bytes() == 0);
 }
 
@@ -226,7 +226,7 @@ bool select_scenario(size_t index, struct scenario *scenario)
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (row = tables[i]; row->name; row++) {
             if (index-- == 0) {
-                *scenario = (struct scenario){row->name, set_up, {0}, verify};
+                *scenario = (struct scenario){row->name, set_up, {}, verify};
                 for (size_t thread = 0; thread < THREADS; thread++)
                     scenario->threads[thread] = row->threads[thread];
                 return true;

@@ -17,7 +17,7 @@ static void count_run(void *data)
 
 static void prepare_cleanup(void)
 {
-    cleanup = gsv_shared_add_cleanup(shared, count_run, NULL);
+    cleanup = gsv_shared_add_cleanup(shared, count_run, nullptr);
 }
 
 static void prepare_second_reference(void)
@@ -65,7 +65,7 @@ static void attach_and_unref(void)
 static void verify_freed_once(void)
 {
     REQUIRE(runs == 1 && objects_total_size() == 0);
-    shared = NULL;
+    shared = nullptr;
 }
 
 static void reset_once_lane_is_gone(void)
@@ -126,7 +126,7 @@ static void add_two_cleanups(void)
 /* Its node may then serve any thread's next cleanup, which must still run in its turn. */
 static void remove_and_add(void)
 {
-    gsv_shared_cleanup_remove(shared, gsv_shared_add_cleanup(shared, count_run, NULL));
+    gsv_shared_cleanup_remove(shared, gsv_shared_add_cleanup(shared, count_run, nullptr));
     add_two_cleanups();
 }
 
@@ -150,7 +150,7 @@ static void verify_cancelled_once(void)
 /* Whichever thread is last destroys both children. */
 static void use_child_and_unref(void)
 {
-    gsv_arena *child = gsv_shared_child(shared, NULL);
+    gsv_arena *child = gsv_shared_child(shared, nullptr);
 
     REQUIRE(child);
     object_remove(take_from(child, 64));
@@ -167,13 +167,13 @@ static void use_and_destroy(gsv_arena *child)
 
 static void child_of_shared(void)
 {
-    use_and_destroy(gsv_shared_child(shared, NULL));
+    use_and_destroy(gsv_shared_child(shared, nullptr));
 }
 
 static void prepare_children(void)
 {
-    REQUIRE(gsv_arena_init(&parent, NULL) == 0);
-    first_child = gsv_arena_child(&parent, NULL);
+    REQUIRE(gsv_arena_init(&parent, nullptr) == 0);
+    first_child = gsv_arena_child(&parent, nullptr);
 }
 
 static void finish_own_child(void)
@@ -184,7 +184,7 @@ static void finish_own_child(void)
 /* The new child may be in the node of one that another thread has just destroyed. */
 static void go_on_in_parent(void)
 {
-    use_and_destroy(gsv_arena_child(&parent, NULL));
+    use_and_destroy(gsv_arena_child(&parent, nullptr));
     object_remove(take_from(&parent, 2 * BLOCK - KIB));
 }
 
@@ -219,5 +219,5 @@ const struct row lifetime_rows[] = {
      .has_overhead = true},
     {"child/last-unref", {use_child_and_unref, use_child_and_unref}, .arena = ARENA(0),
      .prepare = prepare_second_reference, .verify = verify_freed_once},
-    {0},
+    {},
 };

@@ -6,7 +6,7 @@ static gsv_arena parent, *children[THREADS];
 /* Keeps the object, if there is one. */
 static bool keep(void *object)
 {
-    kept[thread_number()].object = object ? object_add(object, row->size) : NULL;
+    kept[thread_number()].object = object ? object_add(object, row->size) : nullptr;
     return object;
 }
 
@@ -86,8 +86,8 @@ static void try_in_parent(void)
 static void prepare_children(void)
 {
     REQUIRE(gsv_arena_init(&parent, &(gsv_options){.limit = 5 * BLOCK / 2}) == 0);
-    REQUIRE(gsv_alloc(&parent, 4 * KIB) && (children[0] = gsv_arena_child(&parent, NULL)));
-    REQUIRE((children[1] = gsv_arena_child(gsv_arena_child(&parent, NULL), NULL)));
+    REQUIRE(gsv_alloc(&parent, 4 * KIB) && (children[0] = gsv_arena_child(&parent, nullptr)));
+    REQUIRE((children[1] = gsv_arena_child(gsv_arena_child(&parent, nullptr), nullptr)));
 }
 
 static void verify_parent(void)
@@ -101,7 +101,7 @@ static void verify_parent(void)
 
 static void prepare_child_of_shared(void)
 {
-    REQUIRE((children[0] = gsv_shared_child(shared, NULL)));
+    REQUIRE((children[0] = gsv_shared_child(shared, nullptr)));
     leave_room(0);
 }
 
@@ -137,7 +137,7 @@ static void large_request(void)
 
 static void prepare_limited_fronts(void)
 {
-    REQUIRE(gsv_pool_set_limit(NULL, 16 * BLOCK) == 0);
+    REQUIRE(gsv_pool_set_limit(nullptr, 16 * BLOCK) == 0);
     request(BLOCK);
     thread_exit();
 }
@@ -155,7 +155,7 @@ static void try_request(void)
 static void verify_fronts_make_way(void)
 {
     request(16 * BLOCK);
-    REQUIRE(gsv_pool_stats(NULL).peak == 16 * BLOCK);
+    REQUIRE(gsv_pool_stats(nullptr).peak == 16 * BLOCK);
 }
 
 /* The pool is at its limit, with free blocks that idle threads used last. */
@@ -212,5 +212,5 @@ const struct row limit_rows[] = {
      .pool = POOL(.limit = 4 * BLOCK), .maps_each_block = true, .spare = {4, BLOCK}, .served = 2},
     {"limit/pool-slot", {two_requests, large_request}, .size = BLOCK,
      .pool = POOL(.limit = 4 * BLOCK), .maps_each_block = true, .spare = {4, BLOCK}},
-    {0},
+    {},
 };

@@ -134,7 +134,7 @@ static void use_range_twice(void)
 static void prepare_last_index(void)
 {
     occupy_indices_below(MAX_THREADS - 2);
-    REQUIRE((shared = gsv_shared_create(NULL)));
+    REQUIRE((shared = gsv_shared_create(nullptr)));
 }
 
 // clang-format off
@@ -153,5 +153,5 @@ const struct row os_rows[] = {
     {"thread/inherit", {two_short_lives, two_short_lives}, .arena = ARENA(0),
      .verify = verify_indices_reused},
     {"thread/last-index", {use_range_twice, use_range_twice}, .prepare = prepare_last_index},
-    {0},
+    {},
 };

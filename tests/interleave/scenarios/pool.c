@@ -12,7 +12,7 @@ static void usual_requests(void)
     for (int i = 0; i < 2; i++) {
         gsv_arena arena;
 
-        gsv_arena_init(&arena, NULL);
+        gsv_arena_init(&arena, nullptr);
         close_arena(&arena, take_from(&arena, 64));
     }
 }
@@ -21,7 +21,7 @@ static void usual_requests(void)
 static void shared_requests(void)
 {
     for (int i = 0; i < 2; i++) {
-        gsv_shared *own = gsv_shared_create(NULL);
+        gsv_shared *own = gsv_shared_create(nullptr);
 
         REQUIRE(own);
         gsv_shared_unref(own);
@@ -42,7 +42,7 @@ static void verify_trim_leaves_nothing(void)
 static void close_kept(struct kept *open)
 {
     close_arena(&open->arena, open->object);
-    *open = (struct kept){0};
+    *open = (struct kept){};
 }
 
 static void close_own(void)
@@ -75,7 +75,7 @@ static void destroy_without_a_fence(void)
     os.fences_to_refuse = 2;
     gsv_pool_destroy(pool);
     os.fences_to_refuse = 0;
-    pool = NULL;
+    pool = nullptr;
 }
 
 static void close_and_request(void)
@@ -114,7 +114,7 @@ static void end_shared(void)
 {
     take_id(2);
     gsv_shared_unref(shared);
-    shared = NULL;
+    shared = nullptr;
 }
 
 /* While another thread is about to pop the top node, this brings that node back to the top, moves
@@ -203,7 +203,7 @@ static void destroy_pool(void)
 static void forget_pool(void)
 {
     REQUIRE(os_mapped_bytes() == 0);
-    pool = NULL;
+    pool = nullptr;
 }
 
 static void named_request(void)
@@ -248,7 +248,7 @@ static void read_pools(void)
 /* A pool that was being read is freed when the next takes its place. */
 static void verify_pools_freed(void)
 {
-    gsv_pool *first = gsv_pool_create(NULL);
+    gsv_pool *first = gsv_pool_create(nullptr);
 
     short_lived_pool();
     gsv_pool_destroy(first);
@@ -313,5 +313,5 @@ const struct row pool_rows[] = {
      .verify = verify_one_account},
     {"report/pools", {short_lived_pool, short_lived_pool, read_pools},
      .verify = verify_pools_freed},
-    {0},
+    {},
 };

@@ -90,5 +90,5 @@ const struct row resize_rows[] = {
      .has_overhead = true},
     {"resize/lanes", {large_in_lane, large_in_lane}, .arena = ARENA(0), .blocks = 3,
      .has_overhead = true},
-    {0},
+    {},
 };

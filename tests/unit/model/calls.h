@@ -34,14 +34,8 @@ typedef struct operation {
     bool needs_arena; /* not for a shared arena */
 } operation;
 
-#define OPERATION(call, weight)                                                                    \
-    {                                                                                              \
-#call, call, weight, false                                                                 \
-    }
-#define ARENA_OPERATION(call, weight)                                                              \
-    {                                                                                              \
-#call, call, weight, true                                                                  \
-    }
+#define OPERATION(call, weight) {#call, call, weight, false}
+#define ARENA_OPERATION(call, weight) {#call, call, weight, true}
 
 extern const operation arena_operations[], object_operations[], pool_operations[];
 

@@ -2,7 +2,6 @@
 #include "calls.h"
 
 #include <errno.h>
-#include <stdalign.h>
 
 /* More than a cleanup or a child takes of its arena. */
 #define NODE_SIZE (2 * KIB)
@@ -74,7 +73,7 @@ static void open_child(slot *it, slot *parent)
     }
     trace_opening(it, "child");
     ledger_ask(parent, NODE_SIZE, 1);
-    if (!(it->arena = ON_ARENA(parent, child, has_options ? &it->options : NULL))) {
+    if (!(it->arena = ON_ARENA(parent, child, has_options ? &it->options : nullptr))) {
         ledger_refused();
         return;
     }
@@ -224,7 +223,8 @@ static void add_cleanup(slot *it);
 
 static void cancel_or_remove(slot *it)
 {
-    cleanup_record *cleanup = it->cleanup_count ? &it->cleanups[choose(it->cleanup_count)] : NULL;
+    cleanup_record *cleanup =
+        it->cleanup_count ? &it->cleanups[choose(it->cleanup_count)] : nullptr;
 
     if (!cleanup || !cleanup->handle)
         return;
@@ -304,5 +304,5 @@ const operation arena_operations[] = {
     OPERATION(add_cleanup, 12),
     OPERATION(cancel_or_remove, 8),
     OPERATION(retain, 5),
-    {0},
+    {},
 };

@@ -23,7 +23,7 @@ static const char *string_of(unsigned char fill, size_t length)
 /* Often the newest, which is the only one that some calls treat specially. NULL if it has none. */
 static object_record *choose_object(const slot *it, object_kind kind)
 {
-    object_record *found[MOST_OBJECTS], *newest = NULL;
+    object_record *found[MOST_OBJECTS], *newest = nullptr;
     size_t count = 0;
 
     for (object_record *next = ledger.objects; next < ledger.objects + ledger.object_count;
@@ -65,9 +65,9 @@ static void allocate(slot *it)
     if (way == 3 && it->shared)
         data = gsv_shared_alloc_direct(it->shared, size);
     else if (way == 3 && size)
-        data = gsv_hook_lua(it->arena, NULL, choose(9), size);
+        data = gsv_hook_lua(it->arena, nullptr, choose(9), size);
     else
-        data = way == 2 ? ON(it, resize, NULL, 0, size) : ON(it, alloc, size);
+        data = way == 2 ? ON(it, resize, nullptr, 0, size) : ON(it, alloc, size);
     ledger_check_fresh(it, data, size);
     ledger_allocated(it, PLAIN, data, size, 1);
     if (it->options.max_size && size < 4 * KIB)
@@ -200,7 +200,8 @@ static void hook_allocate(slot *it)
         data = way % 2 ? gsv_hook_calloc_with(context, 1, size) : gsv_hook_calloc(size, 1);
         REQUIRE(!data || all_bytes_are(data, size, 0));
     } else if (way < 6) {
-        data = way % 2 ? gsv_hook_realloc_with(context, NULL, size) : gsv_hook_realloc(NULL, size);
+        data = way % 2 ? gsv_hook_realloc_with(context, nullptr, size)
+                       : gsv_hook_realloc(nullptr, size);
     } else {
         const char *string = string_of(ledger_next_fill(it), size - 1);
 
@@ -224,7 +225,7 @@ static void hook_reallocate(slot *it)
     ledger_ask(it, size, 1);
     ledger_resized(object,
                    one_in(2) ? gsv_hook_realloc(object->now.data, size)
-                             : gsv_hook_realloc_with(NULL, object->now.data, size),
+                             : gsv_hook_realloc_with(nullptr, object->now.data, size),
                    size);
 }
 
@@ -239,13 +240,13 @@ static void hook_free(slot *it)
     if (one_in(2))
         gsv_hook_free(object->now.data);
     else
-        gsv_hook_free_with(NULL, object->now.data);
+        gsv_hook_free_with(nullptr, object->now.data);
     ledger_forget(object, it->arena && it->options.recycle);
 }
 
 static void start_text(slot *it)
 {
-    ledger_allocated(it, TEXT, NULL, 0, 1)->text = gsv_text_start(it->arena);
+    ledger_allocated(it, TEXT, nullptr, 0, 1)->text = gsv_text_start(it->arena);
 }
 
 static void append_text(slot *it)
@@ -313,5 +314,5 @@ const operation object_operations[] = {
     ARENA_OPERATION(start_text, 8),
     ARENA_OPERATION(append_text, 24),
     ARENA_OPERATION(finish_text, 7),
-    {0},
+    {},
 };

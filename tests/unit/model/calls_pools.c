@@ -5,15 +5,15 @@
 #include <errno.h>
 
 /* Unlike the OS's, a source's memory need not be zero. */
-static void *acquire(UNUSED void *context, size_t size)
+static void *acquire([[maybe_unused]] void *context, size_t size)
 {
     void *block = gsv_os_map(size, false);
 
     REQUIRE(size % GSV_BLOCK_SIZE == 0);
-    return block ? memset(block, 0xee, size) : NULL;
+    return block ? memset(block, 0xee, size) : nullptr;
 }
 
-static int release(UNUSED void *context, void *block, size_t size)
+static int release([[maybe_unused]] void *context, void *block, size_t size)
 {
     REQUIRE(watched() || !holds_a_secret(block, size));
     return !gsv_os_unmap(block, size);
@@ -21,7 +21,7 @@ static int release(UNUSED void *context, void *block, size_t size)
 
 void create_pools(void)
 {
-    gsv_pool_options options = {0}, tenant = {0};
+    gsv_pool_options options = {}, tenant = {};
 
     options.keep = one_in(4) ? GSV_KEEP_NOTHING : choose(8) * 200 * KIB;
     options.limit = ledger.pool_limits[1] = choose_limit();
@@ -29,18 +29,18 @@ void create_pools(void)
     options.prefault = one_in(8);
     options.no_huge_pages = one_in(2);
     if (one_in(6))
-        options.source = (gsv_source){acquire, release, NULL};
+        options.source = (gsv_source){acquire, release, nullptr};
     ledger.pools[0] = gsv_pool_default();
     REQUIRE(tenant.parent = ledger.pools[1] = gsv_pool_create(&options));
     tenant.limit = ledger.pool_limits[2] = choose_limit();
     REQUIRE(ledger.pools[2] = gsv_pool_create(&tenant));
     trace("pool 1 keeps %zu, limit %zu, source %d; pool 2, limit %zu", options.keep, options.limit,
-          options.source.acquire != NULL, tenant.limit);
+          options.source.acquire != nullptr, tenant.limit);
 }
 
 void destroy_pools(void)
 {
-    REQUIRE(gsv_pool_set_limit(NULL, 0) == 0);
+    REQUIRE(gsv_pool_set_limit(nullptr, 0) == 0);
     for (size_t i = POOLS; i-- > 0;) {
         gsv_pool_trim(ledger.pools[i], 0);
         REQUIRE(gsv_pool_stats(ledger.pools[i]).held == 0);
@@ -67,7 +67,7 @@ static void prefault(slot *it)
     REQUIRE(error == 0 || error == EINVAL || error == ENOMEM);
 }
 
-static void set_pool_limit(UNUSED slot *it)
+static void set_pool_limit([[maybe_unused]] slot *it)
 {
     size_t index = choose(POOLS), limit = choose_limit();
     bool holds_more = limit && gsv_pool_stats(ledger.pools[index]).used > limit;
@@ -78,7 +78,7 @@ static void set_pool_limit(UNUSED slot *it)
         ledger.pool_limits[index] = limit;
 }
 
-static void disturb_the_os(UNUSED slot *it)
+static void disturb_the_os([[maybe_unused]] slot *it)
 {
     unsigned kinds = (unsigned)choose(FAKE_ANY + 1);
     size_t skip = choose(4), count = choose(6);
@@ -93,5 +93,5 @@ const operation pool_operations[] = {
     OPERATION(prefault, 2),
     OPERATION(set_pool_limit, 3),
     OPERATION(disturb_the_os, 6),
-    {0},
+    {},
 };

@@ -40,7 +40,7 @@ void trace(const char *format, ...)
 void ledger_start(void)
 {
     memset(&ledger, 0, sizeof ledger);
-    tracing = getenv("GSV_TEST_TRACE") != NULL;
+    tracing = getenv("GSV_TEST_TRACE") != nullptr;
     trace("a new program");
 }
 
@@ -189,7 +189,7 @@ static void count_blocks(const slot *it, size_t used[POOLS])
 
 void ledger_audit(void)
 {
-    size_t used[POOLS] = {0};
+    size_t used[POOLS] = {};
 
     REQUIRE(request.told == GSV_OK);
     for (const slot *it = ledger.slots; it < ledger.slots + SLOTS; it++) {

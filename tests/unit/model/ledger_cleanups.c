@@ -24,13 +24,13 @@ static void let_go(slot *it)
 
 void ledger_begin_cleanups(slot *it, size_t since)
 {
-    ledger_check_contents(NULL);
+    ledger_check_contents(nullptr);
     ledger.endings[ledger.ending_count++] = (ending){it, since, false};
 }
 
 void ledger_begin_closing(slot *it)
 {
-    ledger_check_contents(NULL);
+    ledger_check_contents(nullptr);
     for (size_t i = 0; it->above && i < it->above->cleanup_count; i++)
         if (it->above->cleanups[i].other == it)
             ledger_remove_cleanup(it->above, &it->above->cleanups[i]);

@@ -2,8 +2,6 @@
 
 #include <gsvheap/hooks.h>
 
-#include <stdalign.h>
-
 #define SECRET 0xa5
 #define HOOK_HEADER (2 * sizeof(void *))
 
@@ -98,7 +96,7 @@ object_record *ledger_allocated(slot *it, object_kind kind, void *data, size_t s
 {
     if (!data && kind != TEXT) {
         ledger_refused();
-        return NULL;
+        return nullptr;
     }
     REQUIRE(ledger.object_count < MOST_OBJECTS);
     object_record *object = &ledger.objects[ledger.object_count++];
@@ -233,6 +231,6 @@ void ledger_closed(slot *it)
             ledger_forget(object, false);
         }
     }
-    it->arena = NULL;
-    it->shared = NULL;
+    it->arena = nullptr;
+    it->shared = nullptr;
 }

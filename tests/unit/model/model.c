@@ -22,7 +22,7 @@ static struct {
     size_t size_mask; /* with few distinct sizes, addresses coincide more often */
 } habits;
 
-static _Thread_local jmp_buf *way_out;
+static thread_local jmp_buf *way_out;
 
 size_t choose(size_t bound)
 {
@@ -61,14 +61,14 @@ gsv_options choose_options(slot *it)
 {
     /* A child has fewer, so that it inherits more. */
     size_t rarity = habits.option_rarity * (it->above ? 2 : 1);
-    gsv_options options = {0};
+    gsv_options options = {};
 
     options.min_size = one_in(6 * rarity) ? choose(256) * KIB : 0;
     options.max_size = one_in(6 * rarity) ? 256 * KIB + choose(4) * 50 * KIB : 0;
     options.align = one_in(2 * rarity) ? (size_t)1 << choose(one_in(8) ? 14 : 7) : 0;
     options.growth = one_in(3 * rarity) ? GSV_LINEAR : GSV_BOOST;
     options.limit = one_in(rarity) ? choose_limit() : 0;
-    options.pool = one_in(2 * rarity) ? ledger.pools[choose(POOLS)] : NULL;
+    options.pool = one_in(2 * rarity) ? ledger.pools[choose(POOLS)] : nullptr;
     options.secret = one_in(4 * rarity) || (habits.always_secret && !it->above);
     options.recycle = one_in(3 * rarity) || (habits.always_recycles && !it->above);
     if (one_in(3 * rarity)) {
@@ -149,16 +149,16 @@ static void operate(slot *it)
     }
 }
 
-static void step(void *it, UNUSED size_t thread)
+static void step(void *it, [[maybe_unused]] size_t thread)
 {
     jmp_buf here;
 
-    way_out = one_in(4) ? &here : NULL;
+    way_out = one_in(4) ? &here : nullptr;
     if (setjmp(here))
         ledger_refused();
     else
         operate(it);
-    way_out = NULL;
+    way_out = nullptr;
 }
 
 static bool read_step(const uint8_t *program_end)
