@@ -9,8 +9,7 @@
 static void on_usr1(int signal)
 {
     (void)signal;
-    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): it is safe
-    gsv_report(STDERR_FILENO);
+    gsv_report(STDERR_FILENO); // NOLINT(bugprone-signal-handler,cert-*): it is safe
 }
 
 static void search(void)
