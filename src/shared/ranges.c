@@ -100,6 +100,7 @@ void gsv_ranges_next_cycle(gsv_shared *shared, size_t used)
     store_relaxed(&shared->users, rank);
     store_relaxed(&shared->most_users, 0);
     shared->head.table = &gsv_empty_table.table.head;
+    store_relaxed(&shared->table_bits, 0);
 }
 
 void gsv_detail_shared_follow(gsv_shared *shared, const gsv_shared *previous)
@@ -122,30 +123,40 @@ void *gsv_shared_bookkeeping(gsv_shared *shared, gsv_user *user, size_t size, si
     return memory;
 }
 
+/* Only one thread brings the table of each size, or every racer could leave one behind. Nobody
+ * waits for it: the others allocate without a range meanwhile. */
+static bool grow_table(gsv_shared *shared, gsv_table *table)
+{
+    size_t count = max_of((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
+    size_t size = sizeof *table + count * sizeof(void *);
+    unsigned char bits = (unsigned char)log2_floor(table->head.mask + 1), seen = bits;
+    gsv_failure why;
+
+    if (count > MAX_THREADS || load_relaxed(&shared->table_bits) != bits ||
+        !cas_relaxed(&shared->table_bits, &seen, (unsigned char)log2_floor(count)))
+        return false;
+    gsv_table *larger = gsv_shared_bookkeeping(shared, nullptr, size, alignof(gsv_table), &why);
+    if (!larger) {
+        store_relaxed(&shared->table_bits, bits);
+        return false;
+    }
+    memset(larger, 0, size);
+    *larger = (gsv_table){table, {count - 1}};
+    echo_release(&shared->head.table);
+    /* Release: pairs with the acquire in gsv_detail_load_table. */
+    __atomic_store_n(&shared->head.table, &larger->head, __ATOMIC_RELEASE);
+    return true;
+}
+
 /* The newest table, once the thread's entry in it is empty; or NULL. Threads of two copies of the
  * library can collide even in the largest. A retry follows the publishing of a larger table. */
 static gsv_table *table_with_room(gsv_shared *shared, size_t thread)
 {
     gsv_table *table;
-    gsv_failure why;
 
-    while (!(table = newest_table(shared))->head.mask || range_for(table, thread)) {
-        size_t count = max_of((table->head.mask + 1) * TABLE_GROWTH, FIRST_TABLE);
-        size_t size = sizeof *table + count * sizeof(void *);
-        gsv_detail_table *expected = &table->head;
-        gsv_table *larger = count <= MAX_THREADS ? gsv_shared_bookkeeping(shared, nullptr, size,
-                                                                          alignof(gsv_table), &why)
-                                                 : nullptr;
-
-        if (!larger)
+    while (!(table = newest_table(shared))->head.mask || range_for(table, thread))
+        if (!grow_table(shared, table) && newest_table(shared) == table)
             return nullptr;
-        memset(larger, 0, size);
-        *larger = (gsv_table){table, {count - 1}};
-        echo_release(&shared->head.table);
-        /* Release: pairs with the acquire in gsv_detail_load_table. */
-        __atomic_compare_exchange_n(&shared->head.table, &expected, &larger->head, false,
-                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-    }
     return table;
 }
 
@@ -213,16 +224,19 @@ static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread
         return nullptr;
     gsv_user user = new_user(shared, add_relaxed(&shared->users, 1));
     /* On a cache line that no other thread's objects share. */
-    if (!is_near && !(own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why))) {
+    if (!is_near)
+        own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why);
+    if (own) {
+        init_range(own, empty_span(shared->mask), shared->mask, user);
+        own->thread = thread;
+    }
+    if (is_near) {
+        /* Release: pairs with the acquire in gsv_ranges_count. */
+        __atomic_store_n(holder, thread, __ATOMIC_RELEASE);
+    } else if (!own || !enter_range(shared, own)) {
         sub_relaxed(&shared->users, 1);
         return nullptr;
     }
-    init_range(own, empty_span(shared->mask), shared->mask, user);
-    own->thread = thread;
-    if (!is_near)
-        return enter_range(shared, own) ? own : nullptr;
-    /* Release: pairs with the acquire in gsv_ranges_count. */
-    __atomic_store_n(holder, thread, __ATOMIC_RELEASE);
     return own;
 }
 

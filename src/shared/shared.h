@@ -48,8 +48,9 @@ constexpr uint64_t ONE_LANE = (uint64_t)1 << 32;
 /* The groups begin on cache lines, so that what every allocation reads is seldom written. */
 struct gsv_shared {
     gsv_detail_shared head;
-    size_t mask;                /* the alignment, less one */
-    bool is_from_malloc;        /* this struct is */
+    size_t mask;                      /* the alignment, less one */
+    bool is_from_malloc;              /* this struct is */
+    _Atomic unsigned char table_bits; /* log2 of the newest table's length, or the coming one's */
     _Atomic uint32_t add_up_to; /* direct requests up to this size go straight to the fetch-add */
     uint32_t last_share;        /* what each user took in the last cycle */
     uint32_t last_users;

@@ -153,6 +153,28 @@ TEST(waste_is_bounded_when_many_threads_visit_a_busy_arena, ON_SHARED)
     }
 }
 
+/* Each thread starts the next, and lives on until that has ended. */
+static void take_two_in_turn(void *shared, [[maybe_unused]] size_t index)
+{
+    static int started;
+    char *first = gsv_shared_alloc(shared, 16);
+
+    REQUIRE(gsv_shared_alloc_direct(shared, 16) && gsv_shared_alloc(shared, 16) == first + 16);
+    if (++started % 80)
+        run_threads(1, take_two_in_turn, shared);
+}
+
+TEST(every_thread_gets_a_range_in_every_cycle, ON_SHARED)
+{
+    subject *arena = OPEN(0);
+
+    skip_if_watched();
+    for (int cycle = 0; cycle < 2; cycle++) {
+        run_threads(1, take_two_in_turn, arena->shared);
+        subject_reset(arena);
+    }
+}
+
 static void take_a_share(void *shared, [[maybe_unused]] size_t index)
 {
     for (int i = 0; i < 200; i++)

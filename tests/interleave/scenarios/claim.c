@@ -1,4 +1,6 @@
 /* Claiming a shared arena's memory: its blocks, and the threads' ranges and their table. */
+#include <shared/shared.h> /* first, as its parameters have the names of common.h's variables */
+
 #include "common.h"
 
 static void direct_twice(void)
@@ -134,10 +136,20 @@ static void monitor_slack(void)
 static void use_range_as(size_t index)
 {
     take_id(index);
-    char *first = take_from_range(16);
+    take_from_range(16);
+    take_from_range(16);
+}
 
-    /* Wherever its entry has gone, the thread still has its range. */
-    REQUIRE(take_from_range(16) == first + 16);
+/* Wherever its entry has gone, each thread still has its one range. */
+static void verify_two_ranges_at_most(void)
+{
+    REQUIRE(shared->users <= 1 + 2); /* with the creator's */
+}
+
+/* A header, two ranges and the smallest table come to less than two such tables. */
+static void verify_one_table(void)
+{
+    REQUIRE(gsv_shared_stats(shared).wasted < KIB);
 }
 
 /* One gets the near range, and the others make a table. */
@@ -182,10 +194,12 @@ const struct row claim_rows[] = {
      .prepare = prepare_busy, .total = 2 * BLOCK, .blocks = 1},
     {"install/stats", {range_and_refill, monitor_arena}, .arena = ARENA(0), .room = 256},
 
-    {"table/near", {collide_near, collide_near, collide_near}, .arena = ARENA(0)},
+    {"table/near", {collide_near, collide_near, collide_near}, .arena = ARENA(0),
+     .verify = verify_one_table},
     {"table/near-stats", {use_range, monitor_slack}, .arena = ARENA(0),
      .prepare = prepare_used_record},
-    {"table/growth", {collide_in_tables, collide_in_tables}, .arena = ARENA(0)},
+    {"table/growth", {collide_in_tables, collide_in_tables}, .arena = ARENA(0),
+     .verify = verify_two_ranges_at_most},
     {"table/stats", {collide_near, collide_near, monitor_arena}, .arena = ARENA(0)},
     {},
 };
