@@ -35,7 +35,7 @@ gsv_block *gsv_lane_take_piece(gsv_single *lane, const gsv_need *need, gsv_failu
     size_t most =
         min_of(least + max_of(extra, need->as_current ? least : 0), own_room(&lane->owner) & ~mask);
 
-    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a private value
     *why = need->size > LARGE && !need->as_current ? WANTS_OWN_BLOCK : GSV_ARENA_LIMIT;
     if (*why == WANTS_OWN_BLOCK || most < least || !add_total(&lane->owner, most))
         return nullptr;

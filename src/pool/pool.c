@@ -141,7 +141,9 @@ size_t gsv_pool_tally(const gsv_pool *pool)
     const gsv_part *parts = pool->accounts->parts;
     size_t sum = 0;
 
-    for (size_t i = is_default_pool(pool) ? ROWS : 0; i-- > 0;)
+    if (!is_default_pool(pool))
+        return 0;
+    for (size_t i = 0; i < ROWS; i++)
         sum += load_relaxed(&parts[i].tally);
     return at_least_zero(sum);
 }

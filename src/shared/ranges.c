@@ -209,34 +209,41 @@ static ALWAYS_INLINE void prefetch_for_newcomer(gsv_shared *shared, size_t threa
     __builtin_prefetch(&newest->cursor);
 }
 
+static gsv_thread_range *add_far_range(gsv_shared *shared, size_t thread)
+{
+    gsv_failure why;
+
+    if (!table_with_room(shared, thread))
+        return nullptr;
+    gsv_user user = new_user(shared, add_relaxed(&shared->users, 1));
+    /* On a cache line that no other thread's objects share. */
+    gsv_thread_range *own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why);
+
+    if (own) {
+        init_range(own, empty_span(shared->mask), shared->mask, user);
+        own->thread = thread;
+        if (enter_range(shared, own))
+            return own;
+    }
+    sub_relaxed(&shared->users, 1);
+    return nullptr;
+}
+
 static OUT_OF_LINE gsv_thread_range *add_range(gsv_shared *shared, size_t thread)
 {
     prefetch_for_newcomer(shared, thread);
     gsv_thread_range *own = near_range_of(shared, thread);
     size_t none = NO_THREAD, *holder = gsv_detail_near_thread(&shared->head, thread);
-    gsv_failure why;
-    /* Relaxed, pairs with nothing: the winner writes all of the range before it reads any. */
-    bool is_near = __atomic_load_n(holder, __ATOMIC_RELAXED) == NO_THREAD &&
-                   __atomic_compare_exchange_n(holder, &none, THREAD_TO_BE, false, __ATOMIC_RELAXED,
-                                               __ATOMIC_RELAXED);
 
-    if (!is_near && !table_with_room(shared, thread))
-        return nullptr;
-    gsv_user user = new_user(shared, add_relaxed(&shared->users, 1));
-    /* On a cache line that no other thread's objects share. */
-    if (!is_near)
-        own = gsv_shared_bookkeeping(shared, &user, sizeof *own, CACHE_LINE, &why);
-    if (own) {
-        init_range(own, empty_span(shared->mask), shared->mask, user);
-        own->thread = thread;
-    }
-    if (is_near) {
-        /* Release: pairs with the acquire in gsv_ranges_count. */
-        __atomic_store_n(holder, thread, __ATOMIC_RELEASE);
-    } else if (!own || !enter_range(shared, own)) {
-        sub_relaxed(&shared->users, 1);
-        return nullptr;
-    }
+    /* Relaxed, pairs with nothing: the winner writes all of the range before it reads any. */
+    if (__atomic_load_n(holder, __ATOMIC_RELAXED) != NO_THREAD ||
+        !__atomic_compare_exchange_n(holder, &none, THREAD_TO_BE, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED))
+        return add_far_range(shared, thread);
+    init_range(own, empty_span(shared->mask), shared->mask,
+               new_user(shared, add_relaxed(&shared->users, 1)));
+    /* Release: pairs with the acquire in gsv_ranges_count. */
+    __atomic_store_n(holder, thread, __ATOMIC_RELEASE);
     return own;
 }
 

@@ -200,6 +200,7 @@ const struct row claim_rows[] = {
      .prepare = prepare_used_record},
     {"table/growth", {collide_in_tables, collide_in_tables}, .arena = ARENA(0),
      .verify = verify_two_ranges_at_most},
-    {"table/stats", {collide_near, collide_near, monitor_arena}, .arena = ARENA(0)},
+    {"table/stats", {collide_near, collide_near, monitor_arena}, .arena = ARENA(0),
+     .verify = verify_two_ranges_at_most},
     {},
 };
